@@ -133,9 +133,8 @@ constexpr auto kSettings = std::to_array<S>({
 
 }  // namespace
 
-Result<CgroupConfig> ParseCgroupConfig(std::string_view text, const std::string& path) {
+CgroupConfig ReadCgroupConfig(std::string_view text, const std::string& path, Findings& findings) {
   CgroupConfig config;
-  Findings findings;
   for (const ConfLine& line : ReadConfLines(text, path, LinesWanted::kAll, findings)) {
     for (const ConfItem& item : line) {
       const S* setting = FindSetting<CgroupConfig>(kSettings, item.key);
@@ -149,6 +148,12 @@ Result<CgroupConfig> ParseCgroupConfig(std::string_view text, const std::string&
       RecordOutcome(item, setting->spec.name, status, remarks, findings);
     }
   }
+  return config;
+}
+
+Result<CgroupConfig> ParseCgroupConfig(std::string_view text, const std::string& path) {
+  Findings findings;
+  CgroupConfig config = ReadCgroupConfig(text, path, findings);
   RETURN_IF_ERROR(findings.ToStatus());
   config.notes = findings.notes();
   return config;

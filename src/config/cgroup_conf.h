@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "config/conf_lines.h"
 #include "config/settings.h"
 #include "model/isolation.h"
 
@@ -35,6 +36,7 @@ struct CgroupConfig {
 Result<CgroupConfig> LoadCgroupConfig(const std::string& slurm_conf_path);
 // As if `text` were the file at `path`.
 Result<CgroupConfig> ParseCgroupConfig(std::string_view text, const std::string& path);
+CgroupConfig ReadCgroupConfig(std::string_view text, const std::string& path, Findings& findings);
 
 std::vector<SettingSpec> CgroupSettings();
 

@@ -212,32 +212,53 @@ void Reader::Include(std::string_view name, const std::string& where) {
 
 }  // namespace
 
+void Findings::Add(Finding::Kind kind, std::string_view where, std::string_view message) {
+  const size_t most = kind == Finding::Kind::kError ? kMaxErrors : kMaxNotes;
+  const size_t count = ++counts_.at(static_cast<size_t>(kind));
+  if (count <= most) {
+    found_.push_back({kind, Printable(where), Printable(message)});
+  } else if (count == most + 1 && kind != Finding::Kind::kError) {
+    found_.push_back({kind, Printable(where), "further notes on the configuration are left out"});
+  }
+}
+
 void Findings::AddError(std::string_view where, std::string_view message) {
-  if (++error_count_ > kMaxErrors) return;
-  errors_.push_back({std::string(where), std::string(message)});
+  Add(Finding::Kind::kError, where, message);
 }
 
 void Findings::AddNote(std::string_view where, std::string_view message) {
-  if (notes_.size() < kMaxNotes) {
-    notes_.push_back(Printable(fmt::format("{}: {}", where, message)));
-  } else if (notes_.size() == kMaxNotes) {
-    notes_.emplace_back("further notes on the configuration are left out");
+  Add(Finding::Kind::kNote, where, message);
+}
+
+void Findings::AddHarmless(std::string_view where, std::string_view message) {
+  Add(Finding::Kind::kHarmless, where, message);
+}
+
+std::vector<Finding> Findings::Sorted() const {
+  // They are found setting by setting, but mended line by line.
+  std::vector<Finding> sorted = found_;
+  std::ranges::stable_sort(sorted, HostLess, &Finding::where);
+  return sorted;
+}
+
+std::vector<std::string> Findings::notes() const {
+  std::vector<std::string> lines;
+  for (const Finding& finding : found_) {
+    if (finding.kind == Finding::Kind::kNote)
+      lines.push_back(finding.where + ": " + finding.message);
   }
+  return lines;
 }
 
 Status Findings::ToStatus() const {
-  if (error_count_ == 0) return {};
-  // They are found setting by setting, but mended line by line.
-  std::vector<Finding> errors = errors_;
-  std::stable_sort(errors.begin(), errors.end(),
-                   [](const Finding& a, const Finding& b) { return HostLess(a.where, b.where); });
+  const size_t errors = counts_[static_cast<size_t>(Finding::Kind::kError)];
+  if (errors == 0) return {};
   std::vector<std::string> lines;
-  lines.reserve(errors.size() + 1);
-  for (const Finding& error : errors)
-    lines.push_back(Printable(error.where + ": " + error.message));
-  if (error_count_ > kMaxErrors) {
-    lines.push_back(fmt::format("and {} more errors", error_count_ - kMaxErrors));
+  for (const Finding& finding : Sorted()) {
+    if (finding.kind == Finding::Kind::kError)
+      lines.push_back(finding.where + ": " + finding.message);
   }
+  if (errors > kMaxErrors) lines.push_back(fmt::format("and {} more errors", errors - kMaxErrors));
   return Fail("{}", Join(lines, "\n"));
 }
 

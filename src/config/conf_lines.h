@@ -1,6 +1,7 @@
 // The syntax that Slurm's files share: Key=Value items, quotes, comments, continued lines, Include.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -22,25 +23,31 @@ struct ConfItem {
 // Never empty.
 using ConfLine = std::vector<ConfItem>;
 
+struct Finding {
+  // An error stops the cluster. A note goes to the log. What is harmless only `drover check` tells.
+  enum class Kind : uint8_t { kError, kNote, kHarmless };
+  Kind kind = Kind::kError;
+  std::string where;
+  std::string message;
+};
+
 // Collects what is wrong with a file, so that all of it can be told at once.
 class Findings {
  public:
   void AddError(std::string_view where, std::string_view message);
-  // For what does not stop the cluster.
   void AddNote(std::string_view where, std::string_view message);
+  void AddHarmless(std::string_view where, std::string_view message);
 
   Status ToStatus() const;
-  const std::vector<std::string>& notes() const { return notes_; }
+  std::vector<std::string> notes() const;
+  // By file and line.
+  std::vector<Finding> Sorted() const;
 
  private:
-  struct Finding {
-    std::string where;
-    std::string message;
-  };
+  void Add(Finding::Kind kind, std::string_view where, std::string_view message);
 
-  std::vector<Finding> errors_;
-  size_t error_count_ = 0;
-  std::vector<std::string> notes_;
+  std::vector<Finding> found_;
+  std::array<size_t, 3> counts_{};  // Of each kind, with those that were too many to keep.
 };
 
 enum class LinesWanted : uint8_t { kAll, kWithoutNodesAndPartitions };

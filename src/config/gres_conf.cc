@@ -362,14 +362,20 @@ std::optional<Line> ParseLine(const ConfLine& items, Findings& findings) {
 
 }  // namespace
 
+GresConf ReadGresConf(const std::vector<ConfLine>& lines, const ClusterConfig& config,
+                      const NodeConfig& node, Findings& findings) {
+  NodeReader reader(config, node, findings);
+  for (const ConfLine& items : lines) {
+    if (const std::optional<Line> line = ParseLine(items, findings)) reader.Read(*line);
+  }
+  return reader.Finish();
+}
+
 Result<GresConf> ParseGresConf(std::string_view text, const std::string& path,
                                const ClusterConfig& config, const NodeConfig& node) {
   Findings findings;
-  NodeReader reader(config, node, findings);
-  for (const ConfLine& items : ReadConfLines(text, path, LinesWanted::kAll, findings)) {
-    if (const std::optional<Line> line = ParseLine(items, findings)) reader.Read(*line);
-  }
-  GresConf conf = reader.Finish();
+  GresConf conf =
+      ReadGresConf(ReadConfLines(text, path, LinesWanted::kAll, findings), config, node, findings);
   RETURN_IF_ERROR(findings.ToStatus());
   conf.notes = findings.notes();
   return conf;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "config/conf_lines.h"
 #include "model/cluster_config.h"
 
 namespace drover {
@@ -44,6 +45,9 @@ struct GresConf {
 // What the file says about `node`. The error lists every fault, each with its file and line.
 Result<GresConf> ParseGresConf(std::string_view text, const std::string& path,
                                const ClusterConfig& config, const NodeConfig& node);
+// The same for lines that have been read, as when they are checked for many nodes.
+GresConf ReadGresConf(const std::vector<ConfLine>& lines, const ClusterConfig& config,
+                      const NodeConfig& node, Findings& findings);
 // The file beside slurm.conf, which need not exist.
 Result<GresConf> LoadGresConf(const ClusterConfig& config, const NodeConfig& node);
 

@@ -120,8 +120,12 @@ Result<std::string> SpellValue(Form form, std::string_view value) {
 
 Status CheckSupport(const SettingSpec& spec, std::string_view default_value, std::string_view value,
                     Remarks& remarks) {
-  if (spec.support == SettingSupport::kRefused) {
+  const bool is_idle = !spec.met_values.empty() && AsksForNothing(spec, default_value, value);
+  if (spec.support == SettingSupport::kRefused && !is_idle) {
     return Fail("not supported, since {}; remove it", spec.note);
+  }
+  if (spec.support == SettingSupport::kHarmless) {
+    remarks.harmless.push_back(fmt::format("{}: {}", spec.name, spec.note));
   }
   if (spec.support == SettingSupport::kNotYet && !AsksForNothing(spec, default_value, value)) {
     // Passwords stay out of the log.
@@ -141,6 +145,7 @@ void RecordOutcome(const ConfItem& item, std::string_view name, const Status& st
     findings.AddNote(item.where, fmt::format("{} is read as {}", item.key, name));
   }
   for (const std::string& remark : remarks) findings.AddNote(item.where, remark);
+  for (const std::string& remark : remarks.harmless) findings.AddHarmless(item.where, remark);
 }
 
 bool IsUnlimited(std::string_view value) { return ListHas("UNLIMITED,INFINITE,-1", value); }

@@ -18,7 +18,9 @@ namespace drover {
 enum class Form : uint8_t { kText, kUpperCase, kNumber, kYesNo, kZeroOne, kDuration };
 
 // Lets an honoured setting say that a part of its value is not in effect.
-using Remarks = std::vector<std::string>;
+struct Remarks : std::vector<std::string> {
+  std::vector<std::string> harmless;  // The parts that mean nothing to Drover, each with why.
+};
 
 template <class Target>
 struct Setting {

@@ -223,20 +223,33 @@ void ReadTopology(ClusterConfig& config, Findings& findings) {
 
 }  // namespace
 
+void NoteUnreadFiles(const std::string& path, Findings& findings) {
+  for (const std::string_view name : kUnreadFiles) {
+    const std::string beside = JoinPath(ParentFolder(path), name);
+    if (access(beside.c_str(), F_OK) == 0)
+      findings.AddNote(beside, "not in effect: it is not read");
+  }
+}
+
 Result<ClusterConfig> LoadClusterConfig(const std::string& path) {
   ASSIGN_OR_RETURN(const std::string absolute, AbsolutePath(path));
   ASSIGN_OR_RETURN(const std::string text, ReadFile(absolute, kMaxConfigBytes));
-  ASSIGN_OR_RETURN(ClusterConfig config, ParseClusterConfig(text, absolute));
-  for (const std::string_view name : kUnreadFiles) {
-    const std::string beside = JoinPath(ParentFolder(absolute), name);
-    if (access(beside.c_str(), F_OK) != 0) continue;
-    config.notes.push_back(fmt::format("{} is not yet in effect: it is not read", beside));
-  }
+  Findings findings;
+  NoteUnreadFiles(absolute, findings);
+  ClusterConfig config = ReadClusterConfig(text, absolute, findings);
+  RETURN_IF_ERROR(findings.ToStatus());
   return config;
 }
 
 Result<ClusterConfig> ParseClusterConfig(std::string_view text, const std::string& path) {
   Findings findings;
+  ClusterConfig config = ReadClusterConfig(text, path, findings);
+  RETURN_IF_ERROR(findings.ToStatus());
+  return config;
+}
+
+ClusterConfig ReadClusterConfig(std::string_view text, const std::string& path,
+                                Findings& findings) {
   std::vector<ConfLine> records = ReadConfLines(text, path, LinesWanted::kAll, findings);
   ConfLine cluster_items;
   SplitOffRecords(records, cluster_items);
@@ -259,7 +272,6 @@ Result<ClusterConfig> ParseClusterConfig(std::string_view text, const std::strin
   config.partitions = ReadPartitions(records_of("PartitionName"), draft, nodes, findings);
   config.nodes = nodes.TakeNodes();
   ReadTopology(config, findings);
-  RETURN_IF_ERROR(findings.ToStatus());
 
   AddMissingGresTypes(config, findings);
   FinishShown(draft);

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "config/conf_lines.h"
 #include "model/cluster_config.h"
 
 namespace drover {
@@ -18,6 +19,11 @@ inline constexpr std::string_view kDefaultSpoolFolder = "/var/spool/slurmd";
 Result<ClusterConfig> LoadClusterConfig(const std::string& path);
 // As if `text` were the file at `path`.
 Result<ClusterConfig> ParseClusterConfig(std::string_view text, const std::string& path);
+
+// For those who want all findings. After an error, the result has what could be read.
+ClusterConfig ReadClusterConfig(std::string_view text, const std::string& path, Findings& findings);
+// Notes each of Slurm's files beside slurm.conf that Drover does not read.
+void NoteUnreadFiles(const std::string& path, Findings& findings);
 
 // Applies one Key=Value of a PartitionName line, for `scontrol update`. Refuses what is not yet in
 // effect. Nodes=ALL gives the one name "ALL".
