@@ -1,0 +1,54 @@
+// Runs a site's programs for a daemon, without ever blocking or forking it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/time.h"
+
+namespace drover {
+
+class IoLoop;
+
+// It runs as the daemon's user, in /, with none of the daemon's descriptors or variables.
+struct Hook {
+  std::string setting;                   // Names it in messages, as in "ResumeProgram".
+  std::string program;                   // A path. No shell sees it, or the arguments.
+  std::vector<std::string> arguments;    // Those after the name.
+  std::vector<std::string> environment;  // NAME=VALUE. All it gets, but for a standard PATH.
+  Duration time_limit = kUnlimited;      // From its start. Then it and its descendants are killed.
+};
+
+struct HookOutcome {
+  // Empty if it exited with 0. Else as in "exited with 3", "timed out after 60 seconds" or
+  // "could not be started: No such file or directory".
+  std::string failure;
+  bool started = true;
+  std::string output;  // The end of what it wrote to its standard output and error.
+
+  bool ok() const { return failure.empty(); }
+};
+
+// "SETTING PROGRAM exited with 3: its last line of output", for a log.
+std::string DescribeFailure(const Hook& hook, const HookOutcome& outcome);
+
+// Belongs to its loop's thread. Hooks that have started outlive it and the daemon, and their time
+// limits still hold. What a hook that exits in time leaves in the background is left alone.
+class HookRunner {
+ public:
+  using OnEnd = std::function<void(const HookOutcome& outcome)>;
+
+  virtual ~HookRunner() = default;
+  // Hooks start in order. `on_end` is called once, never from in here, and not at all if the
+  // runner is destroyed first. Without one, a failure is logged.
+  virtual void Run(Hook hook, OnEnd on_end = nullptr) = 0;
+};
+
+// It costs nothing until it is used. Hooks beyond `max_at_once` wait for their turn.
+std::unique_ptr<HookRunner> MakeHookRunner(IoLoop& loop, size_t max_at_once);
+
+}  // namespace drover
