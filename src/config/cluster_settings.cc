@@ -20,6 +20,8 @@ constexpr Text kOwnHistory = "the controller keeps the job history itself";
 constexpr Text kOwnProtocol = "Drover has a protocol of its own";
 constexpr Text kOnEvents = "jobs are scheduled on each event";
 constexpr Text kFreshGroups = "groups are looked up when they are needed";
+constexpr Text kNoTokens = "tokens are for slurmrestd, which Drover does not have";
+constexpr Text kNoFabric = "jobs use the network as it is, and Drover sets up nothing on it";
 constexpr Text kNoPlugins = "Drover loads no plugins";
 
 Status SetGresTypes(ClusterDraft& draft, Text value, Remarks& /*remarks*/) {
@@ -65,11 +67,13 @@ constexpr S kSettings[] = {
     S::NotYet("AcctGatherEnergyType"),
     S::NotYet("AcctGatherFilesystemType"),
     S::NotYet("AcctGatherInterconnectType").Formerly("AcctGatherInfinibandType"),
-    S::NotYet("AcctGatherNodeFreq").Number("0", "sec"),
+    S::Harmless("AcctGatherNodeFreq", "it paces the sampling of energy, which is not measured")
+        .Number("0", "sec"),
     S::NotYet("AcctGatherProfileType"),
-    S::NotYet("AllowSpecResourcesUsage").Default("No", Form::kYesNo),
-    S::NotYet("AuthAltTypes"),
-    S::NotYet("AuthAltParameters"),
+    S::Harmless("AllowSpecResourcesUsage", "no cores are set aside for the system")
+        .Default("No", Form::kYesNo),
+    S::Harmless("AuthAltTypes", kNoTokens),
+    S::Harmless("AuthAltParameters", kNoTokens),
     S::NotYet("AuthInfo"),
     S::NotYet("AuthType", "daemons prove themselves with the key in DroverKeyFile")
         .Default("auth/slurm")
@@ -87,8 +91,11 @@ constexpr S kSettings[] = {
     S::Honoured("ClusterName", SetClusterName),
     S::NotYet("CommunicationParameters"),
     S::Harmless("CompleteWait", kOnEvents).Number("0", "sec"),
-    S::NotYet("CpuFreqDef").Default("Unknown"),
-    S::NotYet("CpuFreqGovernors").Default("OnDemand,Performance,UserSpace"),
+    S::Refused("CpuFreqDef", "Drover does not set clock frequencies")
+        .MetBy("Unknown,none")
+        .Shown("Unknown"),
+    S::Harmless("CpuFreqGovernors", "it only limits --cpu-freq, which is refused")
+        .Default("OnDemand,Performance,UserSpace"),
     S::Harmless("CredType", kOwnProtocol).Default("cred/slurm").Formerly("CryptoType"),
     S::NotYet("DataParserParameters"),
     S::NotYet("DebugFlags"),
@@ -143,7 +150,12 @@ constexpr S kSettings[] = {
     S::Honoured("InactiveLimit", [](ClusterDraft& d, Text v,
                                     Remarks&) { return SetSeconds(d.config.inactive_limit, v); })
         .Number("0", "sec"),
-    S::NotYet("InteractiveStepOptions").Default("--interactive --preserve-env --pty $SHELL"),
+    S::Honoured("InteractiveStepOptions",
+                [](ClusterDraft& d, Text v, Remarks&) -> Status {
+                  d.interactive_step_options = v;
+                  return {};
+                })
+        .Default("--interactive --preserve-env --pty $SHELL"),
     S::Honoured("JobAcctGatherFrequency", SetSampleInterval, "The interval for tasks")
         .Default("30"),
     S::Harmless("JobAcctGatherType", "every step's usage is measured"),
@@ -173,7 +185,9 @@ constexpr S kSettings[] = {
                   return SetSeconds(d.config.node_settings.kill_wait, v);
                 })
         .Number("30", "sec"),
-    S::NotYet("LaunchParameters"),
+    S::Honoured("LaunchParameters", SetLaunchParameters,
+                "use_interactive_step; those on groups, names and paths are harmless, and the rest "
+                "not yet in effect"),
     S::Honoured("Licenses", SetLicenses),
     S::NotYet("LogTimeFormat").Default("iso8601_ms"),
     S::NotYet("MailDomain"),
@@ -209,8 +223,8 @@ constexpr S kSettings[] = {
                   return SetNumber(d.config.max_tasks_per_node, v, 1, kMaxTasks);
                 })
         .Number("512"),
-    S::NotYet("MCSPlugin"),
-    S::NotYet("MCSParameters"),
+    S::Refused("MCSPlugin", "Drover has no security categories").MetBy("mcs/none,none").Shown(""),
+    S::Harmless("MCSParameters", "it is for an MCSPlugin, which is refused"),
     S::Honoured("MessageTimeout", SetMessageTimeout).Number("10", "sec"),
     S::NotYet("MetricsType"),
     S::Honoured("MinJobAge", [](ClusterDraft& d, Text v,
@@ -381,8 +395,8 @@ constexpr S kSettings[] = {
     S::NotYet("SuspendRate").Number("60", "nodes/min"),
     S::NotYet("SuspendTime").Default("INFINITE"),
     S::NotYet("SuspendTimeout").Number("30", "sec"),
-    S::NotYet("SwitchParameters"),
-    S::NotYet("SwitchType"),
+    S::Harmless("SwitchParameters", kNoFabric),
+    S::Harmless("SwitchType", kNoFabric),
     S::NotYet("TaskEpilog"),
     S::Honoured("TaskPlugin", SetTaskPlugins, "task/affinity and task/cgroup"),
     S::Honoured(
@@ -400,7 +414,7 @@ constexpr S kSettings[] = {
     S::Honoured("TrackWCKey", SetWckeyTracking).Default("No", Form::kYesNo),
     S::Harmless("TreeWidth", kOwnProtocol).Number("16"),
     S::NotYet("UrlParserType"),
-    S::NotYet("UsePam").Default("No", Form::kYesNo),
+    S::Refused("UsePam", "jobs open no PAM session").MetBy("No").Shown("No", Form::kYesNo),
     S::NotYet("UnkillableStepProgram"),
     S::NotYet("UnkillableStepTimeout").Number("60", "sec"),
     S::NotYet("VSizeFactor").Number("0", "percent"),
@@ -438,7 +452,12 @@ constexpr S kSettings[] = {
     S::NotYet("MemLimitEnforce").Hidden(),
     S::NotYet("PowerParameters").Hidden(),
     S::NotYet("PowerPlugin").Hidden(),
-    S::NotYet("SallocDefaultCommand").Hidden(),
+    S::Honoured("SallocDefaultCommand",
+                [](ClusterDraft& d, Text v, Remarks&) -> Status {
+                  d.config.node_settings.salloc_command = v;
+                  return {};
+                })
+        .Hidden(),
     S::NotYet("SlurmctldPlugstack").Hidden(),
     S::NotYet("SlurmdPlugstack").Hidden(),
     S::Harmless("AccountingStorageLoc", kOwnHistory).Hidden(),

@@ -22,6 +22,7 @@ struct ClusterDraft {
   bool disable_root_jobs = false;
   bool least_loaded_first = false;
   bool whole_nodes = false;  // select/linear
+  std::string interactive_step_options;
   uint16_t agent_port = 0;
   bool value_is_stated = false;  // Not a default.
   std::string shown_value;       // Of the setting being applied, which may spell it better.

@@ -99,7 +99,10 @@ Status ReadSchedulerWord(ClusterDraft& draft, const std::string& item, Remarks& 
     draft.scheduling.users_may_top = true;
   } else if (name == "preempt_youngest_first") {
     draft.scheduling.preemption.youngest_first = true;
-  } else if (!known && !ListHas(kHarmless, name)) {
+  } else if (ListHas(kHarmless, name)) {
+    remarks.harmless.push_back(
+        fmt::format("SchedulerParameters={}: the plan is kept up to date on each event", item));
+  } else if (!known) {
     NoteNotYet("SchedulerParameters", item, remarks);
   }
   return {};

@@ -54,6 +54,12 @@ struct Setting {
     copy.spec.met_values = values;
     return copy;
   }
+  // For a refused setting that `scontrol show config` lists all the same.
+  constexpr Setting Shown(std::string_view value, Form value_form = Form::kText) const {
+    Setting copy = Default(value, value_form);
+    copy.shown = true;
+    return copy;
+  }
   constexpr Setting Hidden() const {
     Setting copy = *this;
     copy.shown = false;

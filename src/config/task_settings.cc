@@ -41,6 +41,20 @@ Status SetTaskParameters(ClusterDraft& draft, std::string_view value, Remarks& r
   return {};
 }
 
+Status SetLaunchParameters(ClusterDraft& draft, std::string_view value, Remarks& remarks) {
+  for (const std::string& item : SplitList(value)) {
+    if (EqualsIgnoreCase(item, "use_interactive_step")) {
+      draft.config.node_settings.salloc_command = "exec srun " + draft.interactive_step_options;
+    } else if (ListHas("send_gids,disable_send_gids,enable_nss_slurm,test_exec", item)) {
+      remarks.harmless.push_back(
+          fmt::format("LaunchParameters={}: each node looks up users and programs itself", item));
+    } else {
+      remarks.push_back(fmt::format("LaunchParameters={} is not yet in effect", item));
+    }
+  }
+  return {};
+}
+
 Status SetProcessTracking(ClusterDraft& draft, std::string_view value, Remarks& /*remarks*/) {
   const std::string name = PluginName("proctrack", value);
   RETURN_IF_ERROR(ParseChoice(
@@ -65,8 +79,11 @@ Status SetMpiDefault(ClusterDraft& draft, std::string_view value, Remarks& remar
 
 Status SetMpiParameters(ClusterDraft& /*draft*/, std::string_view value, Remarks& remarks) {
   for (const std::string& item : SplitList(value)) {
-    if (StartsWithIgnoreCase(item, "ports=")) continue;
-    remarks.push_back(fmt::format("MpiParams={} is not yet in effect", item));
+    if (StartsWithIgnoreCase(item, "ports=")) {
+      remarks.harmless.push_back(fmt::format("MpiParams={}: PMI opens no port", item));
+    } else {
+      remarks.push_back(fmt::format("MpiParams={} is not yet in effect", item));
+    }
   }
   return {};
 }

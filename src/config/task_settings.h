@@ -10,6 +10,7 @@ namespace drover {
 
 Status SetTaskPlugins(ClusterDraft& draft, std::string_view value, Remarks& remarks);
 Status SetTaskParameters(ClusterDraft& draft, std::string_view value, Remarks& remarks);
+Status SetLaunchParameters(ClusterDraft& draft, std::string_view value, Remarks& remarks);
 Status SetProcessTracking(ClusterDraft& draft, std::string_view value, Remarks& remarks);
 Status SetMpiDefault(ClusterDraft& draft, std::string_view value, Remarks& remarks);
 Status SetMpiParameters(ClusterDraft& draft, std::string_view value, Remarks& remarks);

@@ -141,9 +141,10 @@ struct NodeSettings {
   CpuBinding default_binding;  // TaskPluginParam
   bool oom_kills_step = false;
   bool block_over_sockets = false;  // CR_CORE_DEFAULT_DIST_BLOCK. Otherwise the default is cyclic.
+  std::string salloc_command;  // For sh -c, when salloc is given none. Empty: the user's shell.
   FIELDS(cluster_name, kill_wait, silence_limit, propagated_limits, tmp_folder, kill_on_bad_exit,
          wait_time, mpi_default, sample_interval, default_binding, oom_kills_step,
-         block_over_sockets)
+         block_over_sockets, salloc_command)
 };
 
 // Where a daemon keeps its files. An agent's may hold %n and %h. What slurm.conf does not name is

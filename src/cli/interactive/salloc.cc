@@ -81,6 +81,11 @@ std::string UserShell() {
   return user.ok() && !user->shell.empty() ? user->shell : "/bin/sh";
 }
 
+Arguments DefaultCommand(const NodeSettings& settings) {
+  if (settings.salloc_command.empty()) return {UserShell()};
+  return {"/usr/bin/env", "SHELL=" + UserShell(), "/bin/sh", "-c", settings.salloc_command};
+}
+
 void RingBell(const SallocOptions& options, const Job& job) {
   if (options.bell.value_or(job.start_time - job.submit_time > kWaitWorthABell) &&
       isatty(STDOUT_FILENO) != 0) {
@@ -190,7 +195,6 @@ Result<int> AllocateAndRun(const Arguments& arguments) {
   const SallocOptions& options = components.back();
   const JobRequest& request = options.request;
   const Arguments& operands = typed.back().operands;
-  const Arguments command = operands.empty() ? Arguments{UserShell()} : operands;
 
   Environment environment = EnvironmentForNewJob();
   ASSIGN_OR_RETURN(Client client, OpenCluster(options));
@@ -208,6 +212,7 @@ Result<int> AllocateAndRun(const Arguments& arguments) {
   AddJobVariables(job, allocation.settings.cluster_name, environment);
   AddComponentVariables(allocation.components, environment);
   AddOptionVariables(ComponentsIn(components), environment);
+  const Arguments command = operands.empty() ? DefaultCommand(allocation.settings) : operands;
   return Session(options, job.id, signals, client).Run(command, environment);
 }
 

@@ -113,6 +113,14 @@ Result<IdSet> ParseGroups(std::string_view value) {
               Quoted(value), kMaxComponents);
 }
 
+Status SetInteractive(SrunOptions& options, std::string_view /*value*/) {
+  ResourceRequest& resources = options.request.resources;
+  resources.tasks = resources.min_nodes = resources.max_nodes = 1;
+  options.relative = 0;
+  options.external_launcher = true;
+  return {};
+}
+
 // It decides which variables count, and so is read before any option is applied.
 Status AlreadyApplied(SrunOptions& /*options*/, std::string_view /*value*/) { return {}; }
 
@@ -137,6 +145,9 @@ constexpr auto kOptions = std::to_array<Option<SrunOptions>>({
       "For mpirun's daemons: overlap, with all that the job has, unbound and without PMI.",
       "SLURM_EXTERNAL_LAUNCHER"},
      SetFlag<&SrunOptions::external_launcher>},
+    {{"interactive", 0, "",
+      "For salloc's shell: one task on the first node, which reserves nothing."},
+     SetInteractive},
     {{"relative", 'r', "N", "Start from the job's node N, counted from 0."}, SetRelative},
     {{"immediate", 'I', "[SECONDS]", "Give up unless the step starts at once, or within SECONDS.",
       "SLURM_IMMEDIATE"},
