@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/users.h"
+#include "config/auth_settings.h"
 #include "config/conf_lines.h"
 
 namespace drover {
@@ -22,6 +23,21 @@ std::string Variable(const char* name) {
 
 bool Exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
+// Of a range, the first.
+void ReadPort(std::string_view value, uint16_t& port) {
+  const Result<uint64_t> number = ParseUnsigned(value.substr(0, value.find('-')), UINT16_MAX);
+  if (number.ok()) port = static_cast<uint16_t>(*number);
+}
+
+// HOST or HOST(ADDRESS), and then any backups.
+void ReadControllerHost(std::string_view value, ClientConfig& config) {
+  value = value.substr(0, value.find_first_of("),"));
+  const size_t open = value.find('(');
+  config.controller_host = value.substr(0, open);
+  if (!config.controller_address.empty()) return;
+  config.controller_address = open == std::string_view::npos ? value : value.substr(open + 1);
+}
+
 void Read(const ConfItem& item, ClientConfig& config) {
   const auto is = [&](std::string_view name) { return EqualsIgnoreCase(item.key, name); };
   if (is("ClusterName")) {
@@ -31,7 +47,21 @@ void Read(const ConfItem& item, ClientConfig& config) {
   } else if (is("DroverSocketDir")) {
     config.socket_folder = JoinPath(ParentFolder(config.path), item.value);
   } else if ((is("SlurmctldHost") || is("ControlMachine")) && config.controller_host.empty()) {
-    config.controller_host = item.value.substr(0, item.value.find_first_of("(,"));
+    ReadControllerHost(item.value, config);
+  } else if (is("SlurmctldAddr") || is("ControlAddr")) {
+    config.controller_address = item.value;
+  } else if (is("SlurmctldPort")) {
+    ReadPort(item.value, config.controller_port);
+  } else if (is("AccountingStorageHost")) {
+    config.accounting_host = item.value;
+  } else if (is("AccountingStoragePort")) {
+    ReadPort(item.value, config.accounting_port);
+  } else if (is("AuthType")) {
+    static_cast<void>(SetAuthType(config.auth, item.value));
+  } else if (is("AuthInfo")) {
+    static_cast<void>(SetAuthInfo(config.auth, item.value));
+  } else if (is("DroverKeyFile")) {
+    config.auth.key_file = JoinPath(ParentFolder(config.path), item.value);
   } else if (is("MessageTimeout")) {
     const Result<uint64_t> seconds = ParseUnsigned(item.value, UINT16_MAX);
     if (seconds.ok() && *seconds > 0) config.message_timeout = std::chrono::seconds(*seconds);
@@ -77,7 +107,11 @@ Result<std::string> FindConfigFile() {
 }
 
 Result<ClientConfig> LoadClientConfig(const std::string& path) {
-  ClientConfig config{.slurm_user = "root", .message_timeout = std::chrono::seconds(10)};
+  ClientConfig config{.slurm_user = "root",
+                      .message_timeout = std::chrono::seconds(10),
+                      .controller_port = 6817,
+                      .accounting_host = "localhost",
+                      .accounting_port = 6819};
   ASSIGN_OR_RETURN(config.path, AbsolutePath(path));
   ASSIGN_OR_RETURN(const std::string text, ReadFile(config.path, kMaxConfigBytes));
   Findings findings;

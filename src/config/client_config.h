@@ -6,6 +6,7 @@
 
 #include "base/result.h"
 #include "base/time.h"
+#include "model/auth_config.h"
 
 namespace drover {
 
@@ -16,6 +17,12 @@ struct ClientConfig {
   std::string slurm_user;  // Not looked up until it is needed.
   std::string socket_folder;
   Duration message_timeout{};
+  // For dialling a daemon when none on this host relays. `auth` is not yet settled.
+  AuthConfig auth;
+  std::string controller_address;
+  uint16_t controller_port = 0;
+  std::string accounting_host;
+  uint16_t accounting_port = 0;
 };
 
 // `path` as seen from any working folder.

@@ -6,8 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "base/log.h"
+#include "base/log_style.h"
 #include "base/time.h"
+#include "model/auth_config.h"
 #include "model/binding.h"
 #include "model/device.h"
 #include "model/gres.h"
@@ -142,9 +143,10 @@ struct NodeSettings {
   bool oom_kills_step = false;
   bool block_over_sockets = false;  // CR_CORE_DEFAULT_DIST_BLOCK. Otherwise the default is cyclic.
   std::string salloc_command;  // For sh -c, when salloc is given none. Empty: the user's shell.
+  bool x11_authority_at_home = false;  // X11Parameters=home_xauthority
   FIELDS(cluster_name, kill_wait, silence_limit, propagated_limits, tmp_folder, kill_on_bad_exit,
          wait_time, mpi_default, sample_interval, default_binding, oom_kills_step,
-         block_over_sockets, salloc_command)
+         block_over_sockets, salloc_command, x11_authority_at_home)
 };
 
 // Where a daemon keeps its files. An agent's may hold %n and %h. What slurm.conf does not name is
@@ -154,6 +156,8 @@ struct DaemonFiles {
   std::string log_file;
   std::string folder;  // StateSaveLocation or SlurmdSpoolDir
   LogLevel log_level = LogLevel::kInfo;
+  LogLevel syslog_level = LogLevel::kQuiet;
+  LogTimeFormat log_time_format = LogTimeFormat::kIso8601Ms;
 };
 
 // A line of `scontrol show config`.
@@ -191,6 +195,7 @@ struct ClusterConfig {
   std::string slurm_user;
   uint32_t slurm_uid = 0;  // Root's if this host has no such user.
   std::string key_file;
+  AuthConfig auth;
   std::string socket_folder;  // Empty: the usual one. See wire/locate.h.
   DaemonFiles controller_files;
   DaemonFiles agent_files;

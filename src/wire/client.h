@@ -1,4 +1,5 @@
-// How a command talks to the controller: blocking calls through a daemon on this host.
+// How a command talks to the controller: blocking calls through a daemon on this host, or, where
+// there is none, over a link of its own.
 #pragma once
 
 #include <functional>
@@ -15,6 +16,12 @@ namespace drover {
 // Whether the answer comes only when something has happened, however long that takes.
 bool WaitsByDesign(const Request& request);
 
+// A daemon other than this cluster's controller: slurmdbd, or another cluster's controller.
+struct Destination {
+  std::string name;  // For messages: "slurmdbd", or "the controller of cluster far".
+  Endpoint endpoint;
+};
+
 // A call is retried through a controller restart, for up to six times MessageTimeout, and takes
 // effect once. It fails much sooner if the cluster was never started here or was shut down. Calls
 // that wait by design (AwaitJob, AwaitStep, CreateStep with `wait`) outlast any outage, unless
@@ -27,6 +34,12 @@ class Client {
   // Finds and reads the configuration. Connects at the first call.
   static Result<Client> Open();
   explicit Client(ClientConfig config) : config_(std::move(config)) {}
+  Client(ClientConfig config, Destination destination)
+      : config_(std::move(config)), destination_(std::move(destination)) {}
+  // Talks to the slurmdbd at AccountingStorageHost.
+  static Client ForAccounting(const ClientConfig& config) {
+    return {config, {"slurmdbd", {config.accounting_host, config.accounting_port}}};
+  }
 
   const ClientConfig& config() const { return config_; }
 
@@ -60,7 +73,9 @@ class Client {
   Status Exchange(Request request, const std::function<Status(Reply&)>& on_part);
 
   ClientConfig config_;
+  std::optional<Destination> destination_;
   Fd socket_;
+  bool dials_itself_ = false;
   bool reached_daemon_ = false;
   int interrupt_fd_ = -1;
   std::optional<Duration> patience_;
