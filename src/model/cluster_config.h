@@ -213,6 +213,7 @@ struct ClusterConfig {
   bool task_affinity = false;
   bool task_cgroup = false;
   bool proctrack_cgroup = false;
+  bool private_folders = false;  // job_container/tmpfs
 
   bool enforce_gres_binding = false;  // SelectTypeParameters=ENFORCE_BINDING_GRES
   bool one_task_per_core = false;     // CR_ONE_TASK_PER_CORE: the default of --ntasks-per-core.

@@ -41,6 +41,20 @@ struct MemoryRules {
   FIELDS(allowed_ram, allowed_swap, max_ram, max_swap, min_ram_mib, swappiness)
 };
 
+// What job_container.conf says for a node: the folders of which each job gets its own.
+struct PrivateFolders {
+  std::string base_path;  // Empty: there are none.
+  std::vector<std::string> folders;
+  bool shared = false;  // Mounts that the host makes later reach the job.
+  std::string init_script;
+  std::string clone_script;
+  std::string clone_epilog;
+  uint32_t clone_script_seconds = 0;
+  uint32_t clone_epilog_seconds = 0;
+  FIELDS(base_path, folders, shared, init_script, clone_script, clone_epilog, clone_script_seconds,
+         clone_epilog_seconds)
+};
+
 struct Isolation {
   bool bind_tasks = false;
   bool constrain_cores = false;
@@ -51,8 +65,9 @@ struct Isolation {
   std::vector<Processor> processors;  // By socket, core and thread. Empty if nothing needs them.
   std::vector<CgroupTree> trees;      // The first is the one through which a run is killed.
   std::vector<std::string> supervisor_cgroups;  // Empty: supervisors stay in the agent's.
+  PrivateFolders private_folders;
   FIELDS(bind_tasks, constrain_cores, constrain_memory, constrain_swap, constrain_devices, memory,
-         processors, trees, supervisor_cgroups)
+         processors, trees, supervisor_cgroups, private_folders)
 };
 
 }  // namespace drover
