@@ -40,6 +40,9 @@ constexpr std::pair<std::string_view, uint32_t> kRequestTypes[] = {
     {"REQUEST_STATS_INFO", 2035},
     {"REQUEST_UPDATE_ACCOUNTS", 9005},
     {"REQUEST_ACCOUNT_INFO", 9006},
+    {"REQUEST_ASSOC_MGR_INFO", 2043},
+    {"REQUEST_UPDATE_CRONTAB", 2202},
+    {"REQUEST_CRONTAB", 2200},
 };
 static_assert(std::size(kRequestTypes) == std::variant_size_v<Request>);
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/job_table.h"
+#include "model/crontab.h"
 #include "model/directory.h"
 #include "model/node.h"
 #include "model/requests.h"
@@ -43,8 +44,9 @@ struct JobChanged {
   std::optional<AssociationId> association;
   std::optional<Time> accrue_time;
   std::optional<Preemption> preemption;
+  std::optional<Exemptions> exempt;
   FIELDS(id, request, requested, hold, dependencies, time_limit, throttle, admin_comment, warned,
-         stopped, association, accrue_time, preemption)
+         stopped, association, accrue_time, preemption, exempt)
 };
 
 struct JobStarted {
@@ -78,7 +80,9 @@ struct JobEnded {
 struct JobRequeued {
   JobId id = JobId::kNone;
   Time begin;
-  FIELDS(id, begin)
+  uint32_t failures = 0;  // See EarlierRun.
+  std::optional<Duration> time_limit;
+  FIELDS(id, begin, failures, time_limit)
 };
 
 struct JobsPurged {
@@ -160,11 +164,16 @@ struct AnswersExpired {
   FIELDS(count)
 };
 
+struct CrontabChanged {
+  Shared<Crontab> crontab;
+  FIELDS(crontab)
+};
+
 using Event =
     std::variant<std::monostate, JobSubmitted, TasksSplit, JobChanged, JobStarted, JobSuspended,
                  JobEnded, JobRequeued, JobsPurged, StepStarted, StepStopping, RunEnded,
                  ShareFailed, NodeChanged, PartitionChanged, OverridesDropped, Answered,
-                 AnswersExpired, ReservationChanged, UsageCharged, DirectoryChange>;
+                 AnswersExpired, ReservationChanged, UsageCharged, DirectoryChange, CrontabChanged>;
 
 struct Entry {
   Time time;

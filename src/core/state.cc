@@ -99,6 +99,7 @@ class Applier {
       if (event.association) job.association = *event.association;
       if (event.accrue_time) job.accrue_time = *event.accrue_time;
       if (event.preemption) job.preemption = *event.preemption;
+      if (event.exempt) job.exempt = *event.exempt;
       UpdateEligibility(job, now_);
     });
   }
@@ -152,6 +153,10 @@ class Applier {
       const Job& ended = record.job;
       JobRequest request = *ended.request;
       request.begin = event.begin;
+      const Exemptions exempt = ended.exempt;
+      std::string cron_times = ended.cron_times;
+      EarlierRun run{ended.state,         ended.reason, ended.exit,    ended.end_time,
+                     ended.preemption.by, ended.detail, event.failures};
       record.job = Job{.id = ended.id,
                        .attempt = ended.attempt + 1,
                        .owner = ended.owner,
@@ -160,13 +165,16 @@ class Applier {
                        .array = ended.array,
                        .dependencies = ended.dependencies,
                        .hold = ended.hold,
-                       .time_limit = ended.time_limit,
+                       .time_limit = event.time_limit.value_or(ended.time_limit),
                        .requested = ended.requested,
                        .submit_time = now_,
                        .admin_comment = ended.admin_comment,
                        .association = ended.association,
                        .het = ended.het,
                        .started = {.priority = ended.started.priority}};
+      record.job.exempt = exempt;
+      record.job.earlier_run = Share(std::move(run));
+      record.job.cron_times = std::move(cron_times);
       UpdateEligibility(record.job, now_);
     });
   }
@@ -248,6 +256,12 @@ class Applier {
     const Shared<Directory> before = state_.directory;
     state_.directory = Share(Changed(*before, event));
     AdoptDirectory(state_.usage, *before, *state_.directory, now_);
+    return {};
+  }
+
+  Status operator()(const CrontabChanged& event) {
+    state_.crontabs.erase(event.crontab->uid);
+    if (!event.crontab->text.empty()) state_.crontabs.emplace(event.crontab->uid, event.crontab);
     return {};
   }
 

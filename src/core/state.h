@@ -26,6 +26,7 @@ struct State {
   std::map<std::string, KeptAnswer, std::less<>> answers;  // By request id.
   std::deque<std::string> answer_order;                    // Oldest first.
   std::map<std::string, Reservation, std::less<>> reservations;
+  std::map<uint32_t, Shared<Crontab>> crontabs;  // By uid.
   UsageLedger usage;
   Shared<Directory> directory = Share(Directory());
   uint32_t last_reservation_id = 0;

@@ -38,6 +38,7 @@ Status WriteSnapshot(const State& state,
     add(record.changed_partitions, partition);
   for (const std::string& id : state.answer_order) add(record.answers, state.answers.at(id));
   for (const auto& [name, reservation] : state.reservations) add(record.reservations, reservation);
+  for (const auto& [uid, crontab] : state.crontabs) add(record.crontabs, crontab);
   record.usage = state.usage;
   record.directory = state.directory;
   record.last_reservation_id = state.last_reservation_id;
@@ -56,6 +57,7 @@ Status ReadSnapshotRecord(std::string_view bytes, State& state) {
   for (const Reservation& reservation : record.reservations)
     state.reservations[reservation.name] = reservation;
   state.last_reservation_id = record.last_reservation_id;
+  for (const Shared<Crontab>& crontab : record.crontabs) state.crontabs[crontab->uid] = crontab;
   if (record.directory) state.directory = *record.directory;
   if (record.usage) state.usage = *std::move(record.usage);
   for (const KeptAnswer& kept : record.answers) {

@@ -22,8 +22,9 @@ struct SnapshotRecord {
   std::optional<UsageLedger> usage;
   std::optional<Shared<Directory>> directory;
   uint32_t last_reservation_id = 0;  // In the last record.
+  std::vector<Shared<Crontab>> crontabs;
   FIELDS(last_job_id, jobs, nodes, changed_partitions, answers, reservations, usage, directory,
-         last_reservation_id)
+         last_reservation_id, crontabs)
 };
 
 std::string EncodeBatch(const Batch& batch);

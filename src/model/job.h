@@ -104,7 +104,36 @@ struct Preemption {
   FIELDS(by, chosen, due)
 };
 
-enum class Hold : uint8_t { kNone, kUser, kAdmin, kReservationDeleted };
+// The figures that an operator has set for a job, which its limits no longer hold it to.
+struct Exemptions {
+  bool time_limit = false;
+  bool cpus = false;
+  bool nodes = false;
+  bool memory = false;
+  auto operator<=>(const Exemptions&) const = default;
+  FIELDS(time_limit, cpus, nodes, memory)
+};
+
+// How the run before a requeue ended.
+struct EarlierRun {
+  JobState state = JobState::kPending;
+  Reason reason = Reason::kNone;
+  ExitStatus exit;
+  Time end_time;
+  JobId preempted_by = JobId::kNone;
+  std::string detail;
+  uint32_t failures = 0;  // How many runs in a row the cluster's faults have ended.
+  FIELDS(state, reason, exit, end_time, preempted_by, detail, failures)
+};
+
+enum class Hold : uint8_t {
+  kNone,
+  kUser,
+  kAdmin,
+  kReservationDeleted,
+  kSpecialExit,
+  kTooManyRequeues
+};
 
 struct Job {
   JobId id = JobId::kNone;
@@ -145,11 +174,14 @@ struct Job {
   HetPart het;
   StartFacts started;
   Preemption preemption;
+  Exemptions exempt;
+  std::optional<Shared<EarlierRun>> earlier_run;
+  std::string cron_times;  // As typed, if it comes from scrontab. See core/crontabs.h.
   FIELDS(id, attempt, owner, submit_host, request, array, dependencies, state, reason, hold,
          time_limit, requested, submit_time, eligible_time, start_time, end_time, suspend_time,
          suspended_for, partition, allocation, steps, next_step, exit, derived_exit, cancelled_by,
          detail, admin_comment, warned, requeue_when_stopped, stopped, association, accrue_time,
-         het, started, preemption)
+         het, started, preemption, exempt, earlier_run, cron_times)
 };
 
 inline bool IsArray(const Job& job) { return job.array.id != JobId::kNone; }
@@ -160,6 +192,8 @@ inline bool IsFinished(const Job& job) {
 }
 // kCompleting while an ended job still has processes.
 inline JobState ShownState(const Job& job) {
+  if (job.hold == Hold::kSpecialExit && job.state == JobState::kPending)
+    return JobState::kSpecialExit;
   if (job.stopped && job.state == JobState::kRunning) return JobState::kStopped;
   return HasEnded(job.state) && !IsFinished(job) ? JobState::kCompleting : job.state;
 }

@@ -18,16 +18,16 @@ struct StateSpelling {
 
 // In the order of JobState, followed by those that only Slurm's jobs have.
 constexpr auto kStates = std::to_array<StateSpelling>({
-    {"PENDING", "PD"},      {"RUNNING", "R"},        {"SUSPENDED", "S"},
-    {"COMPLETED", "CD"},    {"CANCELLED", "CA"},     {"FAILED", "F"},
-    {"TIMEOUT", "TO"},      {"NODE_FAIL", "NF"},     {"REQUEUED", "RQ"},
-    {"COMPLETING", "CG"},   {"STOPPED", "ST"},       {"OUT_OF_MEMORY", "OOM"},
-    {"PREEMPTED", "PR"},    {"DEADLINE", "DL"},      {"BOOT_FAIL", "BF"},
-    {"CONFIGURING", "CF"},  {"RESV_DEL_HOLD", "RD"}, {"REQUEUE_FED", "RF"},
-    {"REQUEUE_HOLD", "RH"}, {"RESIZING", "RS"},      {"REVOKED", "RV"},
-    {"SIGNALING", "SI"},    {"SPECIAL_EXIT", "SE"},  {"STAGE_OUT", "SO"},
+    {"PENDING", "PD"},     {"RUNNING", "R"},       {"SUSPENDED", "S"},
+    {"COMPLETED", "CD"},   {"CANCELLED", "CA"},    {"FAILED", "F"},
+    {"TIMEOUT", "TO"},     {"NODE_FAIL", "NF"},    {"REQUEUED", "RQ"},
+    {"COMPLETING", "CG"},  {"STOPPED", "ST"},      {"OUT_OF_MEMORY", "OOM"},
+    {"PREEMPTED", "PR"},   {"DEADLINE", "DL"},     {"SPECIAL_EXIT", "SE"},
+    {"BOOT_FAIL", "BF"},   {"CONFIGURING", "CF"},  {"RESV_DEL_HOLD", "RD"},
+    {"REQUEUE_FED", "RF"}, {"REQUEUE_HOLD", "RH"}, {"RESIZING", "RS"},
+    {"REVOKED", "RV"},     {"SIGNALING", "SI"},    {"STAGE_OUT", "SO"},
 });
-constexpr size_t kOwnStates = static_cast<size_t>(JobState::kDeadline) + 1;
+constexpr size_t kOwnStates = static_cast<size_t>(JobState::kSpecialExit) + 1;
 
 // In the order of Reason.
 constexpr auto kReasons = std::to_array<std::string_view>({
@@ -64,8 +64,9 @@ constexpr auto kReasons = std::to_array<std::string_view>({
     "AccountNotAllowed",
     "QOSNotAllowed",
     "QOSUsageThreshold",
+    "JobHoldMaxRequeue",
 });
-static_assert(kReasons.size() == static_cast<size_t>(Reason::kQosUsageThreshold) + 1);
+static_assert(kReasons.size() == static_cast<size_t>(Reason::kJobHoldMaxRequeue) + 1);
 
 // A later release's daemon may send a value that this one has no name for.
 StateSpelling SpellingOf(JobState state) {

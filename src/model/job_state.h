@@ -24,12 +24,14 @@ enum class JobState : uint8_t {
   kStopped,
   kOutOfMemory,
   kPreempted,
-  kDeadline
+  kDeadline,
+  kSpecialExit  // Only shown: pending, and held by RequeueExitHold.
 };
 
 inline bool HasEnded(JobState state) {
   return state != JobState::kPending && state != JobState::kRunning &&
-         state != JobState::kSuspended && state != JobState::kStopped;
+         state != JobState::kSuspended && state != JobState::kStopped &&
+         state != JobState::kSpecialExit;
 }
 
 std::string_view StateName(JobState state);  // PENDING
@@ -70,7 +72,8 @@ enum class Reason : uint8_t {
   kInvalidQos,
   kAccountNotAllowed,
   kQosNotAllowed,
-  kQosUsageThreshold
+  kQosUsageThreshold,
+  kJobHoldMaxRequeue
 };
 
 // The values from here on are those of accounts' and QOS' limits: see model/limit_reasons.h.

@@ -14,6 +14,7 @@
 #include "model/history.h"
 #include "model/job.h"
 #include "model/job_filter.h"
+#include "model/limit_loads.h"
 #include "model/node.h"
 #include "model/reports.h"
 #include "model/reservation.h"
@@ -151,7 +152,9 @@ struct ControlJobs {
   int32_t signal = 0;
   Target target = Target::kSteps;  // Of the signal: scancel -b and -f.
   std::string message;             // For kNotify.
-  FIELDS(action, filter, signal, target, message)
+  bool cron = false;               // scancel --cron
+  bool special_exit = false;       // For kRequeueHold.
+  FIELDS(action, filter, signal, target, message, cron, special_exit)
 };
 
 // scontrol update job. What is not set stays as it is.
@@ -217,6 +220,31 @@ struct GetScript {
   using Reply = Script;
   JobRef job;
   FIELDS(job)
+};
+
+// One entry of a crontab. See CronEntry.
+struct CronSubmission {
+  SubmitJob submission;
+  std::string times;  // The five fields, or an @ shortcut.
+  uint32_t first_line = 0;
+  uint32_t last_line = 0;
+  FIELDS(submission, times, first_line, last_line)
+};
+
+// Replaces a user's table and its jobs, or changes nothing. An empty text removes it.
+struct SetCrontab {
+  using Reply = Done;
+  std::optional<Owner> user;  // If it is not the caller.
+  std::string text;
+  std::vector<CronSubmission> entries;
+  FIELDS(user, text, entries)
+};
+
+// The text is empty if the user has none.
+struct GetCrontab {
+  using Reply = Script;
+  uint32_t uid = 0;
+  FIELDS(uid)
 };
 
 struct Endpoint {
@@ -356,16 +384,17 @@ struct Shutdown {
   FIELDS(agents_too, cancel_running_jobs)
 };
 
-using Request =
-    std::variant<std::monostate, SubmitJob, ListJobs, AwaitJob, EndAllocation, ControlJobs,
-                 UpdateJobs, GetScript, CreateStep, AwaitStep, ListNodes, UpdateNodes,
-                 UpdatePartition, GetClusterInfo, ListHistory, Reconfigure, Shutdown, GetStepAccess,
-                 ListShares, ListPriorities, ListReservations, ChangeReservation, ListLicenses,
-                 Explain, ReportUsage, GetStatistics, ChangeDirectory, ListDirectory>;
+using Request = std::variant<std::monostate, SubmitJob, ListJobs, AwaitJob, EndAllocation,
+                             ControlJobs, UpdateJobs, GetScript, CreateStep, AwaitStep, ListNodes,
+                             UpdateNodes, UpdatePartition, GetClusterInfo, ListHistory, Reconfigure,
+                             Shutdown, GetStepAccess, ListShares, ListPriorities, ListReservations,
+                             ChangeReservation, ListLicenses, Explain, ReportUsage, GetStatistics,
+                             ChangeDirectory, ListDirectory, ListLoads, SetCrontab, GetCrontab>;
 
-using Reply = std::variant<std::monostate, Error, Done, Submitted, JobRows, JobStatus, JobOutcomes,
-                           Script, StepGrant, StepStatus, ClusterRows, ClusterInfo, HistoryRows,
-                           StepAccess, ShareRows, PriorityRows, ReservationRows, LicenseRows,
-                           Explanation, UsageReport, Statistics, DirectoryOutcome, DirectoryRows>;
+using Reply =
+    std::variant<std::monostate, Error, Done, Submitted, JobRows, JobStatus, JobOutcomes, Script,
+                 StepGrant, StepStatus, ClusterRows, ClusterInfo, HistoryRows, StepAccess,
+                 ShareRows, PriorityRows, ReservationRows, LicenseRows, Explanation, UsageReport,
+                 Statistics, DirectoryOutcome, DirectoryRows, LoadRows>;
 
 }  // namespace drover

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/id_set.h"
 #include "base/time.h"
 #include "model/cluster_config.h"
 #include "model/job_request.h"
@@ -40,6 +41,8 @@ struct PriorityConfig {
   uint32_t dampening = 1;
   // PriorityFlags
   bool fair_tree = true;
+  bool depth_oblivious = false;
+  bool calculate_running = false;
   bool accrue_always = false;
   bool small_relative_to_time = false;
   bool bill_largest_resource = false;  // MAX_TRES
@@ -70,11 +73,25 @@ struct PreemptionConfig {
   bool send_user_signal = false;
 };
 
+struct RequeueConfig {
+  IdSet exit_codes;           // RequeueExit
+  IdSet hold_exit_codes;      // RequeueExitHold
+  uint32_t max_failures = 5;  // MaxBatchRequeue
+};
+
+// ScronParameters
+struct CronConfig {
+  bool enabled = false;
+  bool explicit_scancel = false;
+};
+
 struct SchedulingConfig {
   Enforcement enforce;
   PriorityConfig priority;
   BackfillConfig backfill;
   PreemptionConfig preemption;
+  RequeueConfig requeue;
+  CronConfig cron;
   std::vector<LicenseCount> licenses;
   Duration reservation_overrun{};  // ResvOverRun
   bool users_may_top = false;      // SchedulerParameters=enable_user_top
