@@ -66,7 +66,9 @@ struct JobRow {
   uint32_t priority = 0;
   Time expected_start;  // Of a pending job that holds a promise, as is the next.
   std::string planned_nodes;
-  FIELDS(job, reason, priority, expected_start, planned_nodes)
+  Sharing sharing = Sharing::kDefault;  // What it asked for, unless its partition decides.
+  Time preemptable_from;                // Of a job that has started, unless it is never preempted.
+  FIELDS(job, reason, priority, expected_start, planned_nodes, sharing, preemptable_from)
 };
 
 struct JobRows {
