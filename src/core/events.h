@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/errand.h"
 #include "core/job_table.h"
 #include "model/crontab.h"
 #include "model/directory.h"
@@ -45,8 +46,10 @@ struct JobChanged {
   std::optional<Time> accrue_time;
   std::optional<Preemption> preemption;
   std::optional<Exemptions> exempt;
+  std::optional<JobStage> stage;
+  std::optional<uint32_t> mailed;
   FIELDS(id, request, requested, hold, dependencies, time_limit, throttle, admin_comment, warned,
-         stopped, association, accrue_time, preemption, exempt)
+         stopped, association, accrue_time, preemption, exempt, stage, mailed)
 };
 
 struct JobStarted {
@@ -169,11 +172,21 @@ struct CrontabChanged {
   FIELDS(crontab)
 };
 
-using Event =
-    std::variant<std::monostate, JobSubmitted, TasksSplit, JobChanged, JobStarted, JobSuspended,
-                 JobEnded, JobRequeued, JobsPurged, StepStarted, StepStopping, RunEnded,
-                 ShareFailed, NodeChanged, PartitionChanged, OverridesDropped, Answered,
-                 AnswersExpired, ReservationChanged, UsageCharged, DirectoryChange, CrontabChanged>;
+struct ErrandAdded {
+  Shared<Errand> errand;
+  FIELDS(errand)
+};
+
+struct ErrandsDone {
+  std::vector<uint64_t> ids;
+  FIELDS(ids)
+};
+
+using Event = std::variant<std::monostate, JobSubmitted, TasksSplit, JobChanged, JobStarted,
+                           JobSuspended, JobEnded, JobRequeued, JobsPurged, StepStarted,
+                           StepStopping, RunEnded, ShareFailed, NodeChanged, PartitionChanged,
+                           OverridesDropped, Answered, AnswersExpired, ReservationChanged,
+                           UsageCharged, DirectoryChange, CrontabChanged, ErrandAdded, ErrandsDone>;
 
 struct Entry {
   Time time;

@@ -36,7 +36,7 @@ void ReleaseIdleShares(Job& job) {
 }
 
 void MarkStopping(Shared<Step>& step, StopCause cause, std::optional<uint32_t> cancelled_by = {}) {
-  if (step->stop != StopCause::kNone) return;
+  if (step->stop != StopCause::kNone || IsHook(step->id)) return;
   Step stopping = *step;
   stopping.stop = cause;
   stopping.cancelled_by = cancelled_by;
@@ -99,6 +99,8 @@ class Applier {
       if (event.association) job.association = *event.association;
       if (event.accrue_time) job.accrue_time = *event.accrue_time;
       if (event.preemption) job.preemption = *event.preemption;
+      if (event.stage) job.stage = *event.stage;
+      if (event.mailed) job.mailed = *event.mailed;
       if (event.exempt) job.exempt = *event.exempt;
       UpdateEligibility(job, now_);
     });
@@ -171,7 +173,8 @@ class Applier {
                        .admin_comment = ended.admin_comment,
                        .association = ended.association,
                        .het = ended.het,
-                       .started = {.priority = ended.started.priority}};
+                       .started = {.priority = ended.started.priority},
+                       .setback = ended.detail};
       record.job.exempt = exempt;
       record.job.earlier_run = Share(std::move(run));
       record.job.cron_times = std::move(cron_times);
@@ -192,13 +195,10 @@ class Applier {
     return Change(event.job, false, [&](JobRecord& record) {
       record.job.steps.push_back(event.step);
       const StepId id = event.step->id;
-      if (id != StepId::kBatch) record.secrets.push_back(event.secret);
-      if (IsTransfer(id)) {
-        ++record.transfers;
-        return;
-      }
-      changes_.steps.push_back({event.job, record.job.attempt, event.step});
-      if (id != StepId::kBatch) record.job.next_step = Number(id) + 1;
+      if (id < StepId::kBatch) record.secrets.push_back(event.secret);
+      if (IsTransfer(id)) ++record.transfers;
+      if (!IsHidden(id)) changes_.steps.push_back({event.job, record.job.attempt, event.step});
+      if (IsNumbered(id)) record.job.next_step = Number(id) + 1;
     });
   }
 
@@ -218,12 +218,12 @@ class Applier {
       if (place == job.steps.end()) return;
       *place = Share(WithRunEnded(**place, event));
       if (!HasEnded((*place)->state)) return ReleaseIdleShares(job);
-      if (!IsTransfer(event.step)) changes_.steps.push_back({job.id, job.attempt, *place});
+      if (!IsHidden(event.step)) changes_.steps.push_back({job.id, job.attempt, *place});
       // As in Slurm, history keeps the status that the job had when it ended.
       if (event.step == StepId::kBatch && HasEnded(job.state) && !job.requeue_when_stopped) {
         job.exit = (*place)->exit;
       }
-      if (event.step != StepId::kBatch && !IsTransfer(event.step))
+      if (IsNumbered(event.step))
         job.derived_exit = HigherWaitStatus(job.derived_exit, (*place)->exit);
       job.steps.erase(place);
       std::erase_if(record.secrets,
@@ -296,6 +296,23 @@ class Applier {
       state_.answers.erase(state_.answer_order.front());
       state_.answer_order.pop_front();
     }
+    return {};
+  }
+
+  Status operator()(const ErrandAdded& event) {
+    Errands& errands = state_.errands;
+    const Errand& errand = *event.errand;
+    errands.last_id = errand.id;
+    errands.waiting[errand.id] = event.errand;
+    if (errand.kind == Errand::Kind::kReservationProlog)
+      errands.begun_reservations.insert(errand.reservation);
+    if (errand.kind == Errand::Kind::kReservationEpilog)
+      errands.begun_reservations.erase(errand.reservation);
+    return {};
+  }
+
+  Status operator()(const ErrandsDone& event) {
+    for (const uint64_t id : event.ids) state_.errands.waiting.erase(id);
     return {};
   }
 

@@ -30,6 +30,7 @@ struct State {
   UsageLedger usage;
   Shared<Directory> directory = Share(Directory());
   uint32_t last_reservation_id = 0;
+  Errands errands;
 };
 
 // What Apply did to jobs, for those who keep something derived from them.

@@ -39,6 +39,9 @@ Status WriteSnapshot(const State& state,
   for (const std::string& id : state.answer_order) add(record.answers, state.answers.at(id));
   for (const auto& [name, reservation] : state.reservations) add(record.reservations, reservation);
   for (const auto& [uid, crontab] : state.crontabs) add(record.crontabs, crontab);
+  for (const auto& [id, errand] : state.errands.waiting) add(record.errands, errand);
+  for (const std::string& name : state.errands.begun_reservations)
+    add(record.begun_reservations, name);
   record.usage = state.usage;
   record.directory = state.directory;
   record.last_reservation_id = state.last_reservation_id;
@@ -58,6 +61,12 @@ Status ReadSnapshotRecord(std::string_view bytes, State& state) {
     state.reservations[reservation.name] = reservation;
   state.last_reservation_id = record.last_reservation_id;
   for (const Shared<Crontab>& crontab : record.crontabs) state.crontabs[crontab->uid] = crontab;
+  for (const Shared<Errand>& errand : record.errands) {
+    state.errands.waiting[errand->id] = errand;
+    state.errands.last_id = errand->id;
+  }
+  state.errands.begun_reservations.insert(record.begun_reservations.begin(),
+                                          record.begun_reservations.end());
   if (record.directory) state.directory = *record.directory;
   if (record.usage) state.usage = *std::move(record.usage);
   for (const KeptAnswer& kept : record.answers) {

@@ -23,8 +23,10 @@ struct SnapshotRecord {
   std::optional<Shared<Directory>> directory;
   uint32_t last_reservation_id = 0;  // In the last record.
   std::vector<Shared<Crontab>> crontabs;
+  std::vector<Shared<Errand>> errands;  // By ascending id.
+  std::vector<std::string> begun_reservations;
   FIELDS(last_job_id, jobs, nodes, changed_partitions, answers, reservations, usage, directory,
-         last_reservation_id, crontabs)
+         last_reservation_id, crontabs, errands, begun_reservations)
 };
 
 std::string EncodeBatch(const Batch& batch);

@@ -12,6 +12,7 @@
 #include "model/binding.h"
 #include "model/device.h"
 #include "model/gres.h"
+#include "model/hooks.h"
 #include "model/topology.h"
 
 namespace drover {
@@ -144,9 +145,10 @@ struct NodeSettings {
   bool block_over_sockets = false;  // CR_CORE_DEFAULT_DIST_BLOCK. Otherwise the default is cyclic.
   std::string salloc_command;  // For sh -c, when salloc is given none. Empty: the user's shell.
   bool x11_authority_at_home = false;  // X11Parameters=home_xauthority
+  NodeHooks hooks;
   FIELDS(cluster_name, kill_wait, silence_limit, propagated_limits, tmp_folder, kill_on_bad_exit,
          wait_time, mpi_default, sample_interval, default_binding, oom_kills_step,
-         block_over_sockets, salloc_command, x11_authority_at_home)
+         block_over_sockets, salloc_command, x11_authority_at_home, hooks)
 };
 
 // Where a daemon keeps its files. An agent's may hold %n and %h. What slurm.conf does not name is
@@ -237,6 +239,7 @@ struct ClusterConfig {
   bool job_file_append = false;
   bool kill_invalid_dependents = false;
 
+  ControllerHooks hooks;
   Privacy privacy;
   bool tracks_wckeys = false;
   Shared<SchedulingConfig> scheduling = DefaultScheduling();

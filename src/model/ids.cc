@@ -8,6 +8,7 @@ namespace {
 
 Result<StepId> ParseStep(std::string_view text) {
   if (text == "batch") return StepId::kBatch;
+  if (text == "extern") return StepId::kExtern;
   ASSIGN_OR_RETURN(const uint64_t number, ParseUnsigned(text, Number(StepId::kFirstTransfer) - 1));
   return static_cast<StepId>(number);
 }
@@ -44,6 +45,9 @@ Result<JobRef> ParseParts(std::string_view text) {
 }  // namespace
 
 std::string StepName(StepId id) {
+  if (id == StepId::kExtern) return "extern";
+  if (id == StepId::kProlog) return "prolog";
+  if (id == StepId::kEpilog) return "epilog";
   return id == StepId::kBatch ? "batch" : std::to_string(Number(id));
 }
 

@@ -16,17 +16,29 @@ enum class JobId : uint64_t { kNone = 0 };
 // Never used again.
 enum class AssociationId : uint32_t { kNone = 0 };
 // Numbered from 0 within a job. A transfer is a step that receives a file for sbcast: those are
-// numbered apart, and no listing shows them.
-enum class StepId : uint32_t { kFirstTransfer = 0x80000000, kBatch = 0xFFFFFFFB };
+// numbered apart, and no listing shows them. Nor does one show the steps that run a job's
+// Prolog and Epilog. The extern step has no tasks: it holds a job's fences open for logins.
+enum class StepId : uint32_t {
+  kFirstTransfer = 0x80000000,
+  kBatch = 0xFFFFFFFB,
+  kExtern,
+  kProlog,
+  kEpilog
+};
 
 inline bool IsTransfer(StepId id) { return id >= StepId::kFirstTransfer && id < StepId::kBatch; }
+inline bool IsHook(StepId id) { return id == StepId::kProlog || id == StepId::kEpilog; }
+inline bool IsHidden(StepId id) { return IsTransfer(id) || IsHook(id); }
+inline bool HasTasks(StepId id) { return id <= StepId::kBatch; }
+// One of srun's.
+inline bool IsNumbered(StepId id) { return id < StepId::kFirstTransfer; }
 
 inline uint64_t Number(JobId id) { return static_cast<uint64_t>(id); }
 inline uint32_t Number(StepId id) { return static_cast<uint32_t>(id); }
 inline uint32_t Number(AssociationId id) { return static_cast<uint32_t>(id); }
 // Lets fmt print a JobId.
 inline uint64_t format_as(JobId id) { return Number(id); }
-// "batch" or the number.
+// "batch", "extern", "prolog", "epilog" or the number.
 std::string StepName(StepId id);
 
 // One step of one attempt at a job. On a node, it names the work of one supervisor: a run.

@@ -132,7 +132,18 @@ enum class Hold : uint8_t {
   kAdmin,
   kReservationDeleted,
   kSpecialExit,
-  kTooManyRequeues
+  kTooManyRequeues,
+  kLaunchFailure
+};
+
+// What a job that has started waits for before anything of its user's may run, or, once it has
+// ended, before it is finished.
+enum class JobStage : uint8_t {
+  kLaunched,
+  kAwaitingNodes,
+  kControllerProlog,
+  kProlog,
+  kControllerEpilog
 };
 
 struct Job {
@@ -177,18 +188,22 @@ struct Job {
   Exemptions exempt;
   std::optional<Shared<EarlierRun>> earlier_run;
   std::string cron_times;  // As typed, if it comes from scrontab. See core/crontabs.h.
+  JobStage stage = JobStage::kLaunched;
+  uint32_t mailed = 0;  // Of the request's mail types, those that are sent only once.
+  std::string setback;  // In words, what ended the attempt before this one.
   FIELDS(id, attempt, owner, submit_host, request, array, dependencies, state, reason, hold,
          time_limit, requested, submit_time, eligible_time, start_time, end_time, suspend_time,
          suspended_for, partition, allocation, steps, next_step, exit, derived_exit, cancelled_by,
          detail, admin_comment, warned, requeue_when_stopped, stopped, association, accrue_time,
-         het, started, preemption, exempt, earlier_run, cron_times)
+         het, started, preemption, exempt, earlier_run, cron_times, stage, mailed, setback)
 };
 
 inline bool IsArray(const Job& job) { return job.array.id != JobId::kNone; }
 inline bool HasStarted(const Job& job) { return !job.allocation.empty(); }
 // Ended, with no process left, and not to run again.
 inline bool IsFinished(const Job& job) {
-  return HasEnded(job.state) && job.steps.empty() && !job.requeue_when_stopped;
+  return HasEnded(job.state) && job.steps.empty() && !job.requeue_when_stopped &&
+         job.stage != JobStage::kControllerEpilog;
 }
 // kCompleting while an ended job still has processes.
 inline JobState ShownState(const Job& job) {

@@ -145,10 +145,12 @@ struct JobRequest {
   std::string gpu_binding;  // As typed, for showing. Steps learn it from the environment.
   std::optional<bool> oom_kills_step;
   std::optional<Duration> sample_interval;  // --acctg-freq
+  uint32_t mail_types = 0;                  // See model/mail.h.
+  std::string mail_user;                    // Empty: the owner.
   FIELDS(kind, name, partitions, account, qos, wckey, comment, resources, distribution, time_limit,
          begin, nice, priority, requeue, no_kill, kill_on_invalid_dependency, warning, work_dir,
          submit_dir, command, submit_line, input, output, error, open_mode, gpu_binding,
-         oom_kills_step, sample_interval)
+         oom_kills_step, sample_interval, mail_types, mail_user)
 };
 
 // What only a job's owner and its supervisor may see of it, apart from the script. Stored by

@@ -65,8 +65,10 @@ constexpr auto kReasons = std::to_array<std::string_view>({
     "QOSNotAllowed",
     "QOSUsageThreshold",
     "JobHoldMaxRequeue",
+    "Prolog",
+    "launch_failed_requeued_held",
 });
-static_assert(kReasons.size() == static_cast<size_t>(Reason::kJobHoldMaxRequeue) + 1);
+static_assert(kReasons.size() == static_cast<size_t>(Reason::kLaunchFailedHeld) + 1);
 
 // A later release's daemon may send a value that this one has no name for.
 StateSpelling SpellingOf(JobState state) {

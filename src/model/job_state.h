@@ -73,7 +73,9 @@ enum class Reason : uint8_t {
   kAccountNotAllowed,
   kQosNotAllowed,
   kQosUsageThreshold,
-  kJobHoldMaxRequeue
+  kJobHoldMaxRequeue,
+  kProlog,
+  kLaunchFailedHeld
 };
 
 // The values from here on are those of accounts' and QOS' limits: see model/limit_reasons.h.

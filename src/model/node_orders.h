@@ -46,7 +46,8 @@ struct Exited {
   Time time;
   std::string detail;
   bool out_of_memory = false;  // The kernel killed a process for the limit, which `detail` gives.
-  FIELDS(run, how, exit, usage, time, detail, out_of_memory)
+  bool unkillable = false;     // In truth some are left, which SIGKILL has not ended in time.
+  FIELDS(run, how, exit, usage, time, detail, out_of_memory, unkillable)
 };
 
 // Replaces AgentInfo::devices, as when a GPU has failed.
@@ -118,11 +119,17 @@ struct Forget {
   FIELDS(run)
 };
 
+// The agent is to run this HealthCheckProgram, unless the last one is still running.
+struct CheckHealth {
+  std::string program;
+  FIELDS(program)
+};
+
 // The agent is to exit. Its supervisors go on.
 struct Quit {};
 
 // GpuReadings go only from an agent to its supervisors.
 using Order = std::variant<std::monostate, Welcome, Refusal, Heartbeat, Launch, Stop, SignalRun,
-                           Freeze, Notify, Forget, Quit, GpuReadings, CheckDevices>;
+                           Freeze, Notify, Forget, Quit, GpuReadings, CheckDevices, CheckHealth>;
 
 }  // namespace drover

@@ -205,12 +205,15 @@ struct UpdateJobs {
   std::optional<Duration> min_time;
   std::optional<Time> deadline;
   bool reset_accrue_time = false;
+  std::optional<uint32_t> mail_types;
+  std::optional<std::string> mail_user;
   FIELDS(filter, name, comment, admin_comment, account, qos, wckey, partitions, time_limit,
          time_limit_change, end_time, begin, dependencies, nice, priority, requeue, array_throttle,
          min_nodes, max_nodes, tasks, cpus, tasks_per_node, cpus_per_task, min_cpus_per_node,
          memory_per_node_mib, memory_per_cpu_mib, tmp_disk_mib, gres_per_node, constraint,
          preferred_constraint, required_nodes, excluded_nodes, sharing, contiguous, work_dir, input,
-         output, error, licenses, reservations, min_time, deadline, reset_accrue_time)
+         output, error, licenses, reservations, min_time, deadline, reset_accrue_time, mail_types,
+         mail_user)
 };
 
 struct Script {

@@ -77,10 +77,11 @@ struct StartTasks {
   bool oom_kills_step = false;
   std::optional<Duration> sample_interval;  // In place of the job's or the cluster's.
   World world;
-
+  std::string task_prolog;  // The user's own, as is the next.
+  std::string task_epilog;
   FIELDS(commands, environment, work_dir, input, output, error, append, label, unbuffered, terminal,
          umask, limits, limits_chosen, gpu_binding, cpu_binding, threads_per_core, mpi,
-         oom_kills_step, sample_interval, world)
+         oom_kills_step, sample_interval, world, task_prolog, task_epilog)
 };
 
 struct Input {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "model/node_orders.h"
 #include "model/requests.h"
@@ -35,8 +36,9 @@ struct RequestFrame {
 
 struct ReplyFrame {
   Reply reply;
-  bool more = false;  // Another part follows.
-  FIELDS(reply, more)
+  bool more = false;                 // Another part follows.
+  std::vector<std::string> notices;  // Lines for the user from the site's job_submit.lua.
+  FIELDS(reply, more, notices)
 };
 
 std::string Encode(const Hello& message);
