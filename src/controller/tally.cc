@@ -43,6 +43,7 @@ constexpr std::pair<std::string_view, uint32_t> kRequestTypes[] = {
     {"REQUEST_ASSOC_MGR_INFO", 2043},
     {"REQUEST_UPDATE_CRONTAB", 2202},
     {"REQUEST_CRONTAB", 2200},
+    {"REQUEST_CREATE_NODE", 3016},
 };
 static_assert(std::size(kRequestTypes) == std::variant_size_v<Request>);
 

@@ -51,6 +51,7 @@ class Cluster {
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
 
+  // Its nodes include the dynamic ones, so emitting a change of those moves them.
   const ClusterConfig& config() const { return config_; }
   const State& state() const { return state_; }
   const JobIndex& index() const { return index_; }
@@ -103,6 +104,9 @@ class Cluster {
  private:
   void Rebuild();
   void IndexDirectory();
+  // Brings the dynamic nodes in `config_` up to date with the state.
+  void IndexNodes();
+  void FollowNodeChange(const NodeRecord& record);
   NodeConfig EffectiveConfig(const NodeConfig& configured) const;
   void UpdateService(std::string_view node);
   void Track(const Changes::OfJob& change);

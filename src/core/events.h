@@ -60,6 +60,12 @@ struct JobStarted {
   FIELDS(id, partition, allocation, facts)
 };
 
+// The nodes that it waited for are up. It counts as having started now.
+struct JobConfigured {
+  JobId id = JobId::kNone;
+  FIELDS(id)
+};
+
 struct JobSuspended {
   JobId id = JobId::kNone;
   bool suspended = false;
@@ -136,12 +142,25 @@ struct NodeRecord {
   std::string extra;
   std::optional<uint32_t> weight;
   std::optional<List<std::string>> features;
-  FIELDS(name, condition, incarnation, agent, comment, extra, weight, features)
+  std::optional<NodeConfig> definition;  // Of a dynamic node.
+  bool created = false;                  // By scontrol, so that its agent does not redefine it.
+  std::string address;                   // In place of the configured one, as is the next.
+  std::string hostname;
+  NodePower power;
+  std::optional<bool> future;  // In place of State=FUTURE.
+  bool claimed = false;        // By slurmd -F.
+  FIELDS(name, condition, incarnation, agent, comment, extra, weight, features, definition, created,
+         address, hostname, power, future, claimed)
 };
 
 struct NodeChanged {
   NodeRecord node;
   FIELDS(node)
+};
+
+struct NodesDeleted {
+  std::vector<std::string> names;
+  FIELDS(names)
 };
 
 struct PartitionChanged {
@@ -182,11 +201,12 @@ struct ErrandsDone {
   FIELDS(ids)
 };
 
-using Event = std::variant<std::monostate, JobSubmitted, TasksSplit, JobChanged, JobStarted,
-                           JobSuspended, JobEnded, JobRequeued, JobsPurged, StepStarted,
-                           StepStopping, RunEnded, ShareFailed, NodeChanged, PartitionChanged,
-                           OverridesDropped, Answered, AnswersExpired, ReservationChanged,
-                           UsageCharged, DirectoryChange, CrontabChanged, ErrandAdded, ErrandsDone>;
+using Event =
+    std::variant<std::monostate, JobSubmitted, TasksSplit, JobChanged, JobStarted, JobSuspended,
+                 JobEnded, JobRequeued, JobsPurged, StepStarted, StepStopping, RunEnded,
+                 ShareFailed, NodeChanged, PartitionChanged, OverridesDropped, Answered,
+                 AnswersExpired, ReservationChanged, UsageCharged, DirectoryChange, CrontabChanged,
+                 ErrandAdded, ErrandsDone, JobConfigured, NodesDeleted>;
 
 struct Entry {
   Time time;

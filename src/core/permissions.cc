@@ -44,6 +44,7 @@ struct Table {
   Role operator()(const SubmitJob&) const { return Role::kUser; }
 
   Role operator()(const UpdateNodes&) const { return Role::kAdministrator; }
+  Role operator()(const ChangeInventory&) const { return Role::kAdministrator; }
   Role operator()(const UpdatePartition&) const { return Role::kAdministrator; }
   Role operator()(const ChangeReservation&) const { return Role::kOperator; }
   Role operator()(const Reconfigure&) const { return Role::kAdministrator; }

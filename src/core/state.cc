@@ -117,6 +117,10 @@ class Applier {
     });
   }
 
+  Status operator()(const JobConfigured& event) {
+    return Change(event.id, true, [&](JobRecord& record) { record.job.start_time = now_; });
+  }
+
   Status operator()(const JobSuspended& event) {
     return Change(event.id, true, [&](JobRecord& record) {
       EndSuspension(record.job, now_);
@@ -242,6 +246,11 @@ class Applier {
 
   Status operator()(const NodeChanged& event) {
     state_.nodes[event.node.name] = event.node;
+    return {};
+  }
+
+  Status operator()(const NodesDeleted& event) {
+    for (const std::string& name : event.names) state_.nodes.erase(name);
     return {};
   }
 

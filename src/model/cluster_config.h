@@ -48,8 +48,10 @@ struct NodeConfig {
   std::vector<Device> devices;
   // The names in `gres` marked no_consume: each job may ask for up to the whole count.
   std::vector<std::string> unconsumed_gres;
+  bool cloud = false;    // State=CLOUD: it starts powered down.
+  bool dynamic = false;  // It is not in slurm.conf, but was created or has joined.
   FIELDS(name, hostname, address, port, hardware, reserved_memory_mib, weight, features, gres,
-         initial_state, initial_reason, devices, unconsumed_gres)
+         initial_state, initial_reason, devices, unconsumed_gres, cloud, dynamic)
 };
 
 // Zero means not set. Of each pair, at most one is set.
@@ -76,6 +78,9 @@ enum class PartitionState : uint8_t { kUp, kDown, kDrain, kInactive };
 
 // Cluster-wide defaults (DefMemPerCPU, OverTimeLimit, ...) are already folded in.
 struct Partition {
+  // Whether scontrol made it, or took it away. Only the controller's state holds a deleted one.
+  enum class Origin : uint8_t { kFile, kCreated, kDeleted };
+
   std::string name;
   std::vector<std::string> nodes;
   bool is_default = false;
@@ -117,13 +122,21 @@ struct Partition {
   bool forces_oversubscription = false;
   bool requires_reservation = false;
   std::optional<CpuUnit> cpu_unit;
+  std::vector<std::string>
+      node_sets;  // Those that Nodes= names, and ALL: dynamic nodes join by them.
+  std::optional<Duration> suspend_time;
+  std::optional<Duration> suspend_timeout;
+  std::optional<Duration> resume_timeout;
+  bool power_down_on_idle = false;
+  Origin origin = Origin::kFile;
   FIELDS(name, nodes, is_default, state, max_time, default_time, over_time_limit, min_nodes,
          max_nodes, max_cpus_per_node, memory, default_cpus_per_gpu, priority_tier,
          priority_job_factor, exclusive, exclusive_user, hidden, root_only, disable_root_jobs,
          least_loaded_first, allow_groups, allow_accounts, deny_accounts, allow_qos, deny_qos,
          allow_submit_hosts, alternate, own_memory, own_cpus_per_gpu, own_over_time_limit, qos,
          billing_weights, billing_text, preempt_mode, grace_time, jobs_per_cpu,
-         forces_oversubscription, requires_reservation, cpu_unit)
+         forces_oversubscription, requires_reservation, cpu_unit, node_sets, suspend_time,
+         suspend_timeout, resume_timeout, power_down_on_idle, origin)
 };
 
 // kDefault offers both PMIx and PMI-2 to a step of several tasks.
@@ -184,6 +197,9 @@ struct Privacy {
 struct SchedulingConfig;
 // What holds where slurm.conf says nothing.
 Shared<SchedulingConfig> DefaultScheduling();
+struct NodePolicy;
+Shared<NodePolicy> DefaultNodePolicy();
+struct ConfigFiles;
 
 struct ClusterConfig {
   using CpuUnit = drover::CpuUnit;
@@ -243,6 +259,8 @@ struct ClusterConfig {
   Privacy privacy;
   bool tracks_wckeys = false;
   Shared<SchedulingConfig> scheduling = DefaultScheduling();
+  Shared<NodePolicy> node_policy = DefaultNodePolicy();
+  Shared<ConfigFiles> files;  // As they were when this was read. Null except in a daemon.
 
   std::vector<ShownSetting> shown;
   // Sentences for the controller's log: settings not yet in effect, old names and the like.

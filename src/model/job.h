@@ -209,6 +209,9 @@ inline bool IsFinished(const Job& job) {
 inline JobState ShownState(const Job& job) {
   if (job.hold == Hold::kSpecialExit && job.state == JobState::kPending)
     return JobState::kSpecialExit;
+  if (job.state == JobState::kRunning &&
+      (job.stage == JobStage::kAwaitingNodes || job.stage == JobStage::kControllerProlog))
+    return JobState::kConfiguring;
   if (job.stopped && job.state == JobState::kRunning) return JobState::kStopped;
   return HasEnded(job.state) && !IsFinished(job) ? JobState::kCompleting : job.state;
 }

@@ -147,10 +147,12 @@ struct JobRequest {
   std::optional<Duration> sample_interval;  // --acctg-freq
   uint32_t mail_types = 0;                  // See model/mail.h.
   std::string mail_user;                    // Empty: the owner.
+  bool reboot = false;
+  std::optional<bool> wait_all_nodes;
   FIELDS(kind, name, partitions, account, qos, wckey, comment, resources, distribution, time_limit,
          begin, nice, priority, requeue, no_kill, kill_on_invalid_dependency, warning, work_dir,
          submit_dir, command, submit_line, input, output, error, open_mode, gpu_binding,
-         oom_kills_step, sample_interval, mail_types, mail_user)
+         oom_kills_step, sample_interval, mail_types, mail_user, reboot, wait_all_nodes)
 };
 
 // What only a job's owner and its supervisor may see of it, apart from the script. Stored by

@@ -25,13 +25,14 @@ enum class JobState : uint8_t {
   kOutOfMemory,
   kPreempted,
   kDeadline,
-  kSpecialExit  // Only shown: pending, and held by RequeueExitHold.
+  kSpecialExit,  // Only shown: pending, and held by RequeueExitHold.
+  kConfiguring   // Only shown: running, but not yet ready to launch anything.
 };
 
 inline bool HasEnded(JobState state) {
   return state != JobState::kPending && state != JobState::kRunning &&
          state != JobState::kSuspended && state != JobState::kStopped &&
-         state != JobState::kSpecialExit;
+         state != JobState::kSpecialExit && state != JobState::kConfiguring;
 }
 
 std::string_view StateName(JobState state);  // PENDING

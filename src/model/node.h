@@ -13,7 +13,7 @@ namespace drover {
 
 // Whether a node may take jobs, and if not, who said so. This outlasts a restart.
 struct NodeCondition {
-  enum class Cause : uint8_t { kAdministrator, kSilence, kReboot, kHardware };
+  enum class Cause : uint8_t { kAdministrator, kSilence, kReboot, kHardware, kPendingAction };
 
   bool down = false;
   bool drain = false;
@@ -23,6 +23,23 @@ struct NodeCondition {
   uint32_t reason_uid = 0;
   Time reason_time;
   FIELDS(down, drain, fail, cause, reason, reason_uid, reason_time)
+};
+
+// Where a node stands with power saving and reboots. This outlasts a restart.
+struct NodePower {
+  enum class Phase : uint8_t { kUp, kPoweringDown, kOff, kPoweringUp, kRebooting };
+  enum class Wish : uint8_t { kNone, kPowerDown, kPowerUp, kReboot };
+  enum class Program : uint8_t { kNone, kSuspend, kResume, kResumeFail, kReboot };
+  enum class NextState : uint8_t { kUnchanged, kResume, kDown };
+
+  Phase phase = Phase::kUp;
+  Time since;
+  Wish wish = Wish::kNone;  // What is to be done once it can be.
+  bool drained_for_wish = false;
+  NextState next_state = NextState::kUnchanged;  // After a reboot.
+  Program owed = Program::kNone;                 // The controller has yet to see this one end.
+  bool operator==(const NodePower&) const = default;
+  FIELDS(phase, since, wish, drained_for_wish, next_state, owed)
 };
 
 // What an agent says of itself when it connects.
@@ -64,9 +81,12 @@ struct NodeRow {
   std::string reservation;  // The one that is in force on it.
   bool in_maintenance = false;
   bool planned = false;  // It is promised to a waiting job.
+  NodePower power;
+  bool future = false;
+  bool dynamic_future = false;  // A FUTURE node that an agent has taken with slurmd -F.
   FIELDS(config, condition, comment, extra, registered, responding, completing, agent, load,
          allocated_cpus, allocated_memory_mib, allocated_gres, last_busy, reservation,
-         in_maintenance, planned)
+         in_maintenance, planned, power, future, dynamic_future)
 };
 
 }  // namespace drover

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "model/cluster_config.h"
+#include "model/config_files.h"
 #include "model/gpu_readings.h"
 #include "model/job.h"
 #include "model/node.h"
@@ -22,7 +24,14 @@ struct Register {
   std::string incarnation;
   std::vector<RunKey> runs;  // Every run launched and not yet forgotten, ended or not.
   NodeLoad load;
-  FIELDS(node, info, incarnation, runs, load)
+  std::string config_digest;  // One of the two of the ConfigFiles that it has.
+  std::string hostname;
+  std::string source_address;            // Its host's, on the way to the controller.
+  std::optional<NodeConfig> definition;  // slurmd -Z
+  bool has_joined = false;               // This process has been welcomed before.
+  bool claims_reboot = false;            // slurmd -b
+  FIELDS(node, info, incarnation, runs, load, config_digest, hostname, source_address, definition,
+         has_joined, claims_reboot)
 };
 
 // Sent at least three times within NodeSettings::silence_limit, and answered with a Heartbeat.
@@ -56,12 +65,37 @@ struct DevicesChanged {
   FIELDS(devices)
 };
 
-using Report = std::variant<std::monostate, Register, Heartbeat, Exited, DevicesChanged>;
+// In place of Register, from a daemon that has no slurm.conf of its own. It is answered with a
+// Welcome, and with another each time that the configuration changes.
+struct FetchConfig {
+  std::string config_digest;
+  FIELDS(config_digest)
+};
+
+// In place of Register, from slurmd -F. It is answered with a Welcome that names a node.
+struct ClaimFutureNode {
+  Hardware hardware;
+  std::string feature;
+  std::string hostname;
+  std::string address;
+  FIELDS(hardware, feature, hostname, address)
+};
+
+// What is amiss with a node's files, for the controller's log.
+struct ConfigComplaint {
+  std::vector<std::string> lines;
+  FIELDS(lines)
+};
+
+using Report = std::variant<std::monostate, Register, Heartbeat, Exited, DevicesChanged,
+                            FetchConfig, ClaimFutureNode, ConfigComplaint>;
 
 // The answer to Register, before any other order. Sent again when the settings change.
 struct Welcome {
   NodeSettings settings;
-  FIELDS(settings)
+  std::optional<ConfigFiles> files;  // If the daemon's differ.
+  std::optional<NodeConfig> node;    // If it is dynamic, or was claimed.
+  FIELDS(settings, files, node)
 };
 
 // The other answer. The connection then closes.
@@ -128,8 +162,17 @@ struct CheckHealth {
 // The agent is to exit. Its supervisors go on.
 struct Quit {};
 
+// The agent is to run RebootProgram, once for each `issued`.
+struct RebootNode {
+  std::string program;
+  Time issued;
+  Duration time_limit{};
+  FIELDS(program, issued, time_limit)
+};
+
 // GpuReadings go only from an agent to its supervisors.
-using Order = std::variant<std::monostate, Welcome, Refusal, Heartbeat, Launch, Stop, SignalRun,
-                           Freeze, Notify, Forget, Quit, GpuReadings, CheckDevices, CheckHealth>;
+using Order =
+    std::variant<std::monostate, Welcome, Refusal, Heartbeat, Launch, Stop, SignalRun, Freeze,
+                 Notify, Forget, Quit, GpuReadings, CheckDevices, CheckHealth, RebootNode>;
 
 }  // namespace drover

@@ -327,7 +327,23 @@ struct ListNodes {
 };
 
 struct UpdateNodes {
-  enum class State : uint8_t { kUnchanged, kDrain, kFail, kDown, kResume, kUndrain, kIdle };
+  enum class State : uint8_t {
+    kUnchanged,
+    kDrain,
+    kFail,
+    kDown,
+    kResume,
+    kUndrain,
+    kIdle,
+    kPowerUp,
+    kPowerDown,
+    kPowerDownAsap,
+    kPowerDownForce,
+    kReboot,
+    kRebootAsap,
+    kCancelReboot,
+    kFuture,
+  };
 
   using Reply = Done;
   std::vector<std::string> nodes;
@@ -337,7 +353,11 @@ struct UpdateNodes {
   std::optional<std::string> extra;
   std::optional<uint32_t> weight;
   std::optional<List<std::string>> features;
-  FIELDS(nodes, state, reason, comment, extra, weight, features)
+  // None, or one for each node.
+  std::vector<std::string> addresses;
+  std::vector<std::string> hostnames;
+  NodePower::NextState next_state = NodePower::NextState::kUnchanged;
+  FIELDS(nodes, state, reason, comment, extra, weight, features, addresses, hostnames, next_state)
 };
 
 // Replaces the partition of that name, until the next Reconfigure.
@@ -345,6 +365,17 @@ struct UpdatePartition {
   using Reply = Done;
   Partition partition;
   FIELDS(partition)
+};
+
+// scontrol create and delete.
+struct ChangeInventory {
+  enum class Action : uint8_t { kCreateNodes, kDeleteNodes, kCreatePartition, kDeletePartition };
+
+  using Reply = Done;
+  Action action = Action::kCreateNodes;
+  std::string names;                   // A host list, or the partition's name.
+  std::vector<ShownSetting> settings;  // The rest of the line, as in slurm.conf.
+  FIELDS(action, names, settings)
 };
 
 struct ClusterInfo {
@@ -389,12 +420,13 @@ struct Shutdown {
   FIELDS(agents_too, cancel_running_jobs)
 };
 
-using Request = std::variant<std::monostate, SubmitJob, ListJobs, AwaitJob, EndAllocation,
-                             ControlJobs, UpdateJobs, GetScript, CreateStep, AwaitStep, ListNodes,
-                             UpdateNodes, UpdatePartition, GetClusterInfo, ListHistory, Reconfigure,
-                             Shutdown, GetStepAccess, ListShares, ListPriorities, ListReservations,
-                             ChangeReservation, ListLicenses, Explain, ReportUsage, GetStatistics,
-                             ChangeDirectory, ListDirectory, ListLoads, SetCrontab, GetCrontab>;
+using Request =
+    std::variant<std::monostate, SubmitJob, ListJobs, AwaitJob, EndAllocation, ControlJobs,
+                 UpdateJobs, GetScript, CreateStep, AwaitStep, ListNodes, UpdateNodes,
+                 UpdatePartition, GetClusterInfo, ListHistory, Reconfigure, Shutdown, GetStepAccess,
+                 ListShares, ListPriorities, ListReservations, ChangeReservation, ListLicenses,
+                 Explain, ReportUsage, GetStatistics, ChangeDirectory, ListDirectory, ListLoads,
+                 SetCrontab, GetCrontab, ChangeInventory>;
 
 using Reply =
     std::variant<std::monostate, Error, Done, Submitted, JobRows, JobStatus, JobOutcomes, Script,
