@@ -44,6 +44,9 @@ constexpr std::pair<std::string_view, uint32_t> kRequestTypes[] = {
     {"REQUEST_UPDATE_CRONTAB", 2202},
     {"REQUEST_CRONTAB", 2200},
     {"REQUEST_CREATE_NODE", 3016},
+    {"REQUEST_CLUSTER_INFO", 9020},
+    {"REQUEST_IMPORT_JOBS", 9021},
+    {"REQUEST_CONTROL_SERVER", 9022},
 };
 static_assert(std::size(kRequestTypes) == std::variant_size_v<Request>);
 

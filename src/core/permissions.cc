@@ -41,6 +41,12 @@ struct Table {
   Role operator()(const ChangeDirectory&) const { return Role::kUser; }
   Role operator()(const ListDirectory&) const { return Role::kUser; }
 
+  Role operator()(const ListClusters&) const { return Role::kUser; }
+  Role operator()(const ImportJobs&) const { return Role::kAdministrator; }
+  Role operator()(const ControlServer& request) const {
+    return request.action == ControlServer::Action::kDescribe ? Role::kUser : Role::kAdministrator;
+  }
+
   Role operator()(const SubmitJob&) const { return Role::kUser; }
 
   Role operator()(const UpdateNodes&) const { return Role::kAdministrator; }

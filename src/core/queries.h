@@ -19,6 +19,12 @@ class Priorities;
 class Audience {
  public:
   Audience(const Cluster& cluster, const Caller& caller);
+  // `directory` is null unless others' jobs are hidden.
+  Audience(const Owner& viewer, bool is_administrator, Shared<DirectoryIndex> directory)
+      : uid_(viewer.uid),
+        is_administrator_(is_administrator),
+        user_(viewer.user),
+        directory_(std::move(directory)) {}
   // By PrivateData=jobs.
   bool MaySee(const Job& job) const;
   void Censor(Job& job) const;

@@ -40,7 +40,8 @@ Draft::Draft(const Directory& directory, Names tracked_gres)
     : counters_{.version = directory.version + 1,
                 .last_association_id = directory.last_association_id,
                 .last_qos_id = directory.last_qos_id,
-                .last_wckey_id = directory.last_wckey_id},
+                .last_wckey_id = directory.last_wckey_id,
+                .origin = directory.origin},
       vocabulary_{.tracked_gres = std::move(tracked_gres)} {
   Fill(clusters_, directory.clusters);
   Fill(accounts_, directory.accounts);

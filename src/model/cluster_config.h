@@ -194,6 +194,20 @@ struct Privacy {
   bool users = false;
 };
 
+// Where accounts and history are kept.
+struct AccountingConfig {
+  bool uses_server = false;  // slurmdbd, and not the controller's own files.
+  std::string host = "localhost";
+  std::string backup_host;
+  uint16_t port = 6819;
+  std::string munge_socket;  // AccountingStoragePass. Empty: the cluster's own.
+  bool stores_jobs = true;   // AccountingStorageEnforce=nojobs, and nosteps.
+  bool stores_steps = true;
+  bool stores_scripts = false;  // AccountingStoreFlags
+  bool stores_environments = false;
+  bool operator==(const AccountingConfig&) const = default;
+};
+
 struct SchedulingConfig;
 // What holds where slurm.conf says nothing.
 Shared<SchedulingConfig> DefaultScheduling();
@@ -256,6 +270,7 @@ struct ClusterConfig {
   bool kill_invalid_dependents = false;
 
   ControllerHooks hooks;
+  AccountingConfig accounting;
   Privacy privacy;
   bool tracks_wckeys = false;
   Shared<SchedulingConfig> scheduling = DefaultScheduling();

@@ -44,7 +44,8 @@ Directory WithoutRows(const Directory& directory) {
   return {.version = directory.version,
           .last_association_id = directory.last_association_id,
           .last_qos_id = directory.last_qos_id,
-          .last_wckey_id = directory.last_wckey_id};
+          .last_wckey_id = directory.last_wckey_id,
+          .origin = directory.origin};
 }
 
 }  // namespace

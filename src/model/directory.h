@@ -57,11 +57,24 @@ struct LimitSet {
          tres_run_minutes)
 };
 
+// What a controller tells the store of its cluster.
+struct ClusterContact {
+  std::string host;  // Empty if none has yet.
+  uint16_t port = 0;
+  uint32_t protocol = 0;
+  std::vector<std::string> tracked_gres;  // As in ClusterConfig, as is the next.
+  std::vector<std::string> gres_types;
+  std::vector<std::string> licenses;
+  bool operator==(const ClusterContact&) const = default;
+  FIELDS(host, port, protocol, tracked_gres, gres_types, licenses)
+};
+
 struct ClusterEntry {
   std::string name;
   bool added = false;  // By an administrator, and not just by its controller's first start.
+  ClusterContact contact;
   bool operator==(const ClusterEntry&) const = default;
-  FIELDS(name, added)
+  FIELDS(name, added, contact)
 };
 
 struct Account {
@@ -197,8 +210,10 @@ struct Directory {
   std::vector<Shared<Association>> associations;
   std::vector<Shared<Qos>> qos;
   std::vector<Shared<Wckey>> wckeys;
+  // Tells one store's directory from another's, whose versions and ids mean something else.
+  std::string origin;
   FIELDS(version, last_association_id, last_qos_id, last_wckey_id, clusters, accounts, users,
-         associations, qos, wckeys)
+         associations, qos, wckeys, origin)
 };
 
 inline const std::string& KeyOf(const ClusterEntry& row) { return row.name; }

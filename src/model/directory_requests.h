@@ -20,6 +20,8 @@ enum class DirectoryEntity : uint8_t {
   kTres,
   kTransaction,
   kFlatFile,  // Of the cluster that is named: each row is a line of it.
+  kEvent,     // These two are kept with the history.
+  kReservation,
 };
 
 // KEY=VALUE, KEY+=VALUE or KEY-=VALUE.
@@ -52,7 +54,8 @@ struct ChangeDirectory {
   bool clean = false;    // kLoad: delete the cluster's associations that the file lacks.
   bool preview = false;  // Only report what would be done.
   std::string agreed;    // A preview's report: do nothing if this one's would differ.
-  FIELDS(verb, entity, where, set, flat_file, clean, preview, agreed)
+  std::string home;      // The cluster of the asker's slurm.conf.
+  FIELDS(verb, entity, where, set, flat_file, clean, preview, agreed, home)
 };
 
 struct DirectoryRows {
@@ -74,8 +77,12 @@ struct ListDirectory {
   bool without_parents = false;
   bool raw_qos = false;
   bool tree = false;
+  std::string home;           // The cluster of the asker's slurm.conf.
+  bool all_clusters = false;  // Of events, as is the next.
+  bool all_time = false;
   FIELDS(entity, where, columns, with_associations, with_coordinators, with_subaccounts,
-         only_defaults, without_inherited, without_parents, raw_qos, tree)
+         only_defaults, without_inherited, without_parents, raw_qos, tree, home, all_clusters,
+         all_time)
 };
 
 }  // namespace drover

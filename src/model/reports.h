@@ -79,7 +79,8 @@ struct ReportUsage {
   std::vector<std::string> reservations;
   std::vector<std::string> nodes;  // Of reservations.
   uint32_t top_count = 0;          // 0: all rows.
-  FIELDS(kind, from, to, tres, users, accounts, wckeys, reservations, nodes, top_count)
+  std::string cluster;             // Empty: that of the controller that is asked.
+  FIELDS(kind, from, to, tres, users, accounts, wckeys, reservations, nodes, top_count, cluster)
 };
 
 // A quantity that is measured again and again.

@@ -18,6 +18,7 @@
 #include "model/node.h"
 #include "model/reports.h"
 #include "model/reservation.h"
+#include "model/server_requests.h"
 #include "model/shares.h"
 
 namespace drover {
@@ -405,7 +406,8 @@ struct HistoryRows {
 struct ListHistory {
   using Reply = HistoryRows;
   HistoryQuery query;
-  FIELDS(query)
+  std::string cluster;  // Empty: that of the controller that is asked.
+  FIELDS(query, cluster)
 };
 
 // Reads slurm.conf again. A bad file changes nothing.
@@ -426,12 +428,12 @@ using Request =
                  UpdatePartition, GetClusterInfo, ListHistory, Reconfigure, Shutdown, GetStepAccess,
                  ListShares, ListPriorities, ListReservations, ChangeReservation, ListLicenses,
                  Explain, ReportUsage, GetStatistics, ChangeDirectory, ListDirectory, ListLoads,
-                 SetCrontab, GetCrontab, ChangeInventory>;
+                 SetCrontab, GetCrontab, ChangeInventory, ListClusters, ImportJobs, ControlServer>;
 
-using Reply =
-    std::variant<std::monostate, Error, Done, Submitted, JobRows, JobStatus, JobOutcomes, Script,
-                 StepGrant, StepStatus, ClusterRows, ClusterInfo, HistoryRows, StepAccess,
-                 ShareRows, PriorityRows, ReservationRows, LicenseRows, Explanation, UsageReport,
-                 Statistics, DirectoryOutcome, DirectoryRows, LoadRows>;
+using Reply = std::variant<std::monostate, Error, Done, Submitted, JobRows, JobStatus, JobOutcomes,
+                           Script, StepGrant, StepStatus, ClusterRows, ClusterInfo, HistoryRows,
+                           StepAccess, ShareRows, PriorityRows, ReservationRows, LicenseRows,
+                           Explanation, UsageReport, Statistics, DirectoryOutcome, DirectoryRows,
+                           LoadRows, KnownClusters, ImportOutcome, ServerInfo>;
 
 }  // namespace drover
