@@ -10,6 +10,8 @@
 namespace drover {
 
 inline constexpr std::string_view kDockerHub = "docker.io";
+// How a squashfs file starts.
+inline constexpr std::string_view kSquashfsMagic = "hsqs";
 
 struct ImageReference {
   enum class Kind : uint8_t {
