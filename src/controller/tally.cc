@@ -47,6 +47,7 @@ constexpr std::pair<std::string_view, uint32_t> kRequestTypes[] = {
     {"REQUEST_CLUSTER_INFO", 9020},
     {"REQUEST_IMPORT_JOBS", 9021},
     {"REQUEST_CONTROL_SERVER", 9022},
+    {"REQUEST_CONTAINER_INFO", 9050},
 };
 static_assert(std::size(kRequestTypes) == std::variant_size_v<Request>);
 

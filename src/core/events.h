@@ -206,7 +206,7 @@ using Event =
                  JobEnded, JobRequeued, JobsPurged, StepStarted, StepStopping, RunEnded,
                  ShareFailed, NodeChanged, PartitionChanged, OverridesDropped, Answered,
                  AnswersExpired, ReservationChanged, UsageCharged, DirectoryChange, CrontabChanged,
-                 ErrandAdded, ErrandsDone, JobConfigured, NodesDeleted>;
+                 ErrandAdded, ErrandsDone, JobConfigured, NodesDeleted, ContainerRemembered>;
 
 struct Entry {
   Time time;

@@ -274,6 +274,13 @@ class Applier {
     return {};
   }
 
+  Status operator()(const ContainerRemembered& event) {
+    const std::pair key(event.uid, event.container.name);
+    state_.containers.erase(key);
+    if (!event.container.nodes.empty()) state_.containers.emplace(key, event.container);
+    return {};
+  }
+
   Status operator()(const UsageCharged& event) {
     Charge(state_.usage, event);
     return {};

@@ -30,6 +30,7 @@ struct State {
   UsageLedger usage;
   Shared<Directory> directory = Share(Directory());
   uint32_t last_reservation_id = 0;
+  std::map<std::pair<uint32_t, std::string>, NamedContainer> containers;  // By uid and name.
   Errands errands;
 };
 

@@ -42,6 +42,8 @@ Status WriteSnapshot(const State& state,
   for (const auto& [id, errand] : state.errands.waiting) add(record.errands, errand);
   for (const std::string& name : state.errands.begun_reservations)
     add(record.begun_reservations, name);
+  for (const auto& [key, container] : state.containers)
+    add(record.containers, ContainerRemembered{key.first, container});
   record.usage = state.usage;
   record.directory = state.directory;
   record.last_reservation_id = state.last_reservation_id;
@@ -59,6 +61,8 @@ Status ReadSnapshotRecord(std::string_view bytes, State& state) {
     state.changed_partitions[partition.name] = partition;
   for (const Reservation& reservation : record.reservations)
     state.reservations[reservation.name] = reservation;
+  for (const auto& [uid, container] : record.containers)
+    state.containers[{uid, container.name}] = container;
   state.last_reservation_id = record.last_reservation_id;
   for (const Shared<Crontab>& crontab : record.crontabs) state.crontabs[crontab->uid] = crontab;
   for (const Shared<Errand>& errand : record.errands) {

@@ -25,8 +25,9 @@ struct SnapshotRecord {
   std::vector<Shared<Crontab>> crontabs;
   std::vector<Shared<Errand>> errands;  // By ascending id.
   std::vector<std::string> begun_reservations;
+  std::vector<ContainerRemembered> containers;
   FIELDS(last_job_id, jobs, nodes, changed_partitions, answers, reservations, usage, directory,
-         last_reservation_id, crontabs, errands, begun_reservations)
+         last_reservation_id, crontabs, errands, begun_reservations, containers)
 };
 
 std::string EncodeBatch(const Batch& batch);

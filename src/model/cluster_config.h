@@ -10,6 +10,7 @@
 #include "base/time.h"
 #include "model/auth_config.h"
 #include "model/binding.h"
+#include "model/container.h"
 #include "model/device.h"
 #include "model/gres.h"
 #include "model/hooks.h"
@@ -159,9 +160,10 @@ struct NodeSettings {
   std::string salloc_command;  // For sh -c, when salloc is given none. Empty: the user's shell.
   bool x11_authority_at_home = false;  // X11Parameters=home_xauthority
   NodeHooks hooks;
+  std::optional<Shared<ContainerSettings>> containers;
   FIELDS(cluster_name, kill_wait, silence_limit, propagated_limits, tmp_folder, kill_on_bad_exit,
          wait_time, mpi_default, sample_interval, default_binding, oom_kills_step,
-         block_over_sockets, salloc_command, x11_authority_at_home, hooks)
+         block_over_sockets, salloc_command, x11_authority_at_home, hooks, containers)
 };
 
 // Where a daemon keeps its files. An agent's may hold %n and %h. What slurm.conf does not name is

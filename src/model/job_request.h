@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/time.h"
+#include "model/container.h"
 #include "model/gres.h"
 
 namespace drover {
@@ -82,13 +83,14 @@ struct ResourceRequest {
   std::vector<std::string> reservations;  // Any one of them.
   std::optional<Duration> min_time;       // --time-min
   Time deadline;
+  std::string preferred_nodes;  // A host list, from the controller: where its container is.
   FIELDS(min_nodes, max_nodes, tasks, tasks_per_node, tasks_per_socket, tasks_per_core,
          cpus_per_task, min_cpus_per_node, sockets_per_node, cores_per_socket, threads_per_core,
          tmp_disk_mib, memory_per_node_mib, memory_per_cpu_mib, memory_per_gpu_mib, gres_per_node,
          gpus_per_job, gpus_per_task, cpus_per_gpu, tasks_per_gpu, constraint, preferred_constraint,
          required_nodes, excluded_nodes, sharing, overcommit, contiguous, spread, use_min_nodes,
          gpus_per_socket, gres_binding, max_switches, switch_wait, segment_nodes, licenses,
-         reservations, min_time, deadline)
+         reservations, min_time, deadline, preferred_nodes)
 };
 
 // --signal
@@ -149,10 +151,11 @@ struct JobRequest {
   std::string mail_user;                    // Empty: the owner.
   bool reboot = false;
   std::optional<bool> wait_all_nodes;
+  std::optional<Shared<ContainerName>> container;
   FIELDS(kind, name, partitions, account, qos, wckey, comment, resources, distribution, time_limit,
          begin, nice, priority, requeue, no_kill, kill_on_invalid_dependency, warning, work_dir,
          submit_dir, command, submit_line, input, output, error, open_mode, gpu_binding,
-         oom_kills_step, sample_interval, mail_types, mail_user, reboot, wait_all_nodes)
+         oom_kills_step, sample_interval, mail_types, mail_user, reboot, wait_all_nodes, container)
 };
 
 // What only a job's owner and its supervisor may see of it, apart from the script. Stored by
@@ -164,7 +167,8 @@ struct BatchContext {
   uint32_t umask = 0;
   std::vector<ResourceLimit> limits;  // All of them; the node picks by NodeSettings unless...
   bool limits_chosen = false;         // ...--propagate chose these.
-  FIELDS(environment, arguments, login_environment, umask, limits, limits_chosen)
+  std::optional<Shared<ContainerOptions>> container;
+  FIELDS(environment, arguments, login_environment, umask, limits, limits_chosen, container)
 };
 
 }  // namespace drover

@@ -54,9 +54,10 @@ struct Exited {
   Usage usage;
   Time time;
   std::string detail;
-  bool out_of_memory = false;  // The kernel killed a process for the limit, which `detail` gives.
-  bool unkillable = false;     // In truth some are left, which SIGKILL has not ended in time.
-  FIELDS(run, how, exit, usage, time, detail, out_of_memory, unkillable)
+  bool out_of_memory = false;   // The kernel killed a process for the limit, which `detail` gives.
+  bool unkillable = false;      // In truth some are left, which SIGKILL has not ended in time.
+  std::string container_image;  // The pinned image of the step's named container, if it has one.
+  FIELDS(run, how, exit, usage, time, detail, out_of_memory, unkillable, container_image)
 };
 
 // Replaces AgentInfo::devices, as when a GPU has failed.
@@ -114,7 +115,8 @@ struct Launch {
   std::string secret;                   // For other steps: the key of their streams.
   std::string usage_secret;             // The key with which sstat may ask.
   std::vector<Shared<Job>> components;  // For a heterogeneous job's batch step: all of them.
-  FIELDS(run, job, step, script, context, secret, usage_secret, components)
+  std::optional<Shared<NamedContainer>> known_container;  // Of the step's container's name.
+  FIELDS(run, job, step, script, context, secret, usage_secret, components, known_container)
 };
 
 // SIGCONT and SIGTERM to all the run's processes, and SIGKILL after KillWait. Harmless to repeat.

@@ -428,12 +428,13 @@ using Request =
                  UpdatePartition, GetClusterInfo, ListHistory, Reconfigure, Shutdown, GetStepAccess,
                  ListShares, ListPriorities, ListReservations, ChangeReservation, ListLicenses,
                  Explain, ReportUsage, GetStatistics, ChangeDirectory, ListDirectory, ListLoads,
-                 SetCrontab, GetCrontab, ChangeInventory, ListClusters, ImportJobs, ControlServer>;
+                 SetCrontab, GetCrontab, ChangeInventory, ListClusters, ImportJobs, ControlServer,
+                 ListContainers>;
 
 using Reply = std::variant<std::monostate, Error, Done, Submitted, JobRows, JobStatus, JobOutcomes,
                            Script, StepGrant, StepStatus, ClusterRows, ClusterInfo, HistoryRows,
                            StepAccess, ShareRows, PriorityRows, ReservationRows, LicenseRows,
                            Explanation, UsageReport, Statistics, DirectoryOutcome, DirectoryRows,
-                           LoadRows, KnownClusters, ImportOutcome, ServerInfo>;
+                           LoadRows, KnownClusters, ImportOutcome, ServerInfo, ContainerRows>;
 
 }  // namespace drover

@@ -53,11 +53,12 @@ struct StepRequest {
   // The steps of one srun in several components of a job share an id and number their tasks as one.
   uint32_t least_id = 0;
   uint32_t first_task = 0;
+  std::optional<Shared<ContainerName>> container;
   FIELDS(name, min_nodes, max_nodes, tasks, tasks_per_node, cpus_per_task, cpus_per_gpu,
          memory_per_node_mib, memory_per_cpu_mib, gres_per_node, gpus_per_step, gpus_per_task,
          required_nodes, excluded_nodes, relative, distribution, exact, overlap, overcommit,
          no_kill, time_limit, submit_line, gpus_per_socket, tasks_per_gpu, memory_per_gpu_mib,
-         threads_per_core, gres_binding, external_launcher, least_id, first_task)
+         threads_per_core, gres_binding, external_launcher, least_id, first_task, container)
 };
 
 // A step's part on one node.
@@ -102,9 +103,10 @@ struct Step {
   std::string submit_line;
   std::string submit_host;
   std::optional<uint32_t> cancelled_by;  // If a user cancelled this step alone.
+  std::string container_name;
   FIELDS(id, name, nodes, cpus_per_task, distribution, reserves_cpus, reserves_gres, no_kill,
          time_limit, start_time, end_time, state, stop, exit, usage, submit_line, submit_host,
-         cancelled_by)
+         cancelled_by, container_name)
 };
 
 uint32_t TaskCount(const Step& step);

@@ -79,9 +79,10 @@ struct StartTasks {
   World world;
   std::string task_prolog;  // The user's own, as is the next.
   std::string task_epilog;
+  std::optional<Shared<ContainerOptions>> container;
   FIELDS(commands, environment, work_dir, input, output, error, append, label, unbuffered, terminal,
          umask, limits, limits_chosen, gpu_binding, cpu_binding, threads_per_core, mpi,
-         oom_kills_step, sample_interval, world, task_prolog, task_epilog)
+         oom_kills_step, sample_interval, world, task_prolog, task_epilog, container)
 };
 
 struct Input {
