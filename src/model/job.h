@@ -209,6 +209,8 @@ inline bool IsFinished(const Job& job) {
 inline JobState ShownState(const Job& job) {
   if (job.hold == Hold::kSpecialExit && job.state == JobState::kPending)
     return JobState::kSpecialExit;
+  if (job.hold == Hold::kReservationDeleted && job.state == JobState::kPending)
+    return JobState::kReservationHold;
   if (job.state == JobState::kRunning &&
       (job.stage == JobStage::kAwaitingNodes || job.stage == JobStage::kControllerProlog))
     return JobState::kConfiguring;

@@ -18,14 +18,14 @@ struct StateSpelling {
 
 // In the order of JobState, followed by those that only Slurm's jobs have.
 constexpr auto kStates = std::to_array<StateSpelling>({
-    {"PENDING", "PD"},   {"RUNNING", "R"},        {"SUSPENDED", "S"},     {"COMPLETED", "CD"},
-    {"CANCELLED", "CA"}, {"FAILED", "F"},         {"TIMEOUT", "TO"},      {"NODE_FAIL", "NF"},
-    {"REQUEUED", "RQ"},  {"COMPLETING", "CG"},    {"STOPPED", "ST"},      {"OUT_OF_MEMORY", "OOM"},
-    {"PREEMPTED", "PR"}, {"DEADLINE", "DL"},      {"SPECIAL_EXIT", "SE"}, {"CONFIGURING", "CF"},
-    {"BOOT_FAIL", "BF"}, {"RESV_DEL_HOLD", "RD"}, {"REQUEUE_FED", "RF"},  {"REQUEUE_HOLD", "RH"},
-    {"RESIZING", "RS"},  {"REVOKED", "RV"},       {"SIGNALING", "SI"},    {"STAGE_OUT", "SO"},
+    {"PENDING", "PD"},       {"RUNNING", "R"},     {"SUSPENDED", "S"},     {"COMPLETED", "CD"},
+    {"CANCELLED", "CA"},     {"FAILED", "F"},      {"TIMEOUT", "TO"},      {"NODE_FAIL", "NF"},
+    {"REQUEUED", "RQ"},      {"COMPLETING", "CG"}, {"STOPPED", "ST"},      {"OUT_OF_MEMORY", "OOM"},
+    {"PREEMPTED", "PR"},     {"DEADLINE", "DL"},   {"SPECIAL_EXIT", "SE"}, {"CONFIGURING", "CF"},
+    {"RESV_DEL_HOLD", "RD"}, {"BOOT_FAIL", "BF"},  {"REQUEUE_FED", "RF"},  {"REQUEUE_HOLD", "RH"},
+    {"RESIZING", "RS"},      {"REVOKED", "RV"},    {"SIGNALING", "SI"},    {"STAGE_OUT", "SO"},
 });
-constexpr size_t kOwnStates = static_cast<size_t>(JobState::kConfiguring) + 1;
+constexpr size_t kOwnStates = static_cast<size_t>(JobState::kReservationHold) + 1;
 
 // In the order of Reason.
 constexpr auto kReasons = std::to_array<std::string_view>({

@@ -25,14 +25,16 @@ enum class JobState : uint8_t {
   kOutOfMemory,
   kPreempted,
   kDeadline,
-  kSpecialExit,  // Only shown: pending, and held by RequeueExitHold.
-  kConfiguring   // Only shown: running, but not yet ready to launch anything.
+  kSpecialExit,     // Only shown: pending, and held by RequeueExitHold.
+  kConfiguring,     // Only shown: running, but not yet ready to launch anything.
+  kReservationHold  // Only shown: pending, and held since its reservation is gone.
 };
 
 inline bool HasEnded(JobState state) {
   return state != JobState::kPending && state != JobState::kRunning &&
          state != JobState::kSuspended && state != JobState::kStopped &&
-         state != JobState::kSpecialExit && state != JobState::kConfiguring;
+         state != JobState::kSpecialExit && state != JobState::kConfiguring &&
+         state != JobState::kReservationHold;
 }
 
 std::string_view StateName(JobState state);  // PENDING
