@@ -18,6 +18,12 @@ struct RequestContext {
   const PastJobs& past;  // Must hold the request's UnknownTargets.
   std::function<BatchContent(const SubmitJob&)> store_content;
   std::function<std::string()> make_secret;
+  // What the site's job_submit.lua has chosen that the caller might not be allowed to.
+  struct SiteChoices {
+    std::optional<std::string> admin_comment;
+    bool priority = false;  // And nice value.
+    bool time_limit = false;
+  } site;
 };
 
 // The caller has checked LeastRoleFor. A refused request changes nothing, and one that is repeated

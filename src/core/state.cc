@@ -177,8 +177,7 @@ class Applier {
                        .admin_comment = ended.admin_comment,
                        .association = ended.association,
                        .het = ended.het,
-                       .started = {.priority = ended.started.priority},
-                       .setback = ended.detail};
+                       .started = {.priority = ended.started.priority}};
       record.job.exempt = exempt;
       record.job.earlier_run = Share(std::move(run));
       record.job.cron_times = std::move(cron_times);

@@ -190,12 +190,11 @@ struct Job {
   std::string cron_times;  // As typed, if it comes from scrontab. See core/crontabs.h.
   JobStage stage = JobStage::kLaunched;
   uint32_t mailed = 0;  // Of the request's mail types, those that are sent only once.
-  std::string setback;  // In words, what ended the attempt before this one.
   FIELDS(id, attempt, owner, submit_host, request, array, dependencies, state, reason, hold,
          time_limit, requested, submit_time, eligible_time, start_time, end_time, suspend_time,
          suspended_for, partition, allocation, steps, next_step, exit, derived_exit, cancelled_by,
          detail, admin_comment, warned, requeue_when_stopped, stopped, association, accrue_time,
-         het, started, preemption, exempt, earlier_run, cron_times, stage, mailed, setback)
+         het, started, preemption, exempt, earlier_run, cron_times, stage, mailed)
 };
 
 inline bool IsArray(const Job& job) { return job.array.id != JobId::kNone; }

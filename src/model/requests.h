@@ -103,6 +103,7 @@ struct AwaitJob {
     kStarted,   // Or has ended without starting.
     kEnded,     // Its processes may still be stopping.
     kFinished,  // IsFinished(), for every task of an array.
+    kPrepared,  // Its nodes are up and its prologs have run, or it has ended.
   };
   using Reply = JobStatus;
   JobId id = JobId::kNone;
