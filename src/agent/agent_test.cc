@@ -8,8 +8,8 @@
 #include <map>
 #include <vector>
 
-#include "agent/relay.h"
 #include "base/log.h"
+#include "daemon/relay.h"
 #include "wire/messages.h"
 
 namespace drover {

@@ -14,12 +14,12 @@
 #include "agent/hardware.h"
 #include "agent/isolation.h"
 #include "agent/node_equipment.h"
-#include "agent/relay.h"
 #include "agent/supervisor_runner.h"
 #include "base/log.h"
 #include "base/random.h"
 #include "daemon/command_socket.h"
 #include "daemon/key_file.h"
+#include "daemon/relay.h"
 #include "wire/locate.h"
 #include "wire/tls.h"
 
@@ -34,7 +34,7 @@ class Uplink {
 
   Status Open(const std::string& socket_name) {
     const bool owner_only = options_.owner_only || geteuid() != 0;
-    ASSIGN_OR_RETURN(key_, ReadKeyFile(config_.key_file, config_.slurm_uid));
+    ASSIGN_OR_RETURN(key_, ReadKeyFile(config_.auth.key_file, config_.slurm_uid));
     ASSIGN_OR_RETURN(tls_, Tls::Create());
     ASSIGN_OR_RETURN(
         const std::string folder,
@@ -64,7 +64,7 @@ class Uplink {
  private:
   Status TryReload() {
     ASSIGN_OR_RETURN(ClusterConfig fresh, LoadDaemonConfig(config_.path, options_));
-    ASSIGN_OR_RETURN(key_, ReadKeyFile(fresh.key_file, fresh.slurm_uid));
+    ASSIGN_OR_RETURN(key_, ReadKeyFile(fresh.auth.key_file, fresh.slurm_uid));
     config_ = std::move(fresh);
     if (!options_.verbose) SetLogLevel(config_.agent_files.log_level);
     LogInfo("read {} again", config_.path);

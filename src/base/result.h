@@ -25,7 +25,8 @@ enum class ErrorCode : uint8_t {
   kUnreachable,  // No daemon could be reached.
   kTimedOut,     // A daemon was reached and did not answer.
   kInterrupted,
-  kUsage,  // A command line that cannot be parsed.
+  kUsage,            // A command line that cannot be parsed.
+  kUnauthenticated,  // One end of a connection could not prove who it is.
 };
 
 struct Error {

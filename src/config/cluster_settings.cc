@@ -4,7 +4,9 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "config/auth_settings.h"
 #include "config/cluster_values.h"
+#include "config/log_settings.h"
 #include "config/scheduling_values.h"
 #include "config/slurm_conf.h"
 #include "config/task_settings.h"
@@ -18,6 +20,7 @@ using Text = std::string_view;
 
 constexpr Text kOwnHistory = "the controller keeps the job history itself";
 constexpr Text kOwnProtocol = "Drover has a protocol of its own";
+constexpr Text kNoSchedulerLog = "the scheduler keeps no trace; `drover why` explains its choices";
 constexpr Text kOnEvents = "jobs are scheduled on each event";
 constexpr Text kFreshGroups = "groups are looked up when they are needed";
 constexpr Text kNoTokens = "tokens are for slurmrestd, which Drover does not have";
@@ -42,7 +45,23 @@ Status SetTmpFolder(ClusterDraft& draft, Text value, Remarks& /*remarks*/) {
 }
 
 Status SetKeyFile(ClusterDraft& draft, Text value, Remarks& /*remarks*/) {
-  draft.config.key_file = JoinPath(ParentFolder(draft.config.path), value);
+  draft.config.auth.key_file = JoinPath(ParentFolder(draft.config.path), value);
+  return {};
+}
+
+Status SetTimeFormat(ClusterDraft& draft, Text value, Remarks& /*remarks*/) {
+  ASSIGN_OR_RETURN(draft.config.controller_files.log_time_format, ParseLogTimeFormat(value));
+  draft.config.agent_files.log_time_format = draft.config.controller_files.log_time_format;
+  return {};
+}
+
+Status SetX11Parameters(ClusterDraft& draft, Text value, Remarks& /*remarks*/) {
+  // The other two, of older releases, ask for what is always done.
+  for (const std::string& word : SplitList(value)) {
+    ASSIGN_OR_RETURN(const size_t place,
+                     ParseChoice(word, "home_xauthority,local_xauthority,use_raw_hostname"));
+    if (place == 0) draft.config.node_settings.x11_authority_at_home = true;
+  }
   return {};
 }
 
@@ -74,10 +93,12 @@ constexpr S kSettings[] = {
         .Default("No", Form::kYesNo),
     S::Harmless("AuthAltTypes", kNoTokens),
     S::Harmless("AuthAltParameters", kNoTokens),
-    S::NotYet("AuthInfo"),
-    S::NotYet("AuthType", "daemons prove themselves with the key in DroverKeyFile")
-        .Default("auth/slurm")
-        .MetBy("auth/slurm,auth/none"),
+    S::Honoured(
+        "AuthInfo", [](ClusterDraft& d, Text v, Remarks&) { return SetAuthInfo(d.config.auth, v); },
+        "socket and ttl; cred_expire and use_client_ids are harmless"),
+    S::Honoured(
+        "AuthType", [](ClusterDraft& d, Text v, Remarks&) { return SetAuthType(d.config.auth, v); },
+        "auth/munge, or auth/slurm for a key file; auth/none is read as auth/slurm"),
     S::Harmless("BatchStartTimeout", "agents report how each launch ended").Number("10", "sec"),
     S::NotYet("BcastExclude").Default("/lib,/usr/lib,/lib64,/usr/lib64"),
     S::NotYet("BcastParameters"),
@@ -98,7 +119,7 @@ constexpr S kSettings[] = {
         .Default("OnDemand,Performance,UserSpace"),
     S::Harmless("CredType", kOwnProtocol).Default("cred/slurm").Formerly("CryptoType"),
     S::NotYet("DataParserParameters"),
-    S::NotYet("DebugFlags"),
+    S::Harmless("DebugFlags", "it only adds traces of Slurm's own parts to the logs"),
     S::Honoured("DefCpuPerGPU",
                 [](ClusterDraft& d, Text v, Remarks&) {
                   return SetNumber(d.default_cpus_per_gpu, v, 0, kMaxTasks);
@@ -189,7 +210,7 @@ constexpr S kSettings[] = {
                 "use_interactive_step; those on groups, names and paths are harmless, and the rest "
                 "not yet in effect"),
     S::Honoured("Licenses", SetLicenses),
-    S::NotYet("LogTimeFormat").Default("iso8601_ms"),
+    S::Honoured("LogTimeFormat", SetTimeFormat).Default("iso8601_ms"),
     S::NotYet("MailDomain"),
     S::NotYet("MailProg", "no mail is sent").Default("/bin/mail").MetBy("/bin/true,/usr/bin/true"),
     S::Honoured("MaxArraySize",
@@ -338,7 +359,10 @@ constexpr S kSettings[] = {
                   return SetDaemonPath(d, d.config.controller_files.log_file, v);
                 }),
     S::Honoured("SlurmctldPort", SetControllerPort, "Of a range, the first").Default("6817"),
-    S::NotYet("SlurmctldSyslogDebug"),
+    S::Honoured("SlurmctldSyslogDebug",
+                [](ClusterDraft& d, Text v, Remarks&) {
+                  return SetLogDetail(d, d.config.controller_files.syslog_level, v);
+                }),
     S::NotYet("SlurmctldPrimaryOffProg"),
     S::NotYet("SlurmctldPrimaryOnProg"),
     S::Harmless("SlurmctldTimeout", "only a backup controller would use it").Number("120", "sec"),
@@ -366,15 +390,18 @@ constexpr S kSettings[] = {
                   return SetDaemonPath(d, d.config.agent_files.folder, v);
                 })
         .Default(kDefaultSpoolFolder),
-    S::NotYet("SlurmdSyslogDebug"),
+    S::Honoured("SlurmdSyslogDebug",
+                [](ClusterDraft& d, Text v, Remarks&) {
+                  return SetLogDetail(d, d.config.agent_files.syslog_level, v);
+                }),
     S::Honoured("SlurmdTimeout",
                 [](ClusterDraft& d, Text v, Remarks&) {
                   return SetSeconds(d.config.node_settings.silence_limit, v);
                 })
         .Number("300", "sec"),
     S::Harmless("SlurmdUser", "an agent runs as whoever starts it").Default("root(0)"),
-    S::NotYet("SlurmSchedLogFile"),
-    S::NotYet("SlurmSchedLogLevel").Number("0"),
+    S::Harmless("SlurmSchedLogFile", kNoSchedulerLog),
+    S::Harmless("SlurmSchedLogLevel", kNoSchedulerLog).Number("0"),
     S::Honoured("SlurmctldPidFile",
                 [](ClusterDraft& d, Text v, Remarks&) {
                   return SetDaemonPath(d, d.config.controller_files.pid_file, v);
@@ -423,13 +450,12 @@ constexpr S kSettings[] = {
                   return SetSeconds(d.config.node_settings.wait_time, v);
                 })
         .Number("0", "sec"),
-    S::NotYet("X11Parameters"),
+    S::Honoured("X11Parameters", SetX11Parameters, "home_xauthority"),
 
     // Drover's own.
-    S::Honoured(
-        "DroverKeyFile", SetKeyFile,
-        "Drover's own: the key that the daemons share. By default drover.key beside slurm.conf")
-        .Default("drover.key")
+    S::Honoured("DroverKeyFile", SetKeyFile,
+                "Drover's own: the key that the daemons share. By default drover.key or slurm.key "
+                "beside slurm.conf")
         .Hidden(),
     S::Honoured(
         "DroverSocketDir",

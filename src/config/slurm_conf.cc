@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "config/auth_settings.h"
 #include "config/client_config.h"
 #include "config/cluster_settings.h"
 #include "config/conf_lines.h"
@@ -123,6 +124,8 @@ void FinishShown(ClusterDraft& draft) {
                {"JobDefaults", job_defaults.empty() ? "(null)" : Join(job_defaults, ",")});
   shown.insert(line("SrunEpilog"), {"SLURM_CONF", Printable(draft.config.path)});
   shown.insert(line("SrunEpilog"), {"SLURM_VERSION", std::string(kSlurmVersion)});
+  line("AuthType")->value =
+      draft.config.auth.type == AuthConfig::Type::kMunge ? "auth/munge" : "auth/slurm";
   line("SlurmctldHost")->name = "SlurmctldHost[0]";
   if (std::string& count = line("MaxNodeCount")->value; count == "(null)") {
     count = std::to_string(draft.config.nodes.size());
@@ -265,6 +268,7 @@ ClusterConfig ReadClusterConfig(std::string_view text, const std::string& path,
   ClusterConfig& config = draft.config;
   config.path = path;
   ApplyClusterSettings(cluster_items, draft, findings);
+  SettleAuth(config.auth, path, config.slurm_user);
   NodeLines nodes(draft.agent_port, findings);
   for (const ConfLine* line : records_of("NodeName")) nodes.AddNodes(*line);
   for (const ConfLine* line : records_of("NodeSet")) nodes.AddNodeSet(*line);

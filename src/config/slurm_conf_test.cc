@@ -61,7 +61,7 @@ TEST(SlurmConf, FillsInDefaults) {
   EXPECT_EQ(config.node_settings.cluster_name, "lab");
   EXPECT_EQ(config.controller_address, "head");
   EXPECT_EQ(config.controller_port, 6817);
-  EXPECT_EQ(config.key_file, "/etc/slurm/drover.key");
+  EXPECT_EQ(config.auth.key_file, "/etc/slurm/drover.key");
   EXPECT_EQ(config.node_settings.kill_wait, seconds(30));
   EXPECT_EQ(config.node_settings.propagated_limits.size(), 10U);
   EXPECT_EQ(config.nodes.at(0).port, 6818);
@@ -166,14 +166,14 @@ TEST(SlurmConf, PartitionsTakeSetsAndClusterDefaults) {
 
 TEST(SlurmConf, NamesWhatIsNotYetInEffectAndNothingElse) {
   const ClusterConfig config = Good(
-      "PriorityFlags=MAX_TRES,INCR_ONLY\nAuthType=auth/munge\nAccountingStoragePass=hunter2\n"
+      "PriorityFlags=MAX_TRES,INCR_ONLY\nBurstBufferType=lua\nAccountingStoragePass=hunter2\n"
       "SchedulerParameters=defer,bf_continue,bf_busy_nodes,kill_invalid_depend\nSlurmctldHost="
       "spare\n"
       "PartitionName=p MaxCPUsPerSocket=2 PreemptMode=OFF\n"
       "SwitchType=switch/none MpiDefault=none PriorityWeightAge=0 ProctrackType=proctrack/pgid\n");
   EXPECT_THAT(config.notes, testing::UnorderedElementsAre(
                                 HasSubstr(":2: PriorityFlags=INCR_ONLY is not yet in effect"),
-                                HasSubstr(":3: AuthType=auth/munge is not yet"),
+                                HasSubstr(":3: BurstBufferType=lua is not yet"),
                                 HasSubstr(":4: AccountingStoragePass is not yet"),
                                 HasSubstr(":5: SchedulerParameters=bf_busy_nodes is not yet"),
                                 HasSubstr(":6: SlurmctldHost=spare is not yet"),

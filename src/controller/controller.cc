@@ -157,7 +157,7 @@ class RunningController final : public Controller, Turns, Administration {
     if (fresh.node_settings.cluster_name != old.node_settings.cluster_name ||
         fresh.controller_files.folder != old.controller_files.folder ||
         fresh.controller_port != old.controller_port || fresh.slurm_uid != old.slurm_uid ||
-        fresh.key_file != old.key_file || fresh.socket_folder != old.socket_folder) {
+        fresh.auth.key_file != old.auth.key_file || fresh.socket_folder != old.socket_folder) {
       return Fail(
           "ClusterName, StateSaveLocation, SlurmctldPort, SlurmUser, DroverKeyFile and "
           "DroverSocketDir change only with a restart of the daemons");

@@ -110,8 +110,8 @@ Result<Access> OpenAccess(const ClusterConfig& config, const DaemonOptions& opti
   const std::string& state = config.controller_files.folder;
   Access opened;
   RETURN_IF_ERROR(CheckSlurmUser(config, options));
-  RETURN_IF_ERROR(MakeKeyFile(config.key_file));
-  ASSIGN_OR_RETURN(opened.key, ReadKeyFile(config.key_file, config.slurm_uid));
+  RETURN_IF_ERROR(MakeKeyFile(config.auth.key_file));
+  ASSIGN_OR_RETURN(opened.key, ReadKeyFile(config.auth.key_file, config.slurm_uid));
   ASSIGN_OR_RETURN(opened.port, ListenAsController(config, options));
   ASSIGN_OR_RETURN(const std::string socket_path, PrepareSocketPath(config, owner_only));
   RETURN_IF_ERROR(BecomeSlurmUser(config));

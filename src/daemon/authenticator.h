@@ -40,7 +40,7 @@ class Authenticator {
   virtual Status Reload(const AuthConfig& config) = 0;
 
   // The channel is not yet started. Frames sent on it wait until the other end has proved to be a
-  // daemon. Most failures show in on_closed, as kDenied if it was authentication that failed.
+  // daemon. Most failures show in on_closed, as kUnauthenticated if that is what failed.
   // Blocks only to resolve a name.
   virtual Result<std::unique_ptr<Channel>> Dial(const Endpoint& endpoint) = 0;
 

@@ -97,10 +97,10 @@ Result<ClusterConfig> LoadDaemonConfig(const std::string& path, const DaemonOpti
   ApplyLogOptions(files, "slurmctld.log", options);
   if (geteuid() != 0) config.slurm_uid = geteuid();
   // `drover up` may be given a file in a folder that is not the user's to write.
-  if (!options.local_folder.empty() && access(config.key_file.c_str(), R_OK) != 0 &&
-      config.key_file == JoinPath(ParentFolder(config.path), "drover.key") &&
+  if (!options.local_folder.empty() && access(config.auth.key_file.c_str(), R_OK) != 0 &&
+      config.auth.key_file == JoinPath(ParentFolder(config.path), "drover.key") &&
       access(ParentFolder(config.path).c_str(), W_OK) != 0) {
-    config.key_file = JoinPath(options.local_folder, "drover.key");
+    config.auth.key_file = JoinPath(options.local_folder, "drover.key");
   }
   return config;
 }

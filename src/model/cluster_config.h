@@ -228,7 +228,6 @@ struct ClusterConfig {
   uint16_t controller_port = 0;
   std::string slurm_user;
   uint32_t slurm_uid = 0;  // Root's if this host has no such user.
-  std::string key_file;
   AuthConfig auth;
   std::string socket_folder;  // Empty: the usual one. See wire/locate.h.
   DaemonFiles controller_files;

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "agent/agent.h"
-#include "agent/relay.h"
+#include "daemon/relay.h"
 #include "sim/fake_runner.h"
 
 namespace drover::sim {

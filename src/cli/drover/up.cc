@@ -99,7 +99,7 @@ Status Starter::Prepare(LocalCluster& cluster) {
     return Fail("{} has {} nodes, and one host runs at most {}; use slurmctld and slurmd",
                 config_.path, agents_.size(), kMaxLocalNodes);
   }
-  RETURN_IF_ERROR(MakeKeyFile(config_.key_file));
+  RETURN_IF_ERROR(MakeKeyFile(config_.auth.key_file));
   LocalCluster::Record record{.slurm_user = std::to_string(config_.slurm_uid),
                               .controller_pid_file = config_.controller_files.pid_file,
                               .pid_files = {config_.controller_files.pid_file}};

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 
-#include "agent/dial.h"
 #include "model/requests.h"
 #include "wire/channel.h"
 
@@ -14,7 +14,9 @@ namespace drover {
 // Belongs to the thread of its channels. Destroying it closes them all.
 class Relay {
  public:
-  explicit Relay(DialController dial);
+  using Dial = std::function<Result<std::unique_ptr<Channel>>()>;
+
+  explicit Relay(Dial dial);
   ~Relay();
 
   // A command on this host's Unix socket, which gets a link of its own to the controller. If that
@@ -26,7 +28,7 @@ class Relay {
  private:
   class Passage;
 
-  DialController dial_;
+  Dial dial_;
   uint64_t next_passage_ = 0;
   std::map<uint64_t, std::unique_ptr<Passage>> passages_;
 };

@@ -1,4 +1,4 @@
-#include "agent/relay.h"
+#include "daemon/relay.h"
 
 #include <functional>
 #include <string_view>
@@ -55,7 +55,7 @@ class Relay::Passage {
   std::function<void()> destroy_;
 };
 
-Relay::Relay(DialController dial) : dial_(std::move(dial)) {}
+Relay::Relay(Dial dial) : dial_(std::move(dial)) {}
 Relay::~Relay() = default;
 
 void Relay::AcceptCommand(std::unique_ptr<Channel> command, Caller caller) {
