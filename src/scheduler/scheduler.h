@@ -90,6 +90,12 @@ class Scheduler {
     bool only_cpus;  // It keeps its memory, generic resources and pools.
   };
 
+  // A job, or a component of one, in one of its partitions.
+  struct Part {
+    const Job* job;
+    std::string partition;
+  };
+
   struct Ahead {
     uint64_t count = 0;
     bool at_least = false;  // There were too many to count.
@@ -144,6 +150,12 @@ class Scheduler {
   std::optional<Placement> PlaceWithout(const Job& job, const std::string& partition,
                                         const std::vector<Absent>& absent,
                                         const std::function<bool(JobId)>& may_delay);
+  // Likewise for all the components of a job, the leader first. Empty if they can't start.
+  std::vector<Placement> PlaceAllWithout(const std::vector<Part>& parts,
+                                         const std::vector<Absent>& absent,
+                                         const std::function<bool(JobId)>& may_delay);
+  // Whether the nodes could hold them all at once, whatever else runs there.
+  bool FitTogether(const std::vector<Part>& parts);
   // Queued jobs that rank above it, in partitions that share nodes with one of its own.
   Ahead JobsAhead(const Job& job, size_t most);
   // The first `most` jobs that head a queue and wait only for nodes or pools, and the first few of
