@@ -48,6 +48,7 @@ constexpr std::pair<std::string_view, uint32_t> kRequestTypes[] = {
     {"REQUEST_IMPORT_JOBS", 9021},
     {"REQUEST_CONTROL_SERVER", 9022},
     {"REQUEST_CONTAINER_INFO", 9050},
+    {"REQUEST_EVENT_INFO", 9023},
 };
 static_assert(std::size(kRequestTypes) == std::variant_size_v<Request>);
 

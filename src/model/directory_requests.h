@@ -20,8 +20,6 @@ enum class DirectoryEntity : uint8_t {
   kTres,
   kTransaction,
   kFlatFile,  // Of the cluster that is named: each row is a line of it.
-  kEvent,     // These two are kept with the history.
-  kReservation,
 };
 
 // KEY=VALUE, KEY+=VALUE or KEY-=VALUE.
@@ -77,12 +75,9 @@ struct ListDirectory {
   bool without_parents = false;
   bool raw_qos = false;
   bool tree = false;
-  std::string home;           // The cluster of the asker's slurm.conf.
-  bool all_clusters = false;  // Of events, as is the next.
-  bool all_time = false;
+  std::string home;  // The cluster of the asker's slurm.conf.
   FIELDS(entity, where, columns, with_associations, with_coordinators, with_subaccounts,
-         only_defaults, without_inherited, without_parents, raw_qos, tree, home, all_clusters,
-         all_time)
+         only_defaults, without_inherited, without_parents, raw_qos, tree, home)
 };
 
 }  // namespace drover

@@ -430,12 +430,13 @@ using Request =
                  ListShares, ListPriorities, ListReservations, ChangeReservation, ListLicenses,
                  Explain, ReportUsage, GetStatistics, ChangeDirectory, ListDirectory, ListLoads,
                  SetCrontab, GetCrontab, ChangeInventory, ListClusters, ImportJobs, ControlServer,
-                 ListContainers>;
+                 ListContainers, ListEvents>;
 
-using Reply = std::variant<std::monostate, Error, Done, Submitted, JobRows, JobStatus, JobOutcomes,
-                           Script, StepGrant, StepStatus, ClusterRows, ClusterInfo, HistoryRows,
-                           StepAccess, ShareRows, PriorityRows, ReservationRows, LicenseRows,
-                           Explanation, UsageReport, Statistics, DirectoryOutcome, DirectoryRows,
-                           LoadRows, KnownClusters, ImportOutcome, ServerInfo, ContainerRows>;
+using Reply =
+    std::variant<std::monostate, Error, Done, Submitted, JobRows, JobStatus, JobOutcomes, Script,
+                 StepGrant, StepStatus, ClusterRows, ClusterInfo, HistoryRows, StepAccess,
+                 ShareRows, PriorityRows, ReservationRows, LicenseRows, Explanation, UsageReport,
+                 Statistics, DirectoryOutcome, DirectoryRows, LoadRows, KnownClusters,
+                 ImportOutcome, ServerInfo, ContainerRows, EventRows>;
 
 }  // namespace drover

@@ -36,6 +36,45 @@ struct ImportJobs {
   FIELDS(cluster, jobs)
 };
 
+// A stretch of time in which a node was out of service for one reason, or in which the cluster
+// kept its nodes and their resources.
+struct ClusterEvent {
+  // The bits of `state`, which are Slurm's.
+  static constexpr uint32_t kDown = 0x1;
+  static constexpr uint32_t kIdle = 0x2;
+  static constexpr uint32_t kDrain = 0x200;
+  static constexpr uint32_t kSilent = 0x800;
+  static constexpr uint32_t kFail = 0x2000;
+
+  std::string cluster;
+  std::string node;  // Empty for the cluster's own.
+  Time start;
+  Time end;  // Not set while it lasts.
+  uint32_t state = 0;
+  std::string reason;
+  uint32_t reason_uid = 0;
+  uint32_t cpus = 0;
+  std::string tres;
+  std::string cluster_nodes;
+  FIELDS(cluster, node, start, end, state, reason, reason_uid, cpus, tres, cluster_nodes)
+};
+
+struct EventRows {
+  std::vector<ClusterEvent> rows;
+  Time now;
+  FIELDS(rows, now)
+};
+
+// Those that overlap the period, oldest first. Answered in parts.
+struct ListEvents {
+  using Reply = EventRows;
+  std::string cluster;  // Empty: that of the controller that is asked.
+  Time from;
+  Time to;  // Not set: until now.
+  bool only_open = false;
+  FIELDS(cluster, from, to, only_open)
+};
+
 struct ServerInfo {
   std::string host;  // Empty if the store is the controller's own.
   std::vector<ShownSetting> settings;
