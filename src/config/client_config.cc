@@ -95,7 +95,8 @@ Result<std::string> FindConfigFile() {
   for (const char* name : {"SLURM_CONF", "DROVER_CONF"}) {
     if (const std::string path = Variable(name); !path.empty()) return AbsolutePath(path);
   }
-  for (const char* path : {"/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf"}) {
+  for (const char* path :
+       {"/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf", "/run/slurm/conf/slurm.conf"}) {
     if (Exists(path)) return std::string(path);
   }
   if (const Result<std::string> folder = PersonalStateFolder(); folder.ok()) {

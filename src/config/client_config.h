@@ -32,7 +32,7 @@ Result<std::string> AbsolutePath(const std::string& path);
 Result<std::string> PersonalStateFolder();
 
 // SLURM_CONF; else DROVER_CONF, which jobs have for tools that clear SLURM_*; else /etc/slurm,
-// /etc/slurm-llnl, or the user's own cluster.
+// /etc/slurm-llnl, what a daemon has fetched to /run/slurm/conf, or the user's own cluster.
 Result<std::string> FindConfigFile();
 
 // Quick even for a large file: it passes over nodes, partitions and their errors.

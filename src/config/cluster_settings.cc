@@ -7,6 +7,7 @@
 #include "config/auth_settings.h"
 #include "config/cluster_values.h"
 #include "config/log_settings.h"
+#include "config/node_policy_settings.h"
 #include "config/scheduling_values.h"
 #include "config/slurm_conf.h"
 #include "config/task_settings.h"
@@ -235,7 +236,7 @@ constexpr S kSettings[] = {
                                                v);
                 })
         .Default("UNLIMITED"),
-    S::NotYet("MaxNodeCount", "every node must have a NodeName line"),
+    S::Honoured("MaxNodeCount", SetMaxNodeCount),
     S::Honoured("MaxStepCount", [](ClusterDraft& d, Text v,
                                    Remarks&) { return SetNumber(d.config.max_step_count, v, 1); })
         .Number("40000"),
@@ -311,14 +312,15 @@ constexpr S kSettings[] = {
     S::NotYet("PropagatePrioProcess").Number("0"),
     S::Honoured("PropagateResourceLimits", SetPropagatedLimits).Default("ALL", Form::kUpperCase),
     S::Honoured("PropagateResourceLimitsExcept", SetUnpropagatedLimits),
-    S::NotYet("RebootProgram"),
-    S::NotYet("ReconfigFlags"),
+    S::Honoured("RebootProgram", SetRebootProgram),
+    S::Honoured("ReconfigFlags", SetReconfigFlags,
+                "KeepPowerSaveSettings is harmless, since scontrol does not change those"),
     S::NotYet("RequeueExit"),
     S::NotYet("RequeueExitHold"),
-    S::NotYet("ResumeFailProgram"),
-    S::NotYet("ResumeProgram"),
-    S::NotYet("ResumeRate").Number("300", "nodes/min"),
-    S::NotYet("ResumeTimeout").Number("60", "sec"),
+    S::Honoured("ResumeFailProgram", SetPowerProgram<&PowerPolicy::resume_fail_program>),
+    S::Honoured("ResumeProgram", SetPowerProgram<&PowerPolicy::resume_program>),
+    S::Honoured("ResumeRate", SetPowerRate<&PowerPolicy::resume_rate>).Number("300", "nodes/min"),
+    S::Honoured("ResumeTimeout", SetPowerTimeout<&PowerPolicy::resume_timeout>).Number("60", "sec"),
     S::NotYet("ResvEpilog"),
     S::Honoured("ResvOverRun",
                 [](ClusterDraft& d, Text v, Remarks&) {
@@ -367,7 +369,9 @@ constexpr S kSettings[] = {
     S::NotYet("SlurmctldPrimaryOnProg"),
     S::Harmless("SlurmctldTimeout", "only a backup controller would use it").Number("120", "sec"),
     S::Honoured("SlurmctldParameters", SetControllerParameters,
-                "preempt_send_user_signal; the rest are not yet in effect"),
+                "enable_configless, cloud_reg_addrs, idle_on_node_suspend, reboot_from_controller "
+                "and preempt_send_user_signal; cloud_dns and the power_save intervals are "
+                "harmless; the rest are not yet in effect"),
     S::Honoured("SlurmdDebug",
                 [](ClusterDraft& d, Text v, Remarks&) {
                   return SetLogDetail(d, d.config.agent_files.log_level, v);
@@ -415,13 +419,14 @@ constexpr S kSettings[] = {
                   return SetDaemonPath(d, d.config.controller_files.folder, v);
                 })
         .Default(kDefaultStateFolder),
-    S::NotYet("SuspendExcNodes"),
-    S::NotYet("SuspendExcParts"),
-    S::NotYet("SuspendExcStates"),
-    S::NotYet("SuspendProgram"),
-    S::NotYet("SuspendRate").Number("60", "nodes/min"),
-    S::NotYet("SuspendTime").Default("INFINITE"),
-    S::NotYet("SuspendTimeout").Number("30", "sec"),
+    S::Honoured("SuspendExcNodes", SetSparedNodes),
+    S::Honoured("SuspendExcParts", SetSparedPartitions),
+    S::Honoured("SuspendExcStates", SetSparedStates),
+    S::Honoured("SuspendProgram", SetPowerProgram<&PowerPolicy::suspend_program>),
+    S::Honoured("SuspendRate", SetPowerRate<&PowerPolicy::suspend_rate>).Number("60", "nodes/min"),
+    S::Honoured("SuspendTime", SetSuspendTime).Default("INFINITE"),
+    S::Honoured("SuspendTimeout", SetPowerTimeout<&PowerPolicy::suspend_timeout>)
+        .Number("30", "sec"),
     S::Harmless("SwitchParameters", kNoFabric),
     S::Harmless("SwitchType", kNoFabric),
     S::NotYet("TaskEpilog"),

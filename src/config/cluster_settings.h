@@ -8,6 +8,7 @@
 
 #include "config/setting_table.h"
 #include "model/cluster_config.h"
+#include "model/node_policy.h"
 #include "model/scheduling_config.h"
 
 namespace drover {
@@ -16,6 +17,7 @@ namespace drover {
 struct ClusterDraft {
   ClusterConfig config;
   SchedulingConfig scheduling;
+  NodePolicy node_policy;
   MemoryPolicy memory;
   uint32_t default_cpus_per_gpu = 0;
   Duration over_time_limit{};

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/users.h"
+#include "config/node_policy_settings.h"
 #include "model/limit_names.h"
 
 namespace drover {
@@ -121,7 +122,8 @@ Status SetDependencyParameters(ClusterDraft& draft, std::string_view value, Rema
 
 Status SetControllerParameters(ClusterDraft& draft, std::string_view value, Remarks& remarks) {
   draft.scheduling.preemption.send_user_signal |=
-      ReadFlags("SlurmctldParameters", value, "preempt_send_user_signal", "", remarks);
+      ReadFlags("SlurmctldParameters", TakeNodeParameters(draft.node_policy, value),
+                "preempt_send_user_signal", "", remarks);
   return {};
 }
 

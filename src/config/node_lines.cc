@@ -105,16 +105,14 @@ Status SetGres(NodeLine& line, Text value, Remarks& /*remarks*/) {
   return {};
 }
 
-Status SetState(NodeLine& line, Text value, Remarks& remarks) {
+Status SetState(NodeLine& line, Text value, Remarks& /*remarks*/) {
   RETURN_IF_ERROR(
       ParseChoice(value, "UNKNOWN,IDLE,UP,DOWN,DRAIN,DRAINED,FAIL,FAILING,FUTURE,CLOUD"));
   State& state = line.node.initial_state;
   state = ListHas("DRAIN,DRAINED,FAIL,FAILING", value) ? State::kDrain : State::kUp;
   if (EqualsIgnoreCase(value, "DOWN")) state = State::kDown;
   if (EqualsIgnoreCase(value, "FUTURE")) state = State::kFuture;
-  if (EqualsIgnoreCase(value, "CLOUD")) {
-    remarks.emplace_back("State=CLOUD is not yet in effect: the node is used while its agent runs");
-  }
+  line.node.cloud = EqualsIgnoreCase(value, "CLOUD");
   return {};
 }
 
@@ -160,7 +158,7 @@ constexpr S kNodeSettings[] = {
                 [](NodeLine& l, Text v, Remarks&) {
                   return SetNumber(l.sockets_per_board, v, 1, kMaxCpusPerNode);
                 }),
-    S::Honoured("State", SetState, "CLOUD is not yet in effect"),
+    S::Honoured("State", SetState),
     S::Honoured("ThreadsPerCore", SetCount<&Hardware::threads_per_core>),
     S::Honoured("TmpDisk", SetSize<&Hardware::tmp_disk_mib>),
     S::NotYet("Topology"),
@@ -336,7 +334,24 @@ void NodeLines::AddNodeSet(const ConfLine& items) {
   }
   Result<std::vector<std::string>> names = Resolve(line.names);
   if (!names.ok()) RecordOutcome(first, "NodeSet", names.error(), {}, findings_);
-  sets_[first.value] = names.ok() ? *std::move(names) : std::vector<std::string>();
+  sets_[first.value] = {first.value, names.ok() ? *std::move(names) : std::vector<std::string>(),
+                        wanted};
+}
+
+std::vector<std::string> NodeLines::SetsAmong(const std::vector<std::string>& names) const {
+  std::vector<std::string> sets;
+  for (const std::string& name : names) {
+    if (EqualsIgnoreCase(name, kAllNodes)) sets.emplace_back(kAllNodes);
+    if (sets_.contains(name)) sets.push_back(name);
+  }
+  return sets;
+}
+
+std::vector<NamedNodeSet> NodeLines::TakeSets() {
+  std::vector<NamedNodeSet> sets;
+  sets.reserve(sets_.size());
+  for (auto& entry : std::exchange(sets_, {})) sets.push_back(std::move(entry.second));
+  return sets;
 }
 
 Result<std::vector<std::string>> NodeLines::Resolve(const std::vector<std::string>& names) {
@@ -347,8 +362,8 @@ Result<std::vector<std::string>> NodeLines::Resolve(const std::vector<std::strin
       RETURN_IF_ERROR(Spend(nodes_.size() * sizeof(std::string)));
       for (const auto& entry : nodes_) found.insert(found.end(), entry.first);
     } else if (const auto set = sets_.find(name); set != sets_.end()) {
-      RETURN_IF_ERROR(Spend(set->second.size() * sizeof(std::string)));
-      found.insert(set->second.begin(), set->second.end());
+      RETURN_IF_ERROR(Spend(set->second.nodes.size() * sizeof(std::string)));
+      found.insert(set->second.nodes.begin(), set->second.nodes.end());
     } else if (nodes_.contains(name)) {
       RETURN_IF_ERROR(Spend(sizeof(std::string) + name.size()));
       found.insert(name);
@@ -372,6 +387,19 @@ std::vector<NodeConfig> NodeLines::TakeNodes() {
   nodes_.clear();
   std::sort(nodes.begin(), nodes.end(),
             [](const NodeConfig& a, const NodeConfig& b) { return HostLess(a.name, b.name); });
+  return nodes;
+}
+
+std::vector<NodeConfig> ReadDynamicNodes(const ConfLine& line, uint16_t default_port,
+                                         Findings& findings) {
+  if (EqualsIgnoreCase(line.front().value, "DEFAULT")) {
+    findings.AddError(line.front().where, "DEFAULT is no name for a node");
+    return {};
+  }
+  NodeLines lines(default_port, findings);
+  lines.AddNodes(line);
+  std::vector<NodeConfig> nodes = lines.TakeNodes();
+  for (NodeConfig& node : nodes) node.dynamic = true;
   return nodes;
 }
 

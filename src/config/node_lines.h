@@ -9,7 +9,7 @@
 
 #include "config/conf_lines.h"
 #include "config/settings.h"
-#include "model/cluster_config.h"
+#include "model/node_policy.h"
 
 namespace drover {
 
@@ -34,6 +34,9 @@ class NodeLines {
 
   // Replaces ALL and the names of node sets, and returns the nodes once each, in HostLess order.
   Result<std::vector<std::string>> Resolve(const std::vector<std::string>& names);
+  // Those of `names` that stand for several nodes.
+  std::vector<std::string> SetsAmong(const std::vector<std::string>& names) const;
+  std::vector<NamedNodeSet> TakeSets();
   // In HostLess order.
   std::vector<NodeConfig> TakeNodes();
 
@@ -44,9 +47,13 @@ class NodeLines {
   Findings& findings_;
   NodeLine defaults_;  // From NodeName=DEFAULT.
   std::map<std::string, NodeConfig> nodes_;
-  std::map<std::string, std::vector<std::string>> sets_;
+  std::map<std::string, NamedNodeSet> sets_;
   size_t spent_bytes_ = 0;
 };
+
+// A NodeName line from outside slurm.conf, whose NodeName=DEFAULT does not apply.
+std::vector<NodeConfig> ReadDynamicNodes(const ConfLine& line, uint16_t default_port,
+                                         Findings& findings);
 
 // `scope` is kNode, kDownNodes or kNodeSet.
 std::vector<SettingSpec> NodeSettingSpecs(SettingScope scope);

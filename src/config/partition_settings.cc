@@ -7,6 +7,7 @@
 
 #include "base/host_list.h"
 #include "base/text.h"
+#include "config/node_policy_settings.h"
 #include "config/scheduling_values.h"
 #include "model/limits.h"
 
@@ -23,6 +24,7 @@ Status SetName(Partition& partition, Text value, Remarks& /*remarks*/) {
 
 Status SetNodes(Partition& partition, Text value, Remarks& /*remarks*/) {
   ASSIGN_OR_RETURN(partition.nodes, ExpandHostList(Trim(value)));
+  partition.node_sets.clear();
   return {};
 }
 
@@ -207,20 +209,26 @@ constexpr S kSettings[] = {
     S::Honoured("Nodes", SetNodes),
     S::Honoured("OverSubscribe", SetOverSubscribe).Formerly("Shared"),
     S::Honoured("OverTimeLimit", SetOverTime),
-    S::NotYet("PowerDownOnIdle"),
+    S::Honoured("PowerDownOnIdle", SetSwitch<&Partition::power_down_on_idle>),
     S::Honoured("PreemptMode", SetOwnPreemptMode),
     S::Honoured("Priority", SetBothPriorities, "Sets both PriorityJobFactor and PriorityTier"),
     S::Honoured("PriorityJobFactor", SetJobFactor),
     S::Honoured("PriorityTier", SetTier),
     S::Honoured("QOS", SetQos),
     S::Honoured("ReqResv", SetSwitch<&Partition::requires_reservation>),
-    S::NotYet("ResumeTimeout"),
+    S::Honoured(
+        "ResumeTimeout",
+        [](Partition& p, Text v, Remarks&) { return SetSeconds(p.resume_timeout.emplace(), v); }),
     S::Honoured("RootOnly", SetSwitch<&Partition::root_only>),
     S::Honoured("SelectTypeParameters", SetCpuUnit,
                 "Whether memory is counted is as for the cluster"),
     S::Honoured("State", SetState),
-    S::NotYet("SuspendTime").Default("INFINITE"),
-    S::NotYet("SuspendTimeout"),
+    S::Honoured(
+        "SuspendTime",
+        [](Partition& p, Text v, Remarks&) { return SetIdleSeconds(p.suspend_time.emplace(), v); }),
+    S::Honoured(
+        "SuspendTimeout",
+        [](Partition& p, Text v, Remarks&) { return SetSeconds(p.suspend_timeout.emplace(), v); }),
     S::NotYet("Topology"),
     S::Honoured("TRESBillingWeights", SetBillingWeights),
 };

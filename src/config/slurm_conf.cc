@@ -15,6 +15,7 @@
 #include "config/cluster_settings.h"
 #include "config/conf_lines.h"
 #include "config/node_lines.h"
+#include "config/node_policy_settings.h"
 #include "config/partition_settings.h"
 #include "config/topology_conf.h"
 
@@ -137,14 +138,14 @@ void FinishShown(ClusterDraft& draft) {
 }
 
 std::vector<Partition> ReadPartitions(const std::vector<const ConfLine*>& lines,
-                                      const ClusterDraft& draft, NodeLines& nodes,
-                                      Findings& findings) {
+                                      ClusterDraft& draft, NodeLines& nodes, Findings& findings) {
   Partition defaults;
   defaults.memory = draft.memory;
   defaults.default_cpus_per_gpu = draft.default_cpus_per_gpu;
   defaults.over_time_limit = draft.over_time_limit;
   defaults.disable_root_jobs = draft.disable_root_jobs;
   defaults.least_loaded_first = draft.least_loaded_first;
+  draft.node_policy.partition_defaults = defaults;
 
   std::vector<Partition> partitions;
   std::map<std::string, std::string> defined_at;
@@ -167,6 +168,7 @@ std::vector<Partition> ReadPartitions(const std::vector<const ConfLine*>& lines,
     if (const auto [entry, is_new] = defined_at.try_emplace(first.value, first.where); !is_new) {
       fail(fmt::format("it is also defined at {}; keep one definition", entry->second));
     }
+    partition.node_sets = nodes.SetsAmong(partition.nodes);
     Result<std::vector<std::string>> members = nodes.Resolve(partition.nodes);
     if (!members.ok()) fail(members.error().message);
     partition.nodes = members.ok() ? *std::move(members) : std::vector<std::string>();
@@ -275,6 +277,8 @@ ClusterConfig ReadClusterConfig(std::string_view text, const std::string& path,
   for (const ConfLine* line : records_of("DownNodes")) nodes.AddDownNodes(*line);
   config.partitions = ReadPartitions(records_of("PartitionName"), draft, nodes, findings);
   config.nodes = nodes.TakeNodes();
+  draft.node_policy.node_sets = nodes.TakeSets();
+  FinishNodePolicy(draft, findings);
   ReadTopology(config, findings);
 
   AddMissingGresTypes(config, findings);

@@ -4,11 +4,15 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "model/cluster_config.h"
 
 namespace drover {
+
+// The set of every node, among Partition::node_sets.
+inline constexpr std::string_view kAllNodes = "ALL";
 
 struct NamedNodeSet {
   std::string name;
