@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/time.h"
@@ -14,6 +15,9 @@ namespace drover {
 
 class IoLoop;
 
+// With this option, drover-step reads a Hook, runs it, and writes its HookOutcome.
+inline constexpr std::string_view kHookOption = "--hook";
+
 // It runs as the daemon's user, in /, with none of the daemon's descriptors or variables.
 struct Hook {
   std::string setting;                   // Names it in messages, as in "ResumeProgram".
@@ -21,6 +25,10 @@ struct Hook {
   std::vector<std::string> arguments;    // Those after the name.
   std::vector<std::string> environment;  // NAME=VALUE. All it gets, but for a standard PATH.
   Duration time_limit = kUnlimited;      // From its start. Then it and its descendants are killed.
+  // In place of `program`: all that these glob patterns match, until one fails.
+  std::vector<std::string> patterns;
+  std::string lock_file;  // Hooks that name the same one run one at a time.
+  FIELDS(setting, program, arguments, environment, time_limit, patterns, lock_file)
 };
 
 struct HookOutcome {
@@ -28,9 +36,11 @@ struct HookOutcome {
   // "could not be started: No such file or directory".
   std::string failure;
   bool started = true;
-  std::string output;  // The end of what it wrote to its standard output and error.
+  std::string output;   // The end of what it wrote to its standard output and error.
+  std::string program;  // The one that failed.
 
   bool ok() const { return failure.empty(); }
+  FIELDS(failure, started, output, program)
 };
 
 // "SETTING PROGRAM exited with 3: its last line of output", for a log.
@@ -47,6 +57,9 @@ class HookRunner {
   // runner is destroyed first. Without one, a failure is logged.
   virtual void Run(Hook hook, OnEnd on_end = nullptr) = 0;
 };
+
+// The path of one of Drover's programs, which lie beside the one that is running.
+Result<std::string> SiblingProgram(std::string_view name);
 
 // It costs nothing until it is used. Hooks beyond `max_at_once` wait for their turn.
 std::unique_ptr<HookRunner> MakeHookRunner(IoLoop& loop, size_t max_at_once);

@@ -72,4 +72,21 @@ int Execute(const std::string& path, const std::vector<std::string>& arguments,
   return errno;
 }
 
+int SpawnAfresh(const std::vector<std::string>& arguments,
+                const std::vector<std::string>& environment,
+                const posix_spawn_file_actions_t& actions, pid_t& pid) {
+  sigset_t signals;
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  const int error = posix_spawn(&pid, arguments[0].c_str(), &actions, &attributes,
+                                Pointers(arguments).data(), Pointers(environment).data());
+  posix_spawnattr_destroy(&attributes);
+  return error;
+}
+
 }  // namespace drover

@@ -1,6 +1,8 @@
 // Becoming a job's user, and becoming the user's program.
 #pragma once
 
+#include <spawn.h>
+
 #include <string>
 #include <vector>
 
@@ -20,5 +22,10 @@ std::string FindProgram(const std::string& name, const Environment& environment,
 // Runs it with no signal blocked. Returns only on failure, with errno.
 int Execute(const std::string& path, const std::vector<std::string>& arguments,
             const std::vector<std::string>& environment);
+
+// Starts `arguments[0]` as a child with no signal blocked or ignored. Returns 0 or an errno.
+int SpawnAfresh(const std::vector<std::string>& arguments,
+                const std::vector<std::string>& environment,
+                const posix_spawn_file_actions_t& actions, pid_t& pid);
 
 }  // namespace drover
