@@ -108,10 +108,9 @@ struct Preemption {
 struct Exemptions {
   bool time_limit = false;
   bool cpus = false;
-  bool nodes = false;
   bool memory = false;
   auto operator<=>(const Exemptions&) const = default;
-  FIELDS(time_limit, cpus, nodes, memory)
+  FIELDS(time_limit, cpus, memory)
 };
 
 // How the run before a requeue ended.

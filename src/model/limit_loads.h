@@ -28,7 +28,7 @@ struct JobLoad {
 struct AssociationLoad {
   Association association;  // With what it inherits filled in.
   std::string parent_account;
-  uint32_t place = 0;  // In the tree's order, from 1.
+  uint32_t place = 0;  // Its left edge in the tree as nested sets, from 1.
   bool is_default = false;
   uint64_t level_shares = 0;  // Its own and its siblings'.
   double raw_usage = 0;

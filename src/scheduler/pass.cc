@@ -135,6 +135,9 @@ void Planner::RerankSome() {
   rerank_changed_ = rerank_changed_ || queues_.version() != version;
   if (!finished) return nodes_.Spend(kWorkPerPass / 2);
   --reranks_left_;
+  for (const auto& [rank, pledge] : pledges_) {
+    if (!pledge.for_pool_only) BarIfLimited(*pledge.queue, pledge.proposal);
+  }
   const bool pledges_changed = RerankPledges();
   if (std::exchange(rerank_changed_, false) || pledges_changed) nodes_.GainAll();
   // As time passes, more jobs would reach into a reservation.
@@ -374,6 +377,18 @@ Time Planner::PlanFrom(const Rank& rank, uint32_t partition) const {
   return std::max(now() + kInstant, pledges_.at(*std::prev(place)).proposal.start);
 }
 
+bool Planner::BarIfLimited(Queue& queue, const Proposal& proposal) {
+  for (const Berth& berth : proposal.berths) {
+    const Reason bar =
+        policy_.BarPromise(*berth.member.job, queues_.PartitionOf(*berth.member.need),
+                           berth.fit.shares, berth.term.limit);
+    if (bar == Reason::kNone) continue;
+    queues_.SetBar(queue, bar);
+    return true;
+  }
+  return false;
+}
+
 void Planner::MakePledge(Queue& queue) {
   const Rank rank = *queue.rank;
   Line& line = *queue.line;
@@ -392,6 +407,7 @@ void Planner::MakePledge(Queue& queue) {
     if (queue.need.claims.empty() || !queues_.SetApart(queue)) line.hopeless_at = epoch_;
     return;
   }
+  if (BarIfLimited(queue, *proposal)) return;
   Pledge& pledge = AddPledge(queue, false);
   pledge.shortfall = line.shortfall;
   Book(pledge, *std::move(proposal));

@@ -121,6 +121,8 @@ class Planner {
   bool TryStart(Ticket& ticket, Queue& queue, Rank rank, Shortfall& shortfall);
   bool HasPledgeFor(uint32_t partition, const Rank& rank) const;
   Time PlanFrom(const Rank& rank, uint32_t partition) const;
+  // Bars the queue if a limit forbids the promise, and returns whether it has.
+  bool BarIfLimited(Queue& queue, const Proposal& proposal);
   void MakePledge(Queue& queue);
   void PledgePool(Queue& queue, const Claim& claim);
   void Replan(Pledge& pledge);

@@ -1,7 +1,8 @@
 // What the scheduler asks about a job beyond its shape: how it ranks, and what limits it.
 //
 // Two jobs get the same answers if they have the same owner, account, QOS, nice value, set
-// priority, time limit and resources, except that the older one's priority may be the higher.
+// priority, time limit, exemptions and resources, except that the older one's priority may be the
+// higher.
 #pragma once
 
 #include <cstdint>
@@ -55,6 +56,11 @@ class Policy {
   // The last word on a job that has been placed.
   virtual Reason BarStart(const Job& job, const Partition& partition,
                           const std::vector<NodeShare>& shares, Duration time_limit) const = 0;
+  // What might keep it from starting at a later time, and so from keeping nodes from others.
+  virtual Reason BarPromise(const Job& job, const Partition& partition,
+                            const std::vector<NodeShare>& shares, Duration time_limit) const {
+    return BarStart(job, partition, shares, time_limit);
+  }
 
   // These never change: a new Scheduler is made when they would.
   virtual Bounds BoundsOf(const Job& job, const Partition& partition) const = 0;

@@ -134,15 +134,16 @@ Ticket* Queues::Find(JobId job) {
 bool Queues::IsLike(const Ticket& ticket, const Job& job, const Scheduler::Terms& terms) const {
   const Job& was = *ticket.job;
   return was.request == job.request && was.time_limit == job.time_limit &&
-         was.association == job.association && Accrues(was) == Accrues(job) &&
-         ticket.age == AgeOf(job) && ticket.terms.insists_on_switches == terms.insists_on_switches;
+         was.exempt == job.exempt && was.association == job.association &&
+         Accrues(was) == Accrues(job) && ticket.age == AgeOf(job) &&
+         ticket.terms.insists_on_switches == terms.insists_on_switches;
 }
 
 Queue& Queues::QueueOf(const Ticket& ticket, Need need) {
   const Job& job = *ticket.job;
   const JobRequest& request = *job.request;
   const bool alone = put_first_.contains(job.id) || job.het.leader != JobId::kNone ||
-                     IsSet(request.resources.deadline);
+                     IsSet(request.resources.deadline) || job.exempt != Exemptions();
   const auto [entry, is_new] = queues_.try_emplace(
       {need.uid, need.shape->serial, need.limit, need.least_limit, need.max_switches, need.lane,
        request.nice, request.priority, job.association, Accrues(job), alone ? job.id : JobId::kNone,
