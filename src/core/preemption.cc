@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "core/accountant.h"
+#include "core/het_jobs.h"
 #include "core/lifecycle.h"
 #include "core/oversubscription.h"
 #include "core/preemption_rules.h"
@@ -92,25 +93,49 @@ void Doom(Cluster& cluster, const Job& victim, JobId preemptor) {
   if (grace_time == Duration()) EndPreempted(cluster, victim);
 }
 
+// A waiting job, or a component of one, in one partition.
+struct Bidder {
+  const Job* job;
+  Caste caste;
+  const Jobs* rivals;  // The running jobs that may be in its way, by ascending id.
+
+  bool HasRival(JobId id) const {
+    return std::ranges::binary_search(*rivals, id, {},
+                                      [](const Shared<Job>& one) { return one->id; });
+  }
+};
+
 // One waiting job's attempt at one partition.
 class Bid {
  public:
-  Bid(Cluster& cluster, Shared<Job> job, const Caste& caste)
-      : cluster_(cluster), job_(std::move(job)), caste_(caste) {}
+  Bid(Cluster& cluster, std::vector<Bidder> bidders)
+      : cluster_(cluster), bidders_(std::move(bidders)), job_(bidders_.front().job) {
+    for (const Bidder& bidder : bidders_)
+      parts_.push_back({bidder.job, bidder.caste.partition->name});
+  }
 
   // Returns whether it has changed anything.
-  bool Press(const Jobs& running) {
-    for (const Shared<Job>& other : running) Weigh(other);
+  bool Press() {
+    for (auto bidder = bidders_.begin(); bidder != bidders_.end(); ++bidder) {
+      for (const Shared<Job>& other : *bidder->rivals) {
+        const auto has_weighed = [&](const Bidder& one) { return one.HasRival(other->id); };
+        if (std::none_of(bidders_.begin(), bidder, has_weighed)) Weigh(other);
+      }
+    }
     // By QOS, even with no victim it may pass waiting jobs that rank above it.
-    if (candidates_.empty() && suspended_.empty() && caste_.qos == nullptr) return false;
+    if (candidates_.empty() && suspended_.empty() && bidders_.front().caste.qos == nullptr)
+      return false;
     std::ranges::sort(candidates_, {}, &Candidate::rank);
     std::vector<Preemptable> outlines;
     outlines.reserve(candidates_.size());
     for (const Candidate& candidate : candidates_) outlines.push_back(OutlineOf(candidate));
     const std::optional<Victims> victims =
         FewestVictims(outlines, [&](const Victims& gone) -> std::optional<std::vector<uint32_t>> {
-          const std::optional<Placement> placement = Try(gone, true);
-          return placement ? std::optional(NodesOf(placement->shares)) : std::nullopt;
+          const std::vector<Placement> placements = Try(gone, true);
+          if (placements.empty()) return std::nullopt;
+          std::vector<uint32_t> nodes;
+          for (const Placement& placement : placements) AddNodes(placement.shares, nodes);
+          return nodes;
         });
     if (!victims) return false;
     const auto ends = [&](size_t place) { return !candidates_[place].suspends; };
@@ -118,8 +143,8 @@ class Bid {
       EndVictims(*victims);
       return true;
     }
-    if (std::optional<Placement> placement = Try(*victims, false)) {
-      SuspendAndStart(*victims, *std::move(placement));
+    if (std::vector<Placement> placements = Try(*victims, false); !placements.empty()) {
+      SuspendAndStart(*victims, std::move(placements));
       return true;
     }
     // What another's victims leave over is enough. Once that is promised to it, the next job's
@@ -139,7 +164,16 @@ class Bid {
 
   // Whether it may be taken now. If only later, the waiting job is woken then.
   bool IsOpenToIt(const Job& other, const Caste& caste) {
-    if (!MayPreempt(cluster_, *job_, caste_, other, caste)) return false;
+    // Any component that could take its place must have the right.
+    bool has_right = false;
+    for (const Bidder& bidder : bidders_) {
+      if (MayPreempt(cluster_, *bidder.job, bidder.caste, other, caste)) {
+        has_right = true;
+      } else if (bidders_.size() == 1 || bidder.HasRival(other.id)) {
+        return false;
+      }
+    }
+    if (!has_right) return false;
     const Time exempt_until = other.start_time + caste.exempt_time;
     if (exempt_until <= cluster_.now()) return true;
     if (!next_chance_ || exempt_until < *next_chance_) {
@@ -183,20 +217,18 @@ class Bid {
     return true;
   }
 
-  std::vector<uint32_t> NodesOf(const std::vector<NodeShare>& shares) const {
-    std::vector<uint32_t> nodes;
+  void AddNodes(const std::vector<NodeShare>& shares, std::vector<uint32_t>& nodes) const {
     for (const NodeShare& share : shares) {
       if (const auto node = cluster_.scheduler().table().Find(share.node)) nodes.push_back(*node);
     }
-    return nodes;
   }
 
   Preemptable OutlineOf(const Candidate& candidate) const {
     Preemptable outline;
     for (const Shared<Job>& job : candidate.jobs) {
-      const std::vector<uint32_t> nodes = NodesOf(job->allocation);
-      outline.nodes.insert(outline.nodes.end(), nodes.begin(), nodes.end());
-      outline.holds_licenses = outline.holds_licenses || SharesLicenses(*job_, *job);
+      AddNodes(job->allocation, outline.nodes);
+      for (const Bidder& bidder : bidders_)
+        outline.holds_licenses = outline.holds_licenses || SharesLicenses(*bidder.job, *job);
     }
     return outline;
   }
@@ -208,20 +240,23 @@ class Bid {
     const Shared<Job> other = cluster_.FindJob(id);
     known->second =
         other && std::ranges::all_of(other->request->partitions, [&](const std::string& name) {
-          return MayPreempt(cluster_, *job_, caste_, *other, Caste(cluster_, *other, name));
+          const Caste caste(cluster_, *other, name);
+          return std::ranges::all_of(bidders_, [&](const Bidder& bidder) {
+            return MayPreempt(cluster_, *bidder.job, bidder.caste, *other, caste);
+          });
         });
     return known->second;
   }
 
-  std::optional<Placement> Try(const Victims& gone, bool once_others_have_left) {
+  std::vector<Placement> Try(const Victims& gone, bool once_others_have_left) {
     std::vector<Absent> absent = suspended_;
     if (once_others_have_left) absent.insert(absent.end(), leaving_.begin(), leaving_.end());
     for (const size_t place : gone) {
       for (const Shared<Job>& job : candidates_[place].jobs)
         absent.push_back({job.get(), candidates_[place].suspends});
     }
-    return cluster_.scheduler().PlaceWithout(*job_, caste_.partition->name, absent,
-                                             [&](JobId id) { return MayDelay(id); });
+    return cluster_.scheduler().PlaceAllWithout(parts_, absent,
+                                                [&](JobId id) { return MayDelay(id); });
   }
 
   // The task of an array for which way is made.
@@ -246,20 +281,21 @@ class Bid {
     cluster_.scheduler().PutFirst(preemptor);
   }
 
-  void SuspendAndStart(const Victims& victims, Placement placement) {
-    placement.job = Preemptor();
+  void SuspendAndStart(const Victims& victims, std::vector<Placement> placements) {
+    const JobId preemptor = placements.front().job = Preemptor();
     for (const size_t place : victims) {
       const Job& victim = *candidates_[place].jobs.front();
       SetSuspended(cluster_, victim, true);
       cluster_.Emit(
-          JobChanged{.id = victim.id, .preemption = Preemption{placement.job, cluster_.now()}});
+          JobChanged{.id = victim.id, .preemption = Preemption{preemptor, cluster_.now()}});
     }
-    StartJob(cluster_, {std::move(placement)});
+    StartJob(cluster_, std::move(placements));
   }
 
   Cluster& cluster_;
-  Shared<Job> job_;
-  const Caste& caste_;
+  std::vector<Bidder> bidders_;
+  const Job* job_;  // The first one's.
+  std::vector<Scheduler::Part> parts_;
   std::vector<Candidate> candidates_;
   std::vector<Absent> leaving_;    // They will soon be gone anyway.
   std::vector<Absent> suspended_;  // For another job, and it may have their CPUs too.
@@ -280,19 +316,27 @@ bool HelpWaitingJob(Cluster& cluster) {
   for (const auto& [id, partition_name] : cluster.scheduler().WaitingHeads(kMaxHeads)) {
     const Shared<Job> job = cluster.FindJob(id);
     if (weighed > kMaxWeighed) break;
-    if (job->het.leader != JobId::kNone) continue;
-    const Caste caste(cluster, *job, partition_name);
-    const Partition& partition = *caste.partition;
-    if (SharesCpus(*job, partition)) {
+    const Partition& partition = *cluster.FindPartition(partition_name);
+    if (job->het.leader == JobId::kNone && SharesCpus(*job, partition)) {
       if (auto placement = PlaceOnBusyCpus(cluster, *job, partition, jobs_on(&partition))) {
         StartJob(cluster, {*std::move(placement)});
         return true;
       }
     }
-    const bool wants_licenses = !job->request->resources.licenses.empty();
-    if (HasInferiors(cluster, caste) &&
-        Bid(cluster, job, caste).Press(jobs_on(wants_licenses ? nullptr : &partition)))
-      return true;
+    const Jobs components = ComponentsOf(cluster, *job);
+    std::vector<Bidder> bidders;
+    for (const Scheduler::Part& part :
+         components.empty() ? std::vector<Scheduler::Part>{{job.get(), partition_name}}
+                            : PartsOf(cluster, components, partition_name))
+      bidders.push_back({part.job, Caste(cluster, *part.job, part.partition)});
+    if (std::ranges::none_of(bidders,
+                             [&](const Bidder& one) { return HasInferiors(cluster, one.caste); }))
+      continue;
+    for (Bidder& bidder : bidders) {
+      const bool wants_licenses = !bidder.job->request->resources.licenses.empty();
+      bidder.rivals = &jobs_on(wants_licenses ? nullptr : bidder.caste.partition);
+    }
+    if (Bid(cluster, std::move(bidders)).Press()) return true;
   }
   return false;
 }

@@ -30,10 +30,14 @@ bool PreemptsWithin(const Cluster& cluster, const Qos& qos) {
 }  // namespace
 
 Caste::Caste(const Cluster& cluster, const Job& job, const std::string& partition_name)
-    : partition(cluster.FindPartition(partition_name)) {
-  const PreemptionConfig& config = cluster.config().scheduling->preemption;
+    : Caste(cluster.config().scheduling->preemption, *cluster.directory(), job,
+            cluster.FindPartition(partition_name)) {}
+
+Caste::Caste(const PreemptionConfig& config, const DirectoryIndex& directory, const Job& job,
+             const Partition* its_partition)
+    : partition(its_partition) {
   if (config.kind == Kind::kNone || partition == nullptr) return;
-  const Qos* own = cluster.directory()->FindQos(job.request->qos);
+  const Qos* own = directory.FindQos(job.request->qos);
   if (config.kind == Kind::kPartition) {
     mode = partition->preempt_mode.value_or(config.mode);
     grace_time = partition->grace_time;
@@ -45,8 +49,7 @@ Caste::Caste(const Cluster& cluster, const Job& job, const std::string& partitio
   // The components of a heterogeneous job cannot be suspended one by one.
   if (mode == PreemptMode::kSuspend && job.het.leader != JobId::kNone) mode = PreemptMode::kOff;
   if (mode == PreemptMode::kSuspend) return;
-  const Qos* first =
-      partition->qos.empty() ? nullptr : cluster.directory()->FindQos(partition->qos);
+  const Qos* first = partition->qos.empty() ? nullptr : directory.FindQos(partition->qos);
   if (own != nullptr && own->Has(QosFlag::kOverPartQos)) std::swap(first, own);
   exempt_time = config.exempt_time;
   for (const Qos* one : {own, first}) {

@@ -7,9 +7,13 @@
 
 namespace drover {
 
+struct PreemptionConfig;
+
 // What the rules go by, for a job in one partition.
 struct Caste {
   Caste(const Cluster& cluster, const Job& job, const std::string& partition_name);
+  Caste(const PreemptionConfig& config, const DirectoryIndex& directory, const Job& job,
+        const Partition* its_partition);
 
   const Partition* partition;  // Null if it is gone, as is the next. That is only for preempt/qos.
   const Qos* qos = nullptr;

@@ -109,7 +109,8 @@ WaitView::WaitView(Cluster& cluster)
     : now(cluster.now()),
       queues(cluster.scheduler().Reasons()),
       priorities(cluster.accountant().priorities()),
-      throttled_arrays(cluster.throttled_arrays()) {}
+      throttled_arrays(cluster.throttled_arrays()),
+      sharing(cluster) {}
 
 Reason WaitView::ReasonOf(const Job& job) const {
   if (job.hold == Hold::kReservationDeleted && !HasEnded(job.state))
@@ -125,6 +126,8 @@ Reason WaitView::ReasonOf(const Job& job) const {
 
 JobRow WaitView::RowOf(const Shared<Job>& job) const {
   JobRow row{job, ReasonOf(*job), priorities->Of(*job)};
+  row.sharing = sharing.SharingOf(*job);
+  row.preemptable_from = sharing.PreemptableFrom(*job);
   if (job->state != JobState::kPending) return row;
   if (const Promise* promise = queues.PromiseOf(job->id)) {
     row.expected_start = std::max(promise->start, now);

@@ -8,6 +8,7 @@
 
 #include "core/cluster.h"
 #include "core/selection.h"
+#include "core/sharing_view.h"
 #include "model/requests.h"
 
 namespace drover {
@@ -50,6 +51,7 @@ struct WaitView {
   WaitReasons queues;
   Shared<Priorities> priorities;
   std::set<JobId> throttled_arrays;
+  SharingView sharing;
 };
 
 // The answer to one ListJobs, as of one moment. After it is made, any one thread may use it.

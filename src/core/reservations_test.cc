@@ -91,7 +91,7 @@ TEST_F(Reservations, EndTheirJobsAfterTheOverrunAndHoldThoseThatWait) {
               StartsWith("Requested reservation is in use"));
   EXPECT_LE(cluster_->NextWake(), now_ + hours(1));
   Pass(3600);
-  EXPECT_EQ(Queue(), "1 R, 2 PD ReservationDeleted");
+  EXPECT_EQ(Queue(), "1 R, 2 RD ReservationDeleted");
   EXPECT_THAT(Run("ann", {"r"}), StartsWith("Requested reservation is invalid"));
   Restart();
   Pass(599);
@@ -175,7 +175,7 @@ TEST_F(Reservations, AdmitOnlyWhomTheyList) {
   EXPECT_EQ(users(Kind::kSet, {"ann", "-bob"}), "ann,bob");
   EXPECT_EQ(Queue(), "1 PD Reservation");
   EXPECT_EQ(users(Kind::kSet, {"-bob"}), "-bob");
-  EXPECT_EQ(Queue(), "1 PD ReservationDeleted");
+  EXPECT_EQ(Queue(), "1 RD ReservationDeleted");
   EXPECT_EQ(Run("ann", {"r"}), "ok");
   EXPECT_EQ(users(Kind::kRemove, {"cy"}), "-bob,-cy");
   EXPECT_EQ(users(Kind::kAdd, {"bob"}), "-cy");

@@ -163,7 +163,10 @@ JobMatcher::JobMatcher(const JobFilter& filter)
 }
 
 bool JobMatcher::MatchesAttributes(const Job& job) const {
-  if (!Passes(users_, job.owner.uid) || !Passes(states_, ShownState(job))) return false;
+  // A job that waits is pending, whatever its hold is shown as.
+  const bool in_state = Passes(states_, ShownState(job)) ||
+                        (job.state == JobState::kPending && Passes(states_, job.state));
+  if (!Passes(users_, job.owner.uid) || !in_state) return false;
   const JobRequest& request = *job.request;
   const auto in_partition = [&](const std::string& name) { return Passes(partitions_, name); };
   const auto on_node = [&](const NodeShare& share) { return nodes_.contains(share.node); };

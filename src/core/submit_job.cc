@@ -3,6 +3,7 @@
 #include "core/accountant.h"
 #include "core/admission.h"
 #include "core/decide.h"
+#include "core/het_jobs.h"
 #include "core/limit_checks.h"
 #include "core/permissions.h"
 #include "core/priorities.h"
@@ -127,6 +128,7 @@ Result<Submitted> Decide(Cluster& cluster, const RequestContext& context,
     jobs.push_back(std::move(job));
     if (obstacle == Reason::kNone) obstacle = own;
   }
+  RETURN_IF_ERROR(CheckFitTogether(cluster, jobs));
   RETURN_IF_ERROR(CheckAllSubmitLimits(cluster, jobs));
   if (request.test_only) return Forecast(cluster, jobs);
   if (cluster.index().unfinished + jobs.size() > config.max_job_count) {

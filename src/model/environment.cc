@@ -65,6 +65,8 @@ constexpr auto kAllocationPrefixes = std::to_array<std::string_view>({
 });
 
 constexpr std::string_view kGroupMark = "_HET_GROUP_";
+// Slurm still sets each under its older name too.
+constexpr std::string_view kOldGroupMark = "_PACK_GROUP_";
 
 // These name the GPUs of the enclosing job if Slurm's own variables say that it has any.
 constexpr auto kDeviceLists = std::to_array<std::string_view>(
@@ -106,8 +108,8 @@ std::string DistributionName(Distribution::Kind kind) {
 }
 
 // Empty unless the variable is a component's.
-std::string_view PlainName(std::string_view name) {
-  const size_t mark = name.rfind(kGroupMark);
+std::string_view PlainName(std::string_view name, std::string_view group_mark = kGroupMark) {
+  const size_t mark = name.rfind(group_mark);
   return name.starts_with("SLURM_") && mark != std::string_view::npos ? name.substr(0, mark) : "";
 }
 
@@ -245,7 +247,10 @@ void RemoveAllocationVariables(Environment& environment) {
   }
   RemoveMpiVariables(environment);
   if (environment.erase("SLURM_HET_SIZE") != 0) {
-    std::erase_if(environment, [](const auto& entry) { return !PlainName(entry.first).empty(); });
+    environment.erase("SLURM_PACK_SIZE");
+    std::erase_if(environment, [](const auto& entry) {
+      return !PlainName(entry.first).empty() || !PlainName(entry.first, kOldGroupMark).empty();
+    });
   }
   for (const std::string_view prefix : kAllocationPrefixes) {
     auto entry = environment.lower_bound(prefix);
@@ -277,7 +282,7 @@ void AddComponentVariables(const std::vector<Shared<Job>>& components, Environme
       own.erase(same);
     }
     AddAsComponent(own, job->het.offset, environment);
-    environment["SLURM_HET_SIZE"] = std::to_string(job->het.size);
+    environment["SLURM_HET_SIZE"] = environment["SLURM_PACK_SIZE"] = std::to_string(job->het.size);
   }
 }
 
@@ -286,6 +291,7 @@ void AddAsComponent(const Environment& own, size_t offset, Environment& environm
     std::string& entry = environment[fmt::format("{}{}{}", name, kGroupMark, offset)];
     // The submitter's spelling of an option may say more.
     if (name != "SLURM_DISTRIBUTION" || !entry.starts_with(value)) entry = value;
+    environment[fmt::format("{}{}{}", name, kOldGroupMark, offset)] = entry;
   }
 }
 

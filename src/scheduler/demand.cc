@@ -149,17 +149,13 @@ uint32_t Demand::UsableThreads(const NodeShape& shape) const {
 }
 
 uint32_t Demand::UnitOf(const NodeShape& shape) const {
-  if (cpu_unit_ == CpuUnit::kSocket) return shape.socket_cpus;
-  const bool by_thread = cpu_unit_ == CpuUnit::kCpu && UsableThreads(shape) == shape.core_cpus &&
-                         request_.tasks_per_core == 0;
-  return by_thread ? 1 : shape.core_cpus;
+  return cpu_unit_ == CpuUnit::kSocket ? shape.socket_cpus : shape.core_cpus;
 }
 
 void Demand::LimitBySocket(const NodeShape& shape, uint64_t tasks, Wish& wish) const {
   const uint64_t per_socket = request_.tasks_per_socket;
   const auto cpus_for = [&](uint64_t count) {
     const uint64_t threads = Times(count, cpus_per_task_);
-    if (wish.unit == 1 && shape.core_cpus > 1) return threads;
     uint64_t cores = CeilDivide(threads, UsableThreads(shape));
     if (request_.tasks_per_core != 0)
       cores = std::max(cores, CeilDivide(count, request_.tasks_per_core));
@@ -207,15 +203,18 @@ Demand::Need Demand::NeedOf(const NodeShape& shape, uint64_t whole_node_mib, uin
   uint64_t cores = CeilDivide(threads, usable);
   if (request_.tasks_per_core != 0 && !request_.overcommit)
     cores = std::max(cores, CeilDivide(tasks, request_.tasks_per_core));
-  const uint64_t asked =
-      wish.unit == 1 && shape.core_cpus > 1 ? threads : Times(cores, shape.core_cpus);
-  wish.cpus = RoundUp(asked, wish.unit);
+  wish.cpus = RoundUp(Times(cores, shape.core_cpus), wish.unit);
   LimitBySocket(shape, tasks, wish);
   if (binding_ == GresBinding::kEnforce)
     wish.cpus = std::max(wish.cpus, FewestSockets(shape, wish.gpus) * wish.unit);
+  // With CR_CPU it holds whole cores too, but what it does not need of the last is not its own.
+  uint64_t own_cpus = wish.cpus;
+  if (cpu_unit_ == CpuUnit::kCpu && usable == shape.core_cpus && request_.tasks_per_core == 0)
+    own_cpus = std::max(threads, wish.cpus - (shape.core_cpus - 1));
   // Threads that go unused bring no memory with them.
   const uint64_t counted = wish.cpus / shape.core_cpus * usable;
-  return {wish, MemoryFor(usable == shape.core_cpus ? wish.cpus : counted, gpus, whole_node_mib)};
+  return {wish, MemoryFor(usable == shape.core_cpus ? own_cpus : counted, gpus, whole_node_mib),
+          own_cpus};
 }
 
 Demand::Stock Demand::StockOf(const NodeShape& shape, const Resources& free) const {
@@ -269,7 +268,11 @@ std::optional<NodeShare> Demand::ShareOf(const NodeTable& table, NodeIndex node,
   if (!StockOf(shape, free).Covers(need)) return std::nullopt;
   std::optional<Resources> picked = Pick(shape, free, gres_, need.wish);
   if (!picked) return std::nullopt;
-  if (whole_nodes_) picked = WholeNode(shape, free, *picked);
+  if (whole_nodes_) {
+    picked = WholeNode(shape, free, *picked);
+  } else if (need.own_cpus < need.wish.cpus) {
+    picked->cpus = picked->cpus.Lowest(need.own_cpus);
+  }
   NodeShare share{.node = table.nodes[node].name,
                   .cpus = picked->cpus.Count(),
                   .tasks = tasks,

@@ -72,6 +72,7 @@ class Demand {
   struct Need {
     Wish wish;
     uint64_t memory_mib = 0;
+    uint64_t own_cpus = 0;  // Those of the wish's that it may use.
   };
   // How much of a node's free resources this job could use.
   struct Stock {

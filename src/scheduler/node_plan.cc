@@ -145,15 +145,11 @@ void NodePlan::Recount(NodeIndex node) {
   Spend(20 + line.running);
 }
 
-Resources NodePlan::Read(NodeIndex node, const NodeShare& share) const {
-  return table_.ShapeOf(node).Read(share.cpu_ids, table_.memory_is_consumed ? share.memory_mib : 0,
-                                   share.gres);
-}
-
 NodePlan::Span NodePlan::SpanOf(NodeIndex node, const Resources& held) const {
   const NodeShape& shape = table_.ShapeOf(node);
-  Span span{.memory_mib = held.memory_mib, .claim = std::make_unique<Resources>(shape.Claim(held))};
-  span.cpus = static_cast<int32_t>(held.cpus.Count());
+  Span span{.memory_mib = held.memory_mib,
+            .claim = std::make_unique<Resources>(table_.ClaimOf(node, held))};
+  span.cpus = static_cast<int32_t>(span.claim->cpus.Count());
   span.gpus = static_cast<int32_t>((held.devices & span.claim->devices & shape.gpus).Count());
   for (size_t i = 0; i < span.claim->counts.size(); ++i)
     span.has_counts = span.has_counts || span.claim->counts[i] != 0;
@@ -169,8 +165,9 @@ void NodePlan::SetInService(NodeIndex node, bool in_service, std::vector<Rank>& 
     displaced.push_back(*span.rank);
 }
 
-void NodePlan::Occupy(const std::vector<NodeShare>& shares, const Tenancy& tenancy,
-                      std::vector<Rank>& displaced) {
+std::vector<NodeIndex> NodePlan::Occupy(const std::vector<NodeShare>& shares,
+                                        const Tenancy& tenancy, std::vector<Rank>& displaced) {
+  std::vector<NodeIndex> nodes;
   for (const NodeShare& share : shares) {
     const std::optional<NodeIndex> node = share.released ? std::nullopt : table_.Find(share.node);
     if (!node) continue;
@@ -188,25 +185,25 @@ void NodePlan::Occupy(const std::vector<NodeShare>& shares, const Tenancy& tenan
     const Span& added = *line.spans.insert(place, std::move(span));
     Recount(*node);
     FindDisplaced(*node, added, displaced);
+    nodes.push_back(*node);
   }
+  return nodes;
 }
 
-void NodePlan::Vacate(const std::vector<NodeShare>& shares, JobId job) {
-  for (const NodeShare& share : shares) {
-    const std::optional<NodeIndex> node = share.released ? std::nullopt : table_.Find(share.node);
-    if (!node) continue;
-    table_.Vacate(*node, job);
-    Line& line = lines_[*node];
+void NodePlan::Vacate(const std::vector<NodeIndex>& nodes, JobId job) {
+  for (const NodeIndex node : nodes) {
+    table_.Vacate(node, job);
+    Line& line = lines_[node];
     line.running -= static_cast<uint32_t>(std::erase_if(
         line.spans, [&](const Span& span) { return !IsSet(span.start) && span.job == job; }));
-    Recount(*node);
-    Gain(*node);
+    Recount(node);
+    Gain(node);
   }
 }
 
 void NodePlan::Book(NodeIndex node, const NodeShare& share, const Booking& booking,
                     std::vector<Rank>& displaced) {
-  Span& span = lines_[node].spans.emplace_back(SpanOf(node, Read(node, share)));
+  Span& span = lines_[node].spans.emplace_back(SpanOf(node, table_.Read(node, share)));
   span.start = booking.window.start;
   span.end = booking.window.end;
   span.shown_end = booking.shown_end;
@@ -387,7 +384,7 @@ void NodePlan::SubtractPeaks(const std::vector<const Span*>& spans, Time start,
 bool NodePlan::Holds(NodeIndex node, const NodeShare& share, const Term& term, Time start,
                      const Sight& sight) const {
   return RoomOver(node, term, start, sight).open &&
-         Covers(FreeOver(node, term.From(start), sight), Read(node, share));
+         Covers(FreeOver(node, term.From(start), sight), table_.Read(node, share));
 }
 
 Time NodePlan::ShownStart(const std::vector<NodeIndex>& nodes, Time start,

@@ -91,11 +91,12 @@ class NodePlan {
 
   // These three add to `displaced` the promises that can no longer be kept.
   void SetInService(NodeIndex node, bool in_service, std::vector<Rank>& displaced);
-  void Occupy(const std::vector<NodeShare>& shares, const Tenancy& tenancy,
-              std::vector<Rank>& displaced);
+  // Returns the nodes that it takes.
+  std::vector<NodeIndex> Occupy(const std::vector<NodeShare>& shares, const Tenancy& tenancy,
+                                std::vector<Rank>& displaced);
   void Book(NodeIndex node, const NodeShare& share, const Booking& booking,
             std::vector<Rank>& displaced);
-  void Vacate(const std::vector<NodeShare>& shares, JobId job);
+  void Vacate(const std::vector<NodeIndex>& nodes, JobId job);
   void Unbook(NodeIndex node, const Rank* rank);
 
   Room RoomOver(NodeIndex node, const Term& term, Time start, const Sight& sight) const;
@@ -153,7 +154,6 @@ class NodePlan {
   static constexpr size_t kGpuColumns = 5;
 
   Span SpanOf(NodeIndex node, const Resources& held) const;
-  Resources Read(NodeIndex node, const NodeShare& share) const;
   // A job that is overdue is given as long again.
   Time EndOf(const Span& span) const {
     return IsSet(span.start) || span.end > clock_ ? span.end

@@ -64,7 +64,7 @@ class PlannedSupply final : public Supply {
     const Resources held = table.ShapeOf(node).Read(share->cpu_ids, 0, share->gres);
     if ((held.cpus & spare.cpus).empty() && (held.devices & spare.devices).empty()) return share;
     const DeviceMask& all_gpus = table.ShapeOf(node).gpus;
-    free.cpus = Sparing(free.cpus, spare.cpus, share->cpus);
+    free.cpus = Sparing(free.cpus, spare.cpus, table.ClaimOf(node, held).cpus.Count());
     if (const uint32_t count = (held.devices & all_gpus).Count(); count != 0)
       free.devices =
           (free.devices - all_gpus) | Sparing(free.devices & all_gpus, spare.devices, count);
@@ -113,7 +113,7 @@ bool AddOpenings(const NodePlan& plan, const NodeQuery& query, const NodeSet& no
   const bool all = nodes.While([&](NodeIndex node) {
     const NodeTable::Summary& summary = plan.table().summaries[node];
     ++scanned;
-    if (query.sight.absent == nullptr &&
+    if ((query.sight.vacated == nullptr || !query.sight.vacated->Has(node)) &&
         (summary.free_cpus < least.cpus || summary.free_gpus < least.gpus))
       return true;
     if (plan.PastWall(node, plan.now(), query.term, least, query.sight) != plan.now()) return true;
@@ -314,7 +314,9 @@ std::optional<Fit> FitNow(const NodePlan& plan, const NodeQuery& query, uint32_t
   lacking = UINT32_MAX;
   for (const Candidates& candidates : *query.shape.choices) {
     NodeSet used = Usable(plan, query, candidates);
-    if (query.sight.absent == nullptr) used &= plan.FreeNow(demand.least());
+    NodeSet promising = plan.FreeNow(demand.least());
+    if (query.sight.vacated != nullptr) promising |= *query.sight.vacated;
+    used &= promising;
     NodeSet unused = used;
     unused &= plan.untouched();
     used -= unused;

@@ -24,6 +24,11 @@ class NodeSet {
     words_[node / 64] = present ? words_[node / 64] | bit : words_[node / 64] & ~bit;
   }
 
+  size_t Count() const {
+    size_t count = 0;
+    for (const uint64_t word : words_) count += static_cast<size_t>(std::popcount(word));
+    return count;
+  }
   bool Meets(const NodeSet& other) const {
     for (size_t i = 0; i < words_.size(); ++i) {
       if ((words_[i] & other.words_[i]) != 0) return true;

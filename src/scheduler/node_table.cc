@@ -73,9 +73,20 @@ std::vector<GresGrant> NodeTable::UsedGres(NodeIndex node) const {
   return ShapeOf(node).Grants(used, true);
 }
 
+Resources NodeTable::Read(NodeIndex node, const NodeShare& share) const {
+  return ShapeOf(node).Read(share.cpu_ids, memory_is_consumed ? share.memory_mib : 0, share.gres);
+}
+
+Resources NodeTable::ClaimOf(NodeIndex node, const Resources& held) const {
+  const NodeShape& shape = ShapeOf(node);
+  Resources claim = shape.Claim(held);
+  if (cpu_unit == ClusterConfig::CpuUnit::kCpu && shape.core_cpus > 1)
+    claim.cpus = shape.all.cpus - (shape.all.cpus - held.cpus).WholeRuns(shape.core_cpus);
+  return claim;
+}
+
 const Resources& NodeTable::Occupy(NodeIndex node, const NodeShare& share, const Tenancy& tenancy) {
-  Resources held =
-      ShapeOf(node).Read(share.cpu_ids, memory_is_consumed ? share.memory_mib : 0, share.gres);
+  Resources held = Read(node, share);
   const uint32_t lost_cpus = share.cpus - std::min(share.cpus, held.cpus.Count());
   tenants[node].push_back({tenancy, std::move(held), lost_cpus});
   Recount(node);
@@ -95,7 +106,7 @@ void NodeTable::Recount(NodeIndex node) {
   summary.reserved_for_a_user = false;
   uint64_t lost_cpus = 0;
   for (const Tenant& tenant : tenants[node]) {
-    Resources claim = shape.Claim(tenant.held);
+    Resources claim = ClaimOf(node, tenant.held);
     if (tenant.tenancy.holds_cpus) {
       lost_cpus += tenant.lost_cpus;
     } else {

@@ -45,6 +45,9 @@ struct NodeTable {
     if (occupancy == Occupancy::kNow) return free_[node];
     return occupancy == Occupancy::kAsIfIdle ? healthy_[node] : whole_[node];
   }
+  Resources Read(NodeIndex node, const NodeShare& share) const;
+  // What no other job can have while a job holds `held`. Jobs never share a core.
+  Resources ClaimOf(NodeIndex node, const Resources& held) const;
   // An entry for each of the node's pools, used or not.
   std::vector<GresGrant> UsedGres(NodeIndex node) const;
 

@@ -1,7 +1,9 @@
 // What the plan has to say, without being changed.
 #include <algorithm>
+#include <deque>
 
 #include "scheduler/planner.h"
+#include "scheduler/together.h"
 
 namespace drover {
 
@@ -155,27 +157,62 @@ std::optional<std::pair<Time, Scheduler::Placement>> Planner::Forecast(const Job
   return best;
 }
 
-std::optional<Scheduler::Placement> Planner::PlaceNow(const Job& job, const std::string* partition,
-                                                      Sight sight) {
-  const Shared<Job> copy = Share(job);
-  sight.own = job.id;
-  for (const auto& [rank, need] : ProspectsOf(job)) {
-    if (partition != nullptr && queues_.PartitionOf(need).name != *partition) continue;
+std::vector<Scheduler::Placement> Planner::Approved(Proposal proposal, Sight sight) {
+  std::vector<Placement> placements;
+  for (Berth& berth : proposal.berths) {
+    std::vector<Claim> claims;
+    sight.reservation = berth.reservation;
+    if (Judge(berth, claims) != Reason::kNone ||
+        !pools_.Earliest(claims, berth.term, sight, now(), now()))
+      return {};
+    placements.push_back(PlacementOf(std::move(berth)));
+  }
+  return placements;
+}
+
+std::vector<Scheduler::Placement> Planner::PlaceNow(const std::vector<Scheduler::Part>& parts,
+                                                    Sight sight) {
+  std::vector<std::vector<std::pair<Rank, Need>>> prospects;
+  std::vector<Member> members;
+  for (const Scheduler::Part& part : parts) {
+    prospects.push_back(ProspectsOf(*part.job));
+    std::erase_if(prospects.back(), [&](const auto& prospect) {
+      return !part.partition.empty() && queues_.PartitionOf(prospect.second).name != part.partition;
+    });
+    if (prospects.back().empty()) return {};
+    members.push_back({Share(*part.job), &prospects.back().front().second});
+  }
+  NodeSet vacated(table().size());
+  for (size_t i = 0; sight.absent != nullptr && i < sight.absent->size(); ++i) {
+    const auto running = running_.find((*sight.absent)[i].job->id);
+    if (running == running_.end()) continue;
+    for (const NodeIndex node : running->second.nodes) vacated.Set(node, true);
+  }
+  if (sight.absent != nullptr) sight.vacated = &vacated;
+  sight.own = parts.front().job->id;
+  for (const auto& [rank, need] : prospects.front()) {
+    members.front().need = &need;
     sight.rank = &rank;
-    sight.reservation = nullptr;
     const std::optional<NodeSet> open = OpenTo(sight);
     uint32_t lacking = 0;
     std::optional<Proposal> proposal =
-        seeker_.StartNow(std::array{Member{copy, &need}}, sight, open ? &*open : nullptr, lacking);
+        seeker_.StartNow(members, sight, open ? &*open : nullptr, lacking);
     if (!proposal) continue;
-    Berth& berth = proposal->berths.front();
-    std::vector<Claim> claims;
-    sight.reservation = berth.reservation;
-    if (Judge(berth, claims) == Reason::kNone &&
-        pools_.Earliest(claims, berth.term, sight, now(), now()))
-      return PlacementOf(std::move(berth));
+    if (auto placements = Approved(*std::move(proposal), sight); !placements.empty())
+      return placements;
   }
-  return std::nullopt;
+  return {};
+}
+
+bool Planner::FitTogether(const std::vector<Scheduler::Part>& parts) {
+  std::deque<Need> needs;
+  std::vector<Member> members;
+  for (const auto& [job, partition] : parts) {
+    const std::optional<uint32_t> place = shapes_.FindPartition(partition);
+    CHECK(place.has_value());
+    members.push_back({Share(*job), &needs.emplace_back(queues_.NeedOf(*job, *place))});
+  }
+  return FitTogetherOnIdle(table(), members);
 }
 
 Scheduler::Ahead Planner::JobsAhead(const Job& job, size_t most) {

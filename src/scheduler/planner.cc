@@ -100,10 +100,9 @@ void Planner::Occupy(const Shared<Job>& job) {
     Vacate(job->id);
   }
   Dequeue(job->id);
-  running_[job->id] = {job, tenancy};
   if (tenancy.excludes_other_users) queues_.NoteExclusiveUser(tenancy.uid);
   Seeker::Displaced displaced;
-  nodes_.Occupy(job->allocation, tenancy, displaced.from_nodes);
+  running_[job->id] = {job, tenancy, nodes_.Occupy(job->allocation, tenancy, displaced.from_nodes)};
   const Partition gone{.name = job->partition};
   pools_.Occupy(job->id,
                 policy_.ClaimsOf(*job, partition != nullptr ? *partition : gone, Allocated(*job)),
@@ -114,7 +113,7 @@ void Planner::Occupy(const Shared<Job>& job) {
 void Planner::Vacate(JobId job) {
   const auto entry = running_.extract(job);
   if (!entry) return;
-  nodes_.Vacate(entry.mapped().job->allocation, job);
+  nodes_.Vacate(entry.mapped().nodes, job);
   pools_.Vacate(job);
   NoteGain();
 }

@@ -37,8 +37,9 @@ class Planner {
   WaitReasons Reasons();
   std::vector<Promise> Promises() const;
   std::optional<std::pair<Time, Placement>> Forecast(const Job& job);
-  // In any of its partitions, if `partition` is null.
-  std::optional<Placement> PlaceNow(const Job& job, const std::string* partition, Sight sight);
+  // The first part may name no partition, and then has any of its own.
+  std::vector<Placement> PlaceNow(const std::vector<Scheduler::Part>& parts, Sight sight);
+  bool FitTogether(const std::vector<Scheduler::Part>& parts);
   Scheduler::Ahead JobsAhead(const Job& job, size_t most);
   std::vector<std::pair<JobId, std::string>> WaitingHeads(size_t most) const;
 
@@ -46,6 +47,7 @@ class Planner {
   struct Running {
     Shared<Job> job;
     Tenancy tenancy;
+    std::vector<NodeIndex> nodes;  // Those that it has not released.
   };
 
   // A promise. The plan refers to its rank, so it never moves in memory.
@@ -134,6 +136,8 @@ class Planner {
   void AddLateHeads(std::map<Rank, const Queue*>& heads) const;
   // Those that no obstacle or bar rules out, with their claims, by rank.
   std::vector<std::pair<Rank, Need>> ProspectsOf(const Job& job);
+  // Empty unless the policy and the pools let all of it start.
+  std::vector<Placement> Approved(Proposal proposal, Sight sight);
 
   Shared<SchedulingConfig> config_;
   Duration kill_wait_;

@@ -3,6 +3,14 @@
 #include "scheduler/planner.h"
 
 namespace drover {
+namespace {
+
+std::optional<Scheduler::Placement> OnlyOne(std::vector<Scheduler::Placement> placements) {
+  if (placements.empty()) return std::nullopt;
+  return std::move(placements.front());
+}
+
+}  // namespace
 
 Scheduler::Scheduler(NodeTable table, const std::vector<Partition>& partitions,
                      const ClusterConfig& config, std::vector<Reserved> reserved, Policy& policy,
@@ -45,18 +53,25 @@ std::optional<std::pair<Time, Scheduler::Placement>> Scheduler::Forecast(const J
 }
 
 std::optional<Scheduler::Placement> Scheduler::WouldStartNow(const Job& job) {
-  return planner_->PlaceNow(job, nullptr, {});
+  return OnlyOne(planner_->PlaceNow({{&job}}, {}));
 }
 
 std::optional<Scheduler::Placement> Scheduler::PlaceWithout(
     const Job& job, const std::string& partition, const std::vector<Absent>& absent,
     const std::function<bool(JobId)>& may_delay) {
+  return OnlyOne(PlaceAllWithout({{&job, partition}}, absent, may_delay));
+}
+
+std::vector<Scheduler::Placement> Scheduler::PlaceAllWithout(
+    const std::vector<Part>& parts, const std::vector<Absent>& absent,
+    const std::function<bool(JobId)>& may_delay) {
   std::vector<Absent> by_id = absent;
   std::ranges::sort(by_id, {}, [](const Absent& one) { return one.job->id; });
-  return planner_->PlaceNow(
-      job, &partition,
-      {.absent = by_id.empty() ? nullptr : &by_id, .may_delay = may_delay ? &may_delay : nullptr});
+  return planner_->PlaceNow(parts, {.absent = by_id.empty() ? nullptr : &by_id,
+                                    .may_delay = may_delay ? &may_delay : nullptr});
 }
+
+bool Scheduler::FitTogether(const std::vector<Part>& parts) { return planner_->FitTogether(parts); }
 
 Scheduler::Ahead Scheduler::JobsAhead(const Job& job, size_t most) {
   return planner_->JobsAhead(job, most);

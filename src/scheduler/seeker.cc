@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "scheduler/deal.h"
+#include "scheduler/together.h"
 
 namespace drover {
 namespace {
@@ -21,6 +22,12 @@ void Confine(NodeQuery& query, const NodeSet* within, NodeSet& both) {
     within = &both;
   }
   query.within = within;
+}
+
+std::optional<Proposal> InOrderOfIds(std::optional<Proposal> proposal) {
+  if (proposal)
+    std::ranges::sort(proposal->berths, {}, [](const Berth& one) { return one.member.job->id; });
+  return proposal;
 }
 
 }  // namespace
@@ -97,12 +104,20 @@ std::optional<Berth> Seeker::StartOne(const Member& member, const Sight& sight,
 
 std::optional<Proposal> Seeker::StartNow(std::span<const Member> members, const Sight& sight,
                                          const NodeSet* within, uint32_t& lacking) {
+  // Components keep apart if they can, as in Slurm.
+  std::optional<Proposal> proposal = StartInTurn(members, sight, within, true, lacking);
+  if (proposal || members.size() == 1) return proposal;
+  return InOrderOfIds(StartInTurn(HardestFirst(members), sight, within, false, lacking));
+}
+
+std::optional<Proposal> Seeker::StartInTurn(std::span<const Member> members, const Sight& sight,
+                                            const NodeSet* within, bool keep_apart,
+                                            uint32_t& lacking) {
   Proposal proposal{nodes_.now()};
   for (const Member& member : members) {
     std::optional<Berth> berth;
-    if (!proposal.berths.empty()) {
-      Pencil(proposal.berths.back(), proposal.start);
-      // Components keep apart if they can, as in Slurm.
+    if (!proposal.berths.empty()) Pencil(proposal.berths.back(), proposal.start);
+    if (!proposal.berths.empty() && keep_apart) {
       NodeSet apart = within != nullptr ? *within : nodes_.in_service();
       for (const Berth& other : proposal.berths)
         apart -= NodeSet(nodes_.table().size(), other.fit.nodes);
@@ -167,9 +182,16 @@ std::optional<Proposal> Seeker::EarliestOne(const Member& member, const Sight& s
 
 std::optional<Proposal> Seeker::Earliest(std::span<const Member> members, const Sight& sight,
                                          const NodeSet* within, Time from, Time until) {
+  if (members.size() == 1) return EarliestOne(members.front(), sight, within, from, until);
+  std::optional<Proposal> all = EarliestInTurn(HardestFirst(members), sight, within, from, until);
+  return all ? InOrderOfIds(std::move(all)) : EarliestInTurn(members, sight, within, from, until);
+}
+
+std::optional<Proposal> Seeker::EarliestInTurn(std::span<const Member> members, const Sight& sight,
+                                               const NodeSet* within, Time from, Time until) {
   for (int round = 0; round < kMaxRoundsToAgree; ++round) {
     std::optional<Proposal> all = EarliestOne(members.front(), sight, within, from, until);
-    if (!all || members.size() == 1) return all;
+    if (!all) return all;
     std::optional<Proposal> next;
     for (const Member& member : members.subspan(1)) {
       Pencil(all->berths.back(), all->start);

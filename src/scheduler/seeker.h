@@ -28,8 +28,8 @@ struct Berth {
 
 struct Proposal {
   Time start;
-  std::vector<Berth> berths;
-  bool contested = false;  // It may displace a promise of lower rank.
+  std::vector<Berth> berths;  // The leader's first.
+  bool contested = false;     // It may displace a promise of lower rank.
   bool waits_for_pool = false;
 };
 
@@ -62,6 +62,10 @@ class Seeker {
   void Unbook(const Berth& berth, const Rank* rank);
 
  private:
+  std::optional<Proposal> StartInTurn(std::span<const Member> members, const Sight& sight,
+                                      const NodeSet* within, bool keep_apart, uint32_t& lacking);
+  std::optional<Proposal> EarliestInTurn(std::span<const Member> members, const Sight& sight,
+                                         const NodeSet* within, Time from, Time until);
   std::optional<Berth> StartOne(const Member& member, const Sight& sight, const NodeSet* within,
                                 uint32_t& lacking) const;
   // Lengthens a limit that was cut to --time-min as far as the plan allows.

@@ -7,6 +7,7 @@
 #include <functional>
 #include <vector>
 
+#include "scheduler/node_set.h"
 #include "scheduler/scheduler.h"
 
 namespace drover {
@@ -88,6 +89,7 @@ struct Sight {
   bool excludes_other_users = false;
   const Reserved* reservation = nullptr;
   const std::vector<Scheduler::Absent>* absent = nullptr;  // By ascending id.
+  const NodeSet* vacated = nullptr;                        // The nodes of those.
   const std::function<bool(JobId)>* may_delay = nullptr;
 };
 

@@ -75,8 +75,10 @@ void AddTimes(const JobRow& row, Time now, Record& record) {
   record.AddLine("AccrueTime={}", TimeOr(ShownAccrueTime(job), "Unknown"));
   record.AddLine("StartTime={} EndTime={} Deadline={}", TimeOr(start, "Unknown"),
                  TimeOr(ShownEndTime(row, now), "Unknown"), TimeOr(wanted.deadline, "N/A"));
-  if (IsSet(job.preemption.chosen))
-    record.AddLine("PreemptTime={}", FormatTimeForUser(job.preemption.chosen));
+  if (IsSet(row.preemptable_from) || IsSet(job.preemption.chosen)) {
+    record.AddLine("PreemptEligibleTime={} PreemptTime={}", TimeOr(row.preemptable_from, "None"),
+                   TimeOr(job.preemption.chosen, "None"));
+  }
   record.AddLine("SuspendTime={} SecsPreSuspend={} LastSchedEval={} Scheduler={}",
                  TimeOr(job.suspend_time, "None"),
                  std::max<int64_t>(before_suspension / std::chrono::seconds(1), 0),
@@ -134,7 +136,7 @@ void AddResources(const JobRow& row, const Queue& queue, bool details, Record& r
   record.AddLine("Features={} DelayBoot=00:00:00", OrNull(wanted.constraint));
   record.AddIfSet("Prefer", wanted.preferred_constraint);
   record.AddIfSet("Reservation", ReservationText(job));
-  record.AddLine("OverSubscribe={} Contiguous={:d} Licenses={} Network=(null)", SharingText(job),
+  record.AddLine("OverSubscribe={} Contiguous={:d} Licenses={} Network=(null)", SharingText(row),
                  wanted.contiguous, OrNull(FormatLicenses(wanted.licenses)));
 }
 

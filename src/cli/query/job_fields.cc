@@ -148,7 +148,8 @@ SortValue NodeOrder(Line line) {
 
 Text NodesOrReason(Line line) {
   const JobState state = ShownState(*line.job);
-  if (state != JobState::kPending && state != JobState::kFailed && state != JobState::kTimeout) {
+  if (line.job->state != JobState::kPending && state != JobState::kFailed &&
+      state != JobState::kTimeout) {
     return ShownNodeList(*line.job);
   }
   return fmt::format("({})", ReasonName(line.row->reason));
@@ -274,7 +275,7 @@ constexpr auto kFields = std::to_array<Field<JobLine>>({
     {{0, "Prefer", "PREFER"}, [](Line l) { return OrNull(Wanted(l).preferred_constraint); }},
     {{'n', "ReqNodes", "REQ_NODES"}, [](Line l) { return Wanted(l).required_nodes; }},
     {{'x', "ExcNodes", "EXC_NODES"}, [](Line l) { return Wanted(l).excluded_nodes; }},
-    {{'h', "OverSubscribe", "OVER_SUBSCRIBE"}, [](Line l) { return SharingText(*l.job); }},
+    {{'h', "OverSubscribe", "OVER_SUBSCRIBE"}, [](Line l) { return SharingText(*l.row); }},
     {{'O', "Contiguous", "CONTIGUOUS"}, [](Line l) { return Flag(Wanted(l).contiguous); }},
     {{0, "tres-alloc,tres", "TRES_ALLOC"}, TresText},
     {{'b', "tres-per-node,gres", "TRES_PER_NODE"},

@@ -126,8 +126,8 @@ uint64_t MinMemoryMib(const Job& job) {
   return wanted.memory_per_node_mib.value_or(wanted.memory_per_cpu_mib.value_or(0));
 }
 
-std::string SharingText(const Job& job) {
-  switch (job.request->resources.sharing) {
+std::string SharingText(const JobRow& row) {
+  switch (row.sharing) {
     case Sharing::kExclusive:
       return "NO";
     case Sharing::kExclusiveUser:

@@ -39,7 +39,7 @@ std::string ShownNodeList(const Job& job);
 // A node's or a CPU's, whichever was asked for.
 uint64_t MinMemoryMib(const Job& job);
 // OK, NO, USER or YES.
-std::string SharingText(const Job& job);
+std::string SharingText(const JobRow& row);
 
 // Where it runs, or else those that it may run in. Empty if none.
 std::string ReservationText(const Job& job);

@@ -177,7 +177,11 @@ Result<WarningSignal> ParseWarningSignal(std::string_view text) {
   if (const size_t colon = text.rfind(':'); colon != std::string_view::npos) {
     const std::string flags = ToUpper(text.substr(0, colon));
     if (flags.empty() || flags.find_first_not_of("BR:") != std::string::npos) {
-      return Fail("{} is not [{{R|B}}:]SIGNAL[@SECONDS]", Quoted(text));
+      return Fail("{} is not [B:]SIGNAL[@SECONDS]", Quoted(text));
+    }
+    if (flags.find('R') != std::string::npos) {
+      return Fail(
+          "R: is not supported, since no reservation has a MaxStartDelay for the job to overlap");
     }
     warning.batch_shell_only = flags.find('B') != std::string::npos;
     text.remove_prefix(colon + 1);
