@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 # Most tests wait more than they compute.
 TEST_JOBS ?= $(shell echo $$((2 * $$(nproc))))
 
-.PHONY: all test test-clients test-gpu bench-scheduler demo install lint clean
+.PHONY: all test test-clients test-gpu bench-scheduler demo install package lint clean
 .NOTPARALLEL:
 
 all:
@@ -13,7 +13,7 @@ all:
 	cmake --build --preset release
 
 test:
-	@scripts/install-packages build test
+	@scripts/install-packages build package test
 	cmake --preset test --log-level=WARNING
 	cmake --build --preset test
 	cmake --preset sanitize --log-level=WARNING
@@ -38,6 +38,10 @@ demo: all
 
 install: all
 	cmake --install build --prefix "$(PREFIX)"
+
+package: all
+	@scripts/install-packages package
+	scripts/make-package build
 
 lint:
 	@scripts/install-packages build test lint

@@ -11,7 +11,10 @@ foreach(script ${scripts})
 endforeach()
 
 # An emulated guest has two processors, and is slow.
-set_tests_properties(e2e/isolation-guest e2e/isolation-systemd PROPERTIES PROCESSORS 2 TIMEOUT 900)
+set_tests_properties(e2e/isolation-guest e2e/isolation-systemd e2e/package-systemd
+                     PROPERTIES PROCESSORS 2 TIMEOUT 1200)
+# Whichever of the package's tests comes first has to make the clean root.
+set_tests_properties(e2e/package-five-hosts e2e/package-gpu-sharing PROPERTIES TIMEOUT 1200)
 
 file(GLOB cases CONFIGURE_DEPENDS recorded/*.sh)
 foreach(case ${cases})

@@ -3,7 +3,8 @@
 #
 # The guest sees the host's files under a throwaway overlay, and has no network device. The status is
 # COMMAND's, or 77 if there can be no guest here. The first use fetches the kernel's package through
-# apt, into ~/.cache/drover. Settings: VM_TIMEOUT (seconds) and VM_ACCEL (kvm is faster than tcg).
+# apt, into ~/.cache/drover. Settings: VM_TIMEOUT (seconds), VM_ACCEL (kvm is faster than tcg) and
+# VM_ROOT (a folder for the guest to see in place of the host's files).
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 
@@ -76,6 +77,7 @@ stty -onlcr
 cp /command /new/run/command
 exec switch_root /new /bin/bash /run/command
 END
+[[ -z ${VM_ROOT:-} ]] || cd /
 cat >"$tmp/fs/command" <<END
 export PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin HOME=/root
 cd ${PWD@Q} && ${*@Q} </dev/null
@@ -89,7 +91,7 @@ timeout --foreground "${VM_TIMEOUT:-280}" qemu-system-x86_64 -accel "${VM_ACCEL:
   -nodefaults -nic none -display none -serial stdio -no-reboot \
   -kernel "$kernel/vmlinux" -initrd "$tmp/initrd" \
   -append 'console=ttyS0 loglevel=0 panic=-1 cgroup_no_v1=all mitigations=off cryptomgr.notests' \
-  -virtfs local,path=/,mount_tag=root,security_model=none,readonly=on,multidevs=remap \
+  -virtfs "local,path=${VM_ROOT:-/},mount_tag=root,security_model=none,readonly=on,multidevs=remap" \
   -virtfs "local,path=$tmp/out,mount_tag=out,security_model=none" </dev/null
 [[ -s $tmp/out/status ]] || { echo "the guest ended without a status" >&2 && exit 125; }
 exit "$(<"$tmp/out/status")"

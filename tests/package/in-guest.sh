@@ -1,0 +1,36 @@
+#!/bin/bash
+# Runs as a service of the guest that package-systemd.sh boots.
+set -Eeuo pipefail
+[[ $(</etc/hostname) == guest ]]
+trap 'echo "FAILED at line $LINENO: $BASH_COMMAND"; journalctl --no-pager -n 30 -u "slurm*" -u munge' ERR
+# shellcheck source=tests/e2e/lib/waits.sh
+source /root/waits.sh
+main_pid() { systemctl show --value -p MainPID "$1"; }
+
+[[ $(stat -fc %T /sys/fs/cgroup) == cgroup2fs ]]
+# Each has told systemd that it is ready, or this would not have started.
+[[ $(systemctl is-active munge slurmctld slurmd | uniq) == active ]]
+[[ $(ps -o user= -p "$(main_pid slurmctld)") == slurm ]]
+
+cd /tmp
+mkfifo -m 666 go
+job=$(submit --uid user1 -o out --wrap 'cat /proc/self/cgroup; read line <go; srun id -un')
+await_file out
+[[ $(<out) == 0::/system.slice/drover-guest-*.scope/*/step_batch ]]
+
+agent=$(main_pid slurmd)
+systemctl restart slurmd
+[[ $(main_pid slurmd) != "$agent" ]]
+in_state "$job" RUNNING
+systemctl reload slurmctld slurmd
+
+# An upgrade replaces the programs and restarts both daemons.
+controller=$(main_pid slurmctld)
+dpkg --force-unsafe-io --install /root/drover.deb >/dev/null
+[[ $(main_pid slurmctld) != "$controller" ]]
+in_state "$job" RUNNING
+
+echo >go
+await "$job" COMPLETED
+[[ $(tail -n 1 out) == user1 ]]
+[[ -z $(journalctl --quiet -u 'slurm*' --grep 'Failed|timed out') ]]
