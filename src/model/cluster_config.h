@@ -51,6 +51,7 @@ struct NodeConfig {
   std::vector<std::string> unconsumed_gres;
   bool cloud = false;    // State=CLOUD: it starts powered down.
   bool dynamic = false;  // It is not in slurm.conf, but was created or has joined.
+  bool operator==(const NodeConfig&) const = default;
   FIELDS(name, hostname, address, port, hardware, reserved_memory_mib, weight, features, gres,
          initial_state, initial_reason, devices, unconsumed_gres, cloud, dynamic)
 };

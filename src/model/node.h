@@ -13,6 +13,7 @@ namespace drover {
 
 // Whether a node may take jobs, and if not, who said so. This outlasts a restart.
 struct NodeCondition {
+  // kPendingAction: it waits to be rebooted or powered down, and a drain ends with that.
   enum class Cause : uint8_t { kAdministrator, kSilence, kReboot, kHardware, kPendingAction };
 
   bool down = false;
@@ -34,12 +35,11 @@ struct NodePower {
 
   Phase phase = Phase::kUp;
   Time since;
-  Wish wish = Wish::kNone;  // What is to be done once it can be.
-  bool drained_for_wish = false;
-  NextState next_state = NextState::kUnchanged;  // After a reboot.
+  Wish wish = Wish::kNone;                       // What is to be done once it can be.
+  NextState next_state = NextState::kUnchanged;  // Once the wish is fulfilled.
   Program owed = Program::kNone;                 // The controller has yet to see this one end.
   bool operator==(const NodePower&) const = default;
-  FIELDS(phase, since, wish, drained_for_wish, next_state, owed)
+  FIELDS(phase, since, wish, next_state, owed)
 };
 
 // What an agent says of itself when it connects.
