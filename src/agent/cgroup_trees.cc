@@ -76,7 +76,7 @@ Status MoveProcessesToLeaf(const Cgroup& base) {
   return {};
 }
 
-Status EnableControllers(const Cgroup& base, const CgroupTree& tree) {
+Result<std::vector<std::string>> ControllersFor(const Cgroup& base, const CgroupTree& tree) {
   std::vector<std::string> wanted;
   if (tree.memory) wanted.emplace_back("memory");
   if (tree.cores) wanted.emplace_back("cpuset");
@@ -86,6 +86,11 @@ Status EnableControllers(const Cgroup& base, const CgroupTree& tree) {
     return Fail("the {} controller is not available in {}; enable it in the cgroups above",
                 controller, base.path());
   }
+  return wanted;
+}
+
+Status EnableControllers(const Cgroup& base, const CgroupTree& tree) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> wanted, ControllersFor(base, tree));
   const bool is_root = !base.Has("cgroup.type");
   if (!wanted.empty() && !is_root) RETURN_IF_ERROR(MoveProcessesToLeaf(base));
   for (const std::string& controller : wanted) {
@@ -137,6 +142,15 @@ Status PlantSeparate(const std::vector<Hierarchy>& all, const CgroupConfig& conf
   }
   if (isolation.trees.empty()) return Fail("no cgroup under {} is writable", config.mount_point);
   return {};
+}
+
+Result<bool> ChoosesUnified(const std::vector<Hierarchy>& all, const CgroupConfig& config) {
+  if (all.empty()) return Fail("no cgroups are mounted at {}", config.mount_point);
+  const bool only_unified = std::all_of(all.begin(), all.end(), [](const Hierarchy& hierarchy) {
+    return hierarchy.unified || hierarchy.controllers.starts_with("name=");
+  });
+  return config.plugin == CgroupConfig::Plugin::kV2 ||
+         (config.plugin == CgroupConfig::Plugin::kAutodetect && only_unified);
 }
 
 // Where systemd keeps the scope, if it is running: a-b.slice lies in a.slice.
@@ -205,6 +219,24 @@ std::vector<Hierarchy> ParseHierarchies(std::string_view mounts, std::string_vie
   return found;
 }
 
+Result<int> FindCgroupVersion(const CgroupConfig& config) {
+  ASSIGN_OR_RETURN(const std::vector<Hierarchy> all, HierarchiesOf(0, config.mount_point));
+  ASSIGN_OR_RETURN(const bool unified, ChoosesUnified(all, config));
+  Isolation isolation{.constrain_cores = config.constrain_cores,
+                      .constrain_memory = config.constrain_memory || config.constrain_swap,
+                      .constrain_devices = config.constrain_devices};
+  if (!unified) {
+    RETURN_IF_ERROR(PlantSeparate(all, config, "drover", isolation));
+    return 1;
+  }
+  if (Find(all, "") == nullptr) return Fail("cgroup v2 is not mounted at {}", config.mount_point);
+  // The agent's cgroup will not be this process's, so only the top tells anything.
+  RETURN_IF_ERROR(
+      ControllersFor(Cgroup(config.mount_point),
+                     {.cores = isolation.constrain_cores, .memory = isolation.constrain_memory}));
+  return 2;
+}
+
 Status PlantTrees(const CgroupConfig& config, const std::string& name, HeldScope& scope,
                   Isolation& isolation) {
   if (!config.ignore_systemd && scope.holder == 0 && SystemdIsRunning()) {
@@ -222,12 +254,7 @@ Status PlantTrees(const CgroupConfig& config, const std::string& name, HeldScope
                config.slice);
   }
   ASSIGN_OR_RETURN(const std::vector<Hierarchy> all, HierarchiesOf(holder, config.mount_point));
-  if (all.empty()) return Fail("no cgroups are mounted at {}", config.mount_point);
-  const bool only_unified = std::all_of(all.begin(), all.end(), [](const Hierarchy& hierarchy) {
-    return hierarchy.unified || hierarchy.controllers.starts_with("name=");
-  });
-  const bool unified = config.plugin == CgroupConfig::Plugin::kV2 ||
-                       (config.plugin == CgroupConfig::Plugin::kAutodetect && only_unified);
+  ASSIGN_OR_RETURN(const bool unified, ChoosesUnified(all, config));
   RETURN_IF_ERROR((unified ? PlantUnified : PlantSeparate)(all, config, name, isolation));
   if (holder == 0) return {};
   ASSIGN_OR_RETURN(const std::vector<Hierarchy> homes, HierarchiesOf(holder, config.mount_point));

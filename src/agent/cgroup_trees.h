@@ -34,4 +34,7 @@ struct HeldScope {
 Status PlantTrees(const CgroupConfig& config, const std::string& name, HeldScope& scope,
                   Isolation& isolation);
 
+// Says which version PlantTrees would use, or what it would lack, and changes nothing.
+Result<int> FindCgroupVersion(const CgroupConfig& config);
+
 }  // namespace drover

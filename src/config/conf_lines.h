@@ -24,8 +24,8 @@ struct ConfItem {
 using ConfLine = std::vector<ConfItem>;
 
 struct Finding {
-  // An error stops the cluster. A note goes to the log. What is harmless only `drover check` tells.
-  enum class Kind : uint8_t { kError, kNote, kHarmless };
+  // An error stops the cluster. A note goes to the log. Only `drover check` tells the others.
+  enum class Kind : uint8_t { kError, kNote, kHarmless, kGood };
   Kind kind = Kind::kError;
   std::string where;
   std::string message;
@@ -34,20 +34,20 @@ struct Finding {
 // Collects what is wrong with a file, so that all of it can be told at once.
 class Findings {
  public:
+  void Add(Finding::Kind kind, std::string_view where, std::string_view message);
   void AddError(std::string_view where, std::string_view message);
   void AddNote(std::string_view where, std::string_view message);
   void AddHarmless(std::string_view where, std::string_view message);
 
   Status ToStatus() const;
   std::vector<std::string> notes() const;
+  const std::vector<Finding>& all() const { return found_; }
   // By file and line.
   std::vector<Finding> Sorted() const;
 
  private:
-  void Add(Finding::Kind kind, std::string_view where, std::string_view message);
-
   std::vector<Finding> found_;
-  std::array<size_t, 3> counts_{};  // Of each kind, with those that were too many to keep.
+  std::array<size_t, 4> counts_{};  // Of each kind, with those that were too many to keep.
 };
 
 enum class LinesWanted : uint8_t { kAll, kWithoutNodesAndPartitions };

@@ -11,6 +11,7 @@ namespace drover {
 struct BatchScript {
   std::string path;  // Empty unless it came from a file.
   std::string text;
+  bool hints = true;  // Whether a terminal is told of directives that have no effect.
 };
 
 // Looks in the current folder and then along PATH. An empty name means standard input.

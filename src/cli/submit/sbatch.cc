@@ -13,7 +13,6 @@
 #include "cli/submit/sbatch_options.h"
 #include "cli/submit/submission.h"
 #include "cli/submit/value_help.h"
-#include "model/limits.h"
 
 namespace drover {
 namespace {
@@ -67,17 +66,6 @@ Result<BatchContext> GatherContext(const std::vector<SbatchOptions>& components,
   };
 }
 
-Status SetArray(std::string_view text, SubmitJob& submission) {
-  const size_t percent = text.find('%');
-  std::string_view tasks = text.substr(0, percent);
-  if (tasks.starts_with('[') && tasks.ends_with(']')) tasks = tasks.substr(1, tasks.size() - 2);
-  ASSIGN_OR_RETURN(submission.array_tasks, IdSet::Parse(tasks, kMaxArrayTaskId));
-  if (percent != std::string_view::npos) {
-    ASSIGN_OR_RETURN(submission.array_throttle, ParseUint32(text.substr(percent + 1)));
-  }
-  return {};
-}
-
 Result<Owner> ChosenOwner(const SbatchOptions& options) {
   ASSIGN_OR_RETURN(const UserEntry user, FindUser(options.uid.value_or(getuid())));
   const uint32_t gid = options.gid.value_or(user.gid);
@@ -90,11 +78,7 @@ Result<Submitted> Submit(Client& client, const std::vector<SbatchOptions>& compo
   ASSIGN_OR_RETURN(SubmitJob submission, BuildSubmission(ComponentsIn(components)));
   submission.script = std::move(script);
   submission.context = std::move(context);
-  if (!options.array.empty()) {
-    if (const Status status = SetArray(options.array, submission); !status.ok()) {
-      return Fail("Invalid job array specification: {}", status.error().message);
-    }
-  }
+  RETURN_IF_ERROR(SetArray(options.array, submission));
   if (options.uid || options.gid) {
     ASSIGN_OR_RETURN(submission.run_as, ChosenOwner(options));
   }

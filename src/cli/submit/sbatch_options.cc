@@ -13,6 +13,8 @@
 #include "cli/submit/directives.h"
 #include "cli/submit/option_layers.h"
 #include "cli/submit/option_values.h"
+#include "model/limits.h"
+#include "model/requests.h"
 
 namespace drover {
 namespace {
@@ -128,8 +130,9 @@ Result<std::vector<OptionLayer>> ReadDirectives(const BatchScript& script, Diale
   const std::string name = script.path.empty() ? "the script" : Printable(script.path);
   const Result<Directives> directives = FindDirectives(script.text, dialect);
   if (!directives.ok()) return Fail("{}, {}", name, directives.error().message);
-  for (const std::string& note : directives->notes)
-    Hint(kSbatch, fmt::format("{}: {}", name, note));
+  for (const std::string& note : directives->notes) {
+    if (script.hints) Hint(kSbatch, fmt::format("{}: {}", name, note));
+  }
   std::vector<OptionLayer> components(1);
   for (const Directive& directive : directives->lines) {
     const std::string where = fmt::format("{}, line {}", name, directive.line);
@@ -155,7 +158,23 @@ Status AddForeignDirectives(const BatchScript& script, std::vector<OptionLayer>&
   return {};
 }
 
+Status ParseArray(std::string_view text, SubmitJob& submission) {
+  const size_t percent = text.find('%');
+  std::string_view tasks = text.substr(0, percent);
+  if (tasks.starts_with('[') && tasks.ends_with(']')) tasks = tasks.substr(1, tasks.size() - 2);
+  ASSIGN_OR_RETURN(submission.array_tasks, IdSet::Parse(tasks, kMaxArrayTaskId));
+  if (percent != std::string_view::npos) {
+    ASSIGN_OR_RETURN(submission.array_throttle, ParseUint32(text.substr(percent + 1)));
+  }
+  return {};
+}
+
 }  // namespace
+
+Status SetArray(std::string_view text, SubmitJob& submission) {
+  const Status status = text.empty() ? Status() : ParseArray(text, submission);
+  return status.ok() ? status : Fail("Invalid job array specification: {}", status.error().message);
+}
 
 std::vector<OptionSpec> SbatchSpecs() {
   return SubmitterSpecs<SbatchOptions>(Submitter::kForSbatch, kOptions);

@@ -23,6 +23,10 @@ struct SbatchOptions : JobOptions {
 
 std::vector<OptionSpec> SbatchSpecs();
 
+struct SubmitJob;
+// `text` is the value of --array, or empty.
+Status SetArray(std::string_view text, SubmitJob& submission);
+
 // One for each component that the command line or the script has. Hints at directives that have no
 // effect.
 Result<std::vector<SbatchOptions>> ReadSbatchOptions(const std::vector<ParsedArguments>& typed,
