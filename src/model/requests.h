@@ -241,7 +241,7 @@ struct CronSubmission {
 // Replaces a user's table and its jobs, or changes nothing. An empty text removes it.
 struct SetCrontab {
   using Reply = Done;
-  std::optional<Owner> user;  // If it is not the caller.
+  std::optional<Caller> user;  // If it is not the caller.
   std::string text;
   std::vector<CronSubmission> entries;
   FIELDS(user, text, entries)
