@@ -51,6 +51,7 @@ struct ControllerHooks {
   std::vector<std::string> prologs;  // Glob patterns, as are the next.
   std::vector<std::string> epilogs;
   bool holds_after_prolog_failure = true;
+  bool forces_requeue = false;  // After a prolog fails, even a job with --no-requeue.
   std::string reservation_prolog;
   std::string reservation_epilog;
   HealthCheck health;
