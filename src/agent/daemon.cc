@@ -17,11 +17,11 @@
 #include "agent/supervisor_runner.h"
 #include "base/log.h"
 #include "base/random.h"
+#include "daemon/authenticator.h"
 #include "daemon/command_socket.h"
-#include "daemon/key_file.h"
+#include "daemon/notify.h"
 #include "daemon/relay.h"
 #include "wire/locate.h"
-#include "wire/tls.h"
 
 namespace drover {
 namespace {
@@ -34,23 +34,23 @@ class Uplink {
 
   Status Open(const std::string& socket_name) {
     const bool owner_only = options_.owner_only || geteuid() != 0;
-    ASSIGN_OR_RETURN(key_, ReadKeyFile(config_.auth.key_file, config_.slurm_uid));
-    ASSIGN_OR_RETURN(tls_, Tls::Create());
+    ASSIGN_OR_RETURN(authenticator_, Authenticator::Open(loop_, config_.auth));
+    WarnIfMungeIsDown(config_.auth);
     ASSIGN_OR_RETURN(
         const std::string folder,
         PrepareSocketFolder(config_.node_settings.cluster_name, config_.socket_folder, owner_only));
     ASSIGN_OR_RETURN(commands_, CommandSocket::Open(JoinPath(folder, socket_name), owner_only));
-    commands_->Serve(loop_, [this](std::unique_ptr<Channel> channel, Caller caller) {
-      relay_.AcceptCommand(std::move(channel), std::move(caller));
-    });
+    commands_->Serve(loop_, *authenticator_,
+                     [this](std::unique_ptr<Channel> channel, Caller caller) {
+                       relay_.AcceptCommand(std::move(channel), std::move(caller));
+                     });
     return {};
   }
 
   DialController Dialler() {
     return [this]() -> Result<std::unique_ptr<Channel>> {
       ASSIGN_OR_RETURN(const Endpoint controller, FindController(config_, options_));
-      ASSIGN_OR_RETURN(Fd socket, ConnectTcp(controller.address, controller.port));
-      return tls_->Wrap(loop_, std::move(socket), Tls::Side::kClient, key_);
+      return authenticator_->Dial(controller);
     };
   }
 
@@ -64,9 +64,12 @@ class Uplink {
  private:
   Status TryReload() {
     ASSIGN_OR_RETURN(ClusterConfig fresh, LoadDaemonConfig(config_.path, options_));
-    ASSIGN_OR_RETURN(key_, ReadKeyFile(fresh.auth.key_file, fresh.slurm_uid));
+    RETURN_IF_ERROR(authenticator_->Reload(fresh.auth));
     config_ = std::move(fresh);
-    if (!options_.verbose) SetLogLevel(config_.agent_files.log_level);
+    DaemonFiles log = config_.agent_files;
+    log.log_file.clear();
+    if (options_.verbose) log.log_level = LogLevel::kDebug;
+    FollowLogSettings(log);
     LogInfo("read {} again", config_.path);
     return {};
   }
@@ -74,8 +77,7 @@ class Uplink {
   IoLoop& loop_;
   ClusterConfig config_;
   const DaemonOptions& options_;
-  std::string key_;
-  std::unique_ptr<Tls> tls_;
+  std::unique_ptr<Authenticator> authenticator_;
   Relay relay_;
   std::unique_ptr<CommandSocket> commands_;
 };
@@ -125,6 +127,7 @@ Status RunAgentDaemon(const ClusterConfig& config, const NodeConfig& node,
       if (agent->ReportFault(ReportedFault(fresh))) check_devices({});
     };
     loop.OnSignal(SIGHUP, [&] {
+      const ReloadNotice notice;
       uplink.Reload();
       check_isolation();
       check_devices({});
@@ -152,12 +155,17 @@ Status RunRelayDaemon(const ClusterConfig& config, const DaemonOptions& options,
                                        options.owner_only));
   DaemonFiles files{.pid_file = JoinPath(folder, "sackd.pid"),
                     .log_file = options.log_file,
-                    .log_level = options.verbose ? LogLevel::kDebug : config.agent_files.log_level};
+                    .log_level = options.verbose ? LogLevel::kDebug : config.agent_files.log_level,
+                    .syslog_level = config.agent_files.syslog_level,
+                    .log_time_format = config.agent_files.log_time_format};
   if (files.log_file.empty() && !options.foreground) files.log_file = JoinPath(folder, "sackd.log");
   return RunDaemon("sackd", files, geteuid(), options.owner_only, [&](IoLoop& loop) -> Status {
     Uplink uplink(loop, config, options);
     RETURN_IF_ERROR(uplink.Open("sackd.sock"));
-    loop.OnSignal(SIGHUP, [&] { uplink.Reload(); });
+    loop.OnSignal(SIGHUP, [&] {
+      const ReloadNotice notice;
+      uplink.Reload();
+    });
     on_ready();
     loop.Run();
     return {};

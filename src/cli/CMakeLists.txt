@@ -9,5 +9,5 @@ drover_program(drover-client MAIN client_main.cc
                        sreport sdiag)
 # libc has ldexp too. Naming it first spares each command the loading of libm.
 target_link_libraries(drover-client PRIVATE -l:libc.so.6)
-drover_program(drover-interactive MAIN interactive_main.cc LIBRARIES cli_interactive cli_visit
+drover_program(drover-interactive MAIN interactive_main.cc LIBRARIES cli_interactive cli_visit daemon
                ALIASES srun salloc sstat sattach sbcast)

@@ -18,8 +18,6 @@ namespace {
 
 // Also the longest that a jump of the clock goes unnoticed.
 constexpr Duration kTick = std::chrono::seconds(1);
-constexpr Duration kTimeToSayHello = std::chrono::seconds(30);
-constexpr size_t kMaxStrangers = 8192;
 // Beyond KillWait, for cancelled jobs' processes to be gone before a shutdown.
 constexpr Duration kShutdownMargin = std::chrono::seconds(5);
 
@@ -54,22 +52,19 @@ class RunningController final : public Controller, Turns, Administration {
     sessions_.Accept(std::move(channel), std::move(caller), true);
   }
 
-  void AcceptDaemon(std::unique_ptr<Channel> channel) override {
-    // Anyone can open these, so the oldest makes way.
-    if (strangers_.size() >= std::min(kMaxStrangers, surroundings_.descriptors / 4))
-      Dismiss(strangers_.begin()->first, Fail("too many others came after it"));
-    const uint64_t id = ++last_stranger_;
-    const Stranger& stranger = strangers_[id] = {std::move(channel), loop_.Uptime()};
-    stranger.channel->Start({.on_frame = [this, id](std::string_view frame) { OnHello(id, frame); },
-                             .on_closed = [this, id](const Error& why) { Dismiss(id, why); }});
+  void AcceptPeer(std::unique_ptr<Channel> channel, Peer peer) override {
+    const uint64_t id = ++last_newcomer_;
+    const Newcomer& newcomer = newcomers_[id] = {std::move(channel), std::move(peer)};
+    newcomer.channel->Start({.on_frame = [this, id](std::string_view frame) { OnHello(id, frame); },
+                             .on_closed = [this, id](const Error&) { newcomers_.erase(id); }});
   }
 
   Status Reload() override { return Reconfigure(); }
 
  private:
-  struct Stranger {
+  struct Newcomer {
     std::unique_ptr<Channel> channel;
-    Duration accepted{};
+    Peer peer;
   };
 
   struct Ending {
@@ -78,20 +73,20 @@ class RunningController final : public Controller, Turns, Administration {
     std::vector<std::function<void()>> waiters;
   };
 
-  // One line for each tick, or a flood of them would fill the disk.
-  void Dismiss(uint64_t stranger, const Error& why) {
-    if (!std::exchange(stranger_logged_, true))
-      LogWarning("a connection ended before saying who it is: {}", why.message);
-    strangers_.erase(stranger);
-  }
-
   void OnHello(uint64_t id, std::string_view frame) {
     Hello hello;
     const bool understood = Decode(frame, hello).ok() && hello.protocol >= kOldestProtocolVersion;
-    std::unique_ptr<Channel> channel = std::move(strangers_.extract(id).mapped().channel);
+    auto [channel, peer] = std::move(newcomers_.extract(id).mapped());
+    Result<Caller> caller = CallerOf(peer, hello);
+    if (peer.user && !(understood && caller.ok())) {
+      // Any user can cause this, so it is told to that user and kept out of the usual log.
+      const std::string why = caller.ok() ? "its protocol is too old" : caller.error().message;
+      LogDebug("refusing {}: {}", peer.address, why);
+      return channel->Send(Encode(Order(Refusal{why})));
+    }
     if (understood && hello.role == Hello::Role::kAgent) return agents_.Accept(std::move(channel));
     if (understood && hello.role == Hello::Role::kRelay)
-      return sessions_.Accept(std::move(channel), std::move(hello.caller), false);
+      return sessions_.Accept(std::move(channel), *std::move(caller), false);
     LogError("refusing a daemon of protocol version {}; this controller speaks {} to {}",
              hello.protocol, kOldestProtocolVersion, kProtocolVersion);
   }
@@ -145,10 +140,6 @@ class RunningController final : public Controller, Turns, Administration {
     Join();
     agents_.CheckSilence();
     sessions_.CheckAttendance();
-    stranger_logged_ = false;
-    std::erase_if(strangers_, [&](const auto& entry) {
-      return loop_.Uptime() - entry.second.accepted > kTimeToSayHello;
-    });
   }
 
   Status Reconfigure() override {
@@ -157,11 +148,12 @@ class RunningController final : public Controller, Turns, Administration {
     if (fresh.node_settings.cluster_name != old.node_settings.cluster_name ||
         fresh.controller_files.folder != old.controller_files.folder ||
         fresh.controller_port != old.controller_port || fresh.slurm_uid != old.slurm_uid ||
-        fresh.auth.key_file != old.auth.key_file || fresh.socket_folder != old.socket_folder) {
+        fresh.socket_folder != old.socket_folder) {
       return Fail(
-          "ClusterName, StateSaveLocation, SlurmctldPort, SlurmUser, DroverKeyFile and "
+          "ClusterName, StateSaveLocation, SlurmctldPort, SlurmUser and "
           "DroverSocketDir change only with a restart of the daemons");
     }
+    if (surroundings_.adopt_config) RETURN_IF_ERROR(surroundings_.adopt_config(fresh));
     Join();
     ChangeConfig(cluster_, std::move(fresh));
     census_due_ = true;
@@ -207,9 +199,8 @@ class RunningController final : public Controller, Turns, Administration {
   Tally tally_;
   AgentLinks agents_;
   Sessions sessions_;
-  std::map<uint64_t, Stranger> strangers_;  // Daemons that have not yet said Hello.
-  uint64_t last_stranger_ = 0;
-  bool stranger_logged_ = false;
+  std::map<uint64_t, Newcomer> newcomers_;  // Whose Hello is still to be read.
+  uint64_t last_newcomer_ = 0;
   bool census_due_ = true;
   bool in_turn_ = false;
   bool stopped_ = false;

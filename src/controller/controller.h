@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "daemon/peer.h"
 #include "model/cluster_config.h"
 #include "model/requests.h"
 #include "store/disk.h"
@@ -29,8 +30,10 @@ class Controller {
     std::function<Result<ClusterConfig>()> reload_config;
     // The process must end: it was asked to (ok), or the log can no longer be written.
     std::function<void(const Status& why)> stop;
-    // No one user, and not those who lack the key, may take more than a part of these.
+    // No one user may take more than a part of these.
     size_t descriptors = SIZE_MAX;
+    // Optional. Is shown a configuration that is about to take effect, and may refuse it.
+    std::function<Status(const ClusterConfig& fresh)> adopt_config;
   };
 
   static Result<std::unique_ptr<Controller>> Start(ClusterConfig config, Surroundings surroundings);
@@ -38,8 +41,8 @@ class Controller {
 
   // A command on this host's Unix socket.
   virtual void AcceptCommand(std::unique_ptr<Channel> channel, Caller caller) = 0;
-  // An agent or a relay, on a channel that only a holder of the cluster's key can speak on.
-  virtual void AcceptDaemon(std::unique_ptr<Channel> channel) = 0;
+  // An agent, a relay or a command from another host, which has proved to be `peer`.
+  virtual void AcceptPeer(std::unique_ptr<Channel> channel, Peer peer) = 0;
   // As `scontrol reconfigure`.
   virtual Status Reload() = 0;
 };

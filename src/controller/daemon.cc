@@ -1,6 +1,5 @@
 #include "controller/daemon.h"
 
-#include <grp.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,10 +12,12 @@
 #include "base/random.h"
 #include "base/users.h"
 #include "controller/controller.h"
+#include "daemon/authenticator.h"
 #include "daemon/command_socket.h"
 #include "daemon/key_file.h"
+#include "daemon/notify.h"
+#include "daemon/service_user.h"
 #include "wire/locate.h"
-#include "wire/tls.h"
 
 namespace drover {
 namespace {
@@ -43,14 +44,12 @@ Status CheckSlurmUser(const ClusterConfig& config, const DaemonOptions& options)
   return {};
 }
 
-// A folder that exists is left as it is: it may be something like /tmp.
-Status MakeOwnFolder(const std::string& path, mode_t mode, uint32_t owner) {
-  if (access(path.c_str(), F_OK) == 0) return {};
-  RETURN_IF_ERROR(MakeFolders(path, mode));
-  if (owner != geteuid() && lchown(path.c_str(), owner, static_cast<gid_t>(-1)) != 0) {
-    return SystemError("cannot give {} to SlurmUser", path);
-  }
-  return {};
+// Then it serves every user, as one that root started does.
+bool IsStartedAsService(const ClusterConfig& config, const DaemonOptions& options) {
+  struct stat status = {};
+  return geteuid() != 0 && options.local_folder.empty() && config.socket_folder.empty() &&
+         lstat(ParentFolder(ServiceSocketPath("")).c_str(), &status) == 0 &&
+         S_ISDIR(status.st_mode) && status.st_uid == geteuid();
 }
 
 // The folder of sockets stays root's. So that SlurmUser can make and remove the controller's, it
@@ -68,16 +67,6 @@ Result<std::string> PrepareSocketPath(const ClusterConfig& config, bool owner_on
   std::string target = JoinPath(own_folder, "socket");
   if (symlink(target.c_str(), path.c_str()) != 0) return SystemError("cannot make {}", path);
   return target;
-}
-
-Status BecomeSlurmUser(const ClusterConfig& config) {
-  if (!ChangesUser(config)) return {};
-  ASSIGN_OR_RETURN(const UserEntry user, FindUser(config.slurm_uid));
-  if (initgroups(user.name.c_str(), user.gid) != 0 || setgid(user.gid) != 0 ||
-      setuid(user.uid) != 0) {
-    return SystemError("cannot become SlurmUser {}", user.name);
-  }
-  return {};
 }
 
 // The store has `disk` vet its files as it opens them. SQLite would take any.
@@ -100,21 +89,26 @@ Status CheckStateFolder(Disk& disk, const std::string& folder,
 
 // What is opened before privileges are dropped.
 struct Access {
-  std::string key;
+  std::unique_ptr<Authenticator> authenticator;
   TcpPort port;
   std::unique_ptr<CommandSocket> commands;
 };
 
-Result<Access> OpenAccess(const ClusterConfig& config, const DaemonOptions& options) {
-  const bool owner_only = options.owner_only || geteuid() != 0;
+Result<Access> OpenAccess(IoLoop& loop, const ClusterConfig& config, const DaemonOptions& options) {
+  const bool service = IsStartedAsService(config, options);
+  const bool owner_only = options.owner_only || (geteuid() != 0 && !service);
   const std::string& state = config.controller_files.folder;
   Access opened;
   RETURN_IF_ERROR(CheckSlurmUser(config, options));
-  RETURN_IF_ERROR(MakeKeyFile(config.auth.key_file));
-  ASSIGN_OR_RETURN(opened.key, ReadKeyFile(config.auth.key_file, config.slurm_uid));
+  if (config.auth.type == AuthConfig::Type::kKey)
+    RETURN_IF_ERROR(MakeKeyFile(config.auth.key_file));
+  ASSIGN_OR_RETURN(opened.authenticator, Authenticator::Open(loop, config.auth));
   ASSIGN_OR_RETURN(opened.port, ListenAsController(config, options));
-  ASSIGN_OR_RETURN(const std::string socket_path, PrepareSocketPath(config, owner_only));
-  RETURN_IF_ERROR(BecomeSlurmUser(config));
+  std::string socket_path = ServiceSocketPath(config.node_settings.cluster_name);
+  if (!service) {
+    ASSIGN_OR_RETURN(socket_path, PrepareSocketPath(config, owner_only));
+  }
+  RETURN_IF_ERROR(BecomeUser(config.slurm_uid));
   if (access(state.c_str(), W_OK | X_OK) != 0) {
     return SystemError("StateSaveLocation {} must be writable by {}", state, UserName(geteuid()));
   }
@@ -125,8 +119,8 @@ Result<Access> OpenAccess(const ClusterConfig& config, const DaemonOptions& opti
 Status Serve(IoLoop& loop, const ClusterConfig& config, const DaemonOptions& options,
              const OnReady& on_ready) {
   LogNotes(config);
-  ASSIGN_OR_RETURN(Access opened, OpenAccess(config, options));
-  ASSIGN_OR_RETURN(const std::unique_ptr<Tls> tls, Tls::Create());
+  ASSIGN_OR_RETURN(Access opened, OpenAccess(loop, config, options));
+  WarnIfMungeIsDown(config.auth);
   const std::unique_ptr<Disk> disk = OpenRealDisk();
   const std::string history_path = JoinPath(config.controller_files.folder, "history.db");
   const std::string directory_path = JoinPath(config.controller_files.folder, "directory.db");
@@ -159,16 +153,24 @@ Status Serve(IoLoop& loop, const ClusterConfig& config, const DaemonOptions& opt
                                               loop.Stop();
                                             },
                                         .descriptors = DescriptorLimit()};
+  surroundings.adopt_config = [&](const ClusterConfig& fresh) -> Status {
+    RETURN_IF_ERROR(opened.authenticator->Reload(fresh.auth));
+    FollowLogSettings(fresh.controller_files);
+    return {};
+  };
   ASSIGN_OR_RETURN(controller, Controller::Start(config, std::move(surroundings)));
 
   const std::unique_ptr<CommandSocket> commands = std::move(opened.commands);
-  commands->Serve(loop, [&](std::unique_ptr<Channel> channel, Caller caller) {
-    controller->AcceptCommand(std::move(channel), std::move(caller));
-  });
-  const auto daemons = Listener::Create(loop, std::move(opened.port.socket), [&](Fd socket) {
-    controller->AcceptDaemon(tls->Wrap(loop, std::move(socket), Tls::Side::kServer, opened.key));
-  });
+  commands->Serve(loop, *opened.authenticator,
+                  [&](std::unique_ptr<Channel> channel, Caller caller) {
+                    controller->AcceptCommand(std::move(channel), std::move(caller));
+                  });
+  const auto daemons = opened.authenticator->Serve(
+      std::move(opened.port.socket), [&](std::unique_ptr<Channel> channel, Peer peer) {
+        controller->AcceptPeer(std::move(channel), std::move(peer));
+      });
   loop.OnSignal(SIGHUP, [&] {
+    const ReloadNotice notice;
     if (const Status reloaded = controller->Reload(); !reloaded.ok()) {
       LogError("keeping the old configuration: {}", reloaded.error().message);
     }
@@ -184,7 +186,7 @@ Status Serve(IoLoop& loop, const ClusterConfig& config, const DaemonOptions& opt
 Status RunControllerDaemon(const ClusterConfig& config, const DaemonOptions& options,
                            const OnReady& on_ready) {
   umask(022);
-  RETURN_IF_ERROR(MakeOwnFolder(config.controller_files.folder, 0700, config.slurm_uid));
+  RETURN_IF_ERROR(MakeStateFolder(config.controller_files.folder, config.slurm_uid));
   return RunDaemon("slurmctld", config.controller_files, config.slurm_uid, options.owner_only,
                    [&](IoLoop& loop) { return Serve(loop, config, options, on_ready); });
 }

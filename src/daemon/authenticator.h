@@ -4,9 +4,8 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
-#include <string>
 
+#include "daemon/peer.h"
 #include "model/auth_config.h"
 #include "model/requests.h"
 #include "wire/channel.h"
@@ -15,17 +14,6 @@
 #include "wire/sockets.h"
 
 namespace drover {
-
-struct Peer {
-  // Set for a plain user, whom MUNGE vouches for. Otherwise the peer is a daemon of the site: it
-  // holds the key, or MUNGE says that it is root, SlurmUser or this process's own user.
-  std::optional<Caller> user;
-  std::string address;  // Numeric.
-};
-
-// Whom a peer that said `hello` speaks for. A daemon is believed. A user is no one but that user,
-// and is refused any role but kRelay.
-Result<Caller> CallerOf(const Peer& peer, const Hello& hello);
 
 // Belongs to its loop's thread, which never waits for munged. It must outlive its listeners.
 class Authenticator {
@@ -43,10 +31,19 @@ class Authenticator {
   // daemon. Most failures show in on_closed, as kUnauthenticated if that is what failed.
   // Blocks only to resolve a name.
   virtual Result<std::unique_ptr<Channel>> Dial(const Endpoint& endpoint) = 0;
+  // The same, on a socket that is connected already.
+  virtual std::unique_ptr<Channel> DialOver(Fd socket) = 0;
+  // The same, to where a command chose. It never blocks, and gives away nothing of use elsewhere.
+  virtual Result<std::unique_ptr<Channel>> DialForCommand(const Endpoint& endpoint) = 0;
 
-  // Hands over each connection to `listening`, not yet started, once its peer is known. Those that
-  // fail are logged. The unproved are limited in number and in time.
+  // Hands over each connection to `listening`, not yet started, once its peer is known and has sent
+  // a frame. Those that fail are logged. The unproved are limited in number and in time.
   virtual std::unique_ptr<Listener> Serve(Fd listening, OnPeer on_peer) = 0;
 };
+
+// Whether this host's munged makes and reads a credential. It waits for the answer.
+Status CheckMunge(const AuthConfig& config);
+// For a daemon that is starting. It goes on, since munged may be starting too.
+void WarnIfMungeIsDown(const AuthConfig& config);
 
 }  // namespace drover

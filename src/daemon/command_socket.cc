@@ -3,25 +3,13 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "base/users.h"
 #include "daemon/metered_channel.h"
-#include "daemon/process.h"
+#include "wire/route.h"
 
 namespace drover {
-namespace {
-
-constexpr size_t kMaxConnectionsOfUser = 16'384;
-constexpr size_t kMaxBytesOfUser = size_t{256} << 20;
-
-// A relayed command takes two descriptors, so this leaves half of them to others.
-Quota::Limits LimitsOfUser() {
-  return {std::min(kMaxConnectionsOfUser, DescriptorLimit() / 4), kMaxBytesOfUser};
-}
-
-}  // namespace
 
 Result<std::unique_ptr<CommandSocket>> CommandSocket::Open(std::string path, bool owner_only) {
   ASSIGN_OR_RETURN(Fd socket, ListenUnix(path, owner_only ? 0600 : 0666));
@@ -36,9 +24,12 @@ CommandSocket::CommandSocket(std::string path, Fd socket, bool owner_only)
 
 CommandSocket::~CommandSocket() { unlink(path_.c_str()); }
 
-void CommandSocket::Serve(IoLoop& loop, Handler handler) {
-  auto accept = [this, &loop, handler = std::move(handler)](Fd connection) {
-    const Status admitted = Admit(loop, connection, handler);
+void CommandSocket::Serve(IoLoop& loop, Authenticator& authenticator, Handler handler) {
+  authenticator_ = &authenticator;
+  handler_ = std::move(handler);
+  lobby_.emplace(loop, Lobby::Limits());
+  auto accept = [this, &loop](Fd connection) {
+    const Status admitted = Admit(loop, connection);
     if (admitted.ok()) return;
     const std::string refusal = RefusalBytes(admitted.error());
     send(connection.get(), refusal.data(), refusal.size(), MSG_NOSIGNAL);
@@ -46,15 +37,27 @@ void CommandSocket::Serve(IoLoop& loop, Handler handler) {
   listener_ = Listener::Create(loop, std::move(socket_), std::move(accept));
 }
 
-Status CommandSocket::Admit(IoLoop& loop, Fd& connection, const Handler& handler) {
+Status CommandSocket::Admit(IoLoop& loop, Fd& connection) {
   ASSIGN_OR_RETURN(Caller caller, callers_.Identify(connection.get(), loop.Uptime()));
   if (owner_only_ && caller.owner.uid != geteuid()) {
     return Fail(ErrorCode::kDenied, "Access/permission denied: this cluster serves only {}",
                 UserName(geteuid()));
   }
   ASSIGN_OR_RETURN(std::unique_ptr<Quota::Ticket> ticket, quota_.Admit(caller.owner.uid));
-  handler(MakeMeteredChannel(loop, std::move(connection), std::move(ticket)), std::move(caller));
+  lobby_->Admit(MakeMeteredChannel(loop, std::move(connection), std::move(ticket)),
+                {.on_speech = [this, caller = std::move(caller)](std::unique_ptr<Channel> channel,
+                                                                 std::string_view first) {
+                  Sort(std::move(channel), first, caller);
+                }});
   return {};
+}
+
+void CommandSocket::Sort(std::unique_ptr<Channel> channel, std::string_view first,
+                         const Caller& caller) {
+  const std::optional<Endpoint> route = DecodeRoute(first);
+  if (!route) return handler_(std::move(channel), caller);
+  onward_.Carry(Lobby::SkipFirstFrame(std::move(channel)), authenticator_->DialForCommand(*route),
+                caller);
 }
 
 }  // namespace drover

@@ -3,9 +3,13 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
+#include "daemon/authenticator.h"
+#include "daemon/lobby.h"
 #include "daemon/quota.h"
+#include "daemon/relay.h"
 #include "wire/caller.h"
 #include "wire/channel.h"
 #include "wire/io_loop.h"
@@ -25,17 +29,23 @@ class CommandSocket {
   CommandSocket& operator=(const CommandSocket&) = delete;
   ~CommandSocket();
 
-  void Serve(IoLoop& loop, Handler handler);
+  // `handler` gets the commands for the controller. Those for another daemon are relayed there.
+  void Serve(IoLoop& loop, Authenticator& authenticator, Handler handler);
 
  private:
   // Takes `connection` unless it fails.
-  Status Admit(IoLoop& loop, Fd& connection, const Handler& handler);
+  Status Admit(IoLoop& loop, Fd& connection);
+  void Sort(std::unique_ptr<Channel> channel, std::string_view first, const Caller& caller);
 
   const std::string path_;
   const bool owner_only_;
   Fd socket_;
   CallerDirectory callers_;
   Quota quota_;
+  Authenticator* authenticator_ = nullptr;
+  Handler handler_;
+  std::optional<Lobby> lobby_;
+  Relay onward_{nullptr};
   std::unique_ptr<Listener> listener_;
 };
 

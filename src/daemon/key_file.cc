@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/files.h"
 #include "base/random.h"
 #include "base/users.h"
@@ -39,6 +41,9 @@ Status MakeKeyFile(const std::string& path) {
 
 Result<std::string> ReadKeyFile(const std::string& path, uint32_t slurm_uid) {
   const Result<Fd> file = OpenFile(path, O_RDONLY | O_NONBLOCK);
+  if (!file.ok() && file.error().code == ErrorCode::kDenied) {
+    return Fail("{}; run: chown {} {}", file.error().message, UserName(geteuid()), path);
+  }
   if (!file.ok()) {
     return Fail("{}; copy the key file from the controller's host, or set DroverKeyFile",
                 file.error().message);
@@ -60,6 +65,25 @@ Result<std::string> ReadKeyFile(const std::string& path, uint32_t slurm_uid) {
   // Editors and secret stores add and drop a final line break.
   while (key.size() > kMinKeyBytes && (key.back() == '\n' || key.back() == '\r')) key.pop_back();
   return key;
+}
+
+Result<std::vector<HeldKey>> ReadKeyRing(const std::string& path, uint32_t slurm_uid,
+                                         const std::vector<HeldKey>& held) {
+  std::vector<HeldKey> ring;
+  for (const std::string& name : {path, path + ".old"}) {
+    struct stat status = {};
+    if (stat(name.c_str(), &status) != 0 && !ring.empty()) break;
+    std::string stamp = fmt::format("{} {} {}.{}", status.st_dev, status.st_ino,
+                                    status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+    Result<std::string> key = ReadKeyFile(name, slurm_uid);
+    if (const auto known = std::ranges::find(held, stamp, &HeldKey::stamp);
+        !key.ok() && known != held.end() && access(name.c_str(), R_OK) != 0) {
+      key = known->bytes;
+    }
+    RETURN_IF_ERROR(key);
+    ring.push_back({*std::move(key), std::move(stamp)});
+  }
+  return ring;
 }
 
 }  // namespace drover

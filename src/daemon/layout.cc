@@ -1,6 +1,5 @@
 #include "daemon/layout.h"
 
-#include <arpa/inet.h>
 #include <unistd.h>
 
 #include <utility>
@@ -8,6 +7,7 @@
 
 #include "base/text.h"
 #include "base/users.h"
+#include "config/client_config.h"
 #include "config/slurm_conf.h"
 #include "wire/sockets.h"
 
@@ -30,6 +30,19 @@ void ApplyLogOptions(DaemonFiles& files, std::string_view name, const DaemonOpti
   if (options.verbose) files.log_level = LogLevel::kDebug;
 }
 
+// All daemons of `drover up` are on one host, and need no munged.
+void UseKeyInPlaceOfMunge(ClusterConfig& config) {
+  config.auth.type = AuthConfig::Type::kKey;
+  if (const Result<ClientConfig> stated = LoadClientConfig(config.path);
+      stated.ok() && stated->auth.type == AuthConfig::Type::kMunge) {
+    config.notes.push_back(config.path +
+                           ": AuthType=auth/munge is read as auth/slurm by `drover up`");
+  }
+  for (ShownSetting& setting : config.shown) {
+    if (setting.name == "AuthType") setting.value = "auth/slurm";
+  }
+}
+
 // slurmd.pid becomes slurmd-%n.pid.
 void MarkWithNode(std::string& path) {
   if (path.find("%n") != std::string::npos || path.starts_with("/dev/null")) return;
@@ -39,10 +52,7 @@ void MarkWithNode(std::string& path) {
 
 // Other names are not even looked up: asking about another site's hosts can take many seconds.
 bool MayBeThisHost(const std::string& address) {
-  in6_addr parsed = {};
-  return inet_pton(AF_INET, address.c_str(), &parsed) == 1 ||
-         inet_pton(AF_INET6, address.c_str(), &parsed) == 1 ||
-         address.substr(0, address.find('.')) == ShortHostName();
+  return IsNumericAddress(address) || address.substr(0, address.find('.')) == ShortHostName();
 }
 
 Result<Endpoint> ReadRecord(const std::string& path) {
@@ -90,6 +100,7 @@ Result<TcpPort> Listen(const Endpoint& wanted, std::string_view record_name,
 
 Result<ClusterConfig> LoadDaemonConfig(const std::string& path, const DaemonOptions& options) {
   ASSIGN_OR_RETURN(ClusterConfig config, LoadClusterConfig(path));
+  if (!options.local_folder.empty()) UseKeyInPlaceOfMunge(config);
   DaemonFiles& files = config.controller_files;
   FillIn(files.folder, options, "state", kDefaultStateFolder);
   FillIn(files.pid_file, options, "slurmctld.pid", kDefaultControllerPidFile);

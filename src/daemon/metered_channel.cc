@@ -4,12 +4,16 @@
 #include <string_view>
 #include <utility>
 
+#include "daemon/process.h"
 #include "wire/framing.h"
 #include "wire/messages.h"
 #include "wire/socket_channel.h"
 
 namespace drover {
 namespace {
+
+constexpr size_t kMaxConnectionsOfUser = 16'384;
+constexpr size_t kMaxBytesOfUser = size_t{256} << 20;
 
 // Stands where a cipher would, since only there is a frame seen before it is whole.
 class MeteredCipher : public Cipher {
@@ -73,8 +77,16 @@ class MeteredCipher : public Cipher {
 
 std::unique_ptr<Channel> MakeMeteredChannel(IoLoop& loop, Fd socket,
                                             std::unique_ptr<Quota::Ticket> ticket) {
-  return MakeSocketChannel(loop, std::move(socket),
-                           std::make_unique<MeteredCipher>(std::move(ticket)));
+  return MakeSocketChannel(loop, std::move(socket), MakeMeter(std::move(ticket)));
+}
+
+std::unique_ptr<Cipher> MakeMeter(std::unique_ptr<Quota::Ticket> ticket) {
+  return std::make_unique<MeteredCipher>(std::move(ticket));
+}
+
+// A relayed command takes two descriptors, so this leaves half of them to others.
+Quota::Limits LimitsOfUser() {
+  return {std::min(kMaxConnectionsOfUser, DescriptorLimit() / 4), kMaxBytesOfUser};
 }
 
 std::string RefusalBytes(const Error& why) {

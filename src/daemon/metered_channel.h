@@ -8,6 +8,7 @@
 #include "daemon/quota.h"
 #include "wire/channel.h"
 #include "wire/io_loop.h"
+#include "wire/socket_channel.h"
 
 namespace drover {
 
@@ -15,6 +16,12 @@ namespace drover {
 // at one that does not fit, before any of it is kept.
 std::unique_ptr<Channel> MakeMeteredChannel(IoLoop& loop, Fd socket,
                                             std::unique_ptr<Quota::Ticket> ticket);
+
+// The metering alone, as a cipher that changes no byte.
+std::unique_ptr<Cipher> MakeMeter(std::unique_ptr<Quota::Ticket> ticket);
+
+// What one user's commands may take of a daemon.
+Quota::Limits LimitsOfUser();
 
 // The bytes that tell a command why its connection is being closed.
 std::string RefusalBytes(const Error& why);

@@ -11,11 +11,14 @@
 #include <chrono>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <memory>
 
-#include "base/log.h"
+#include "base/log_style.h"
 #include "base/version.h"
+#include "daemon/notify.h"
 #include "daemon/pid_file.h"
+#include "daemon/service_user.h"
 
 namespace drover {
 namespace {
@@ -58,18 +61,64 @@ Status LeaveTerminal(int report) {
   _exit(status.ok() ? 0 : 1);
 }
 
+// Like standard error itself, these belong to the whole process.
+struct LogPlace {
+  std::string daemon;
+  std::string file;
+};
+
+LogPlace& CurrentLog() {
+  static LogPlace place;
+  return place;
+}
+
+// Not a device, nor a file that a link leads to.
+bool IsPlainFile(const Fd& file, const std::string& path) {
+  struct stat opened = {};
+  struct stat named = {};
+  return fstat(file.get(), &opened) == 0 && lstat(path.c_str(), &named) == 0 &&
+         S_ISREG(named.st_mode) && opened.st_nlink == 1 && opened.st_dev == named.st_dev &&
+         opened.st_ino == named.st_ino;
+}
+
 Status OpenLog(const std::string& path, uint32_t owner) {
   constexpr int kFlags = O_WRONLY | O_APPEND | O_NOCTTY;
-  RETURN_IF_ERROR(MakeFolders(ParentFolder(path), 0755));
+  RETURN_IF_ERROR(MakeOwnFolder(ParentFolder(path), 0755, owner));
   Result<Fd> file = OpenFile(path, kFlags | O_CREAT | O_EXCL, 0600);
-  // Only a file that is certainly new is given away.
-  if (file.ok() && owner != geteuid() && fchown(file->get(), owner, static_cast<gid_t>(-1)) != 0) {
-    return SystemError("cannot give {} to SlurmUser", path);
-  }
   if (!file.ok() && access(path.c_str(), F_OK) == 0) file = OpenFile(path, kFlags);
   RETURN_IF_ERROR(file);
+  if (owner != geteuid() && IsPlainFile(*file, path) &&
+      fchown(file->get(), owner, static_cast<gid_t>(-1)) != 0) {
+    return SystemError("cannot give {} to SlurmUser", path);
+  }
   if (dup2(file->get(), STDERR_FILENO) < 0) return SystemError("cannot log to {}", path);
+  CurrentLog().file = path;
   return {};
+}
+
+void ReopenLog(const std::string& path) {
+  if (const Status opened = OpenLog(path, geteuid()); !opened.ok()) {
+    LogError("keeping the old log: {}", opened.error().message);
+  }
+}
+
+void SetLogStyle(const DaemonFiles& files) {
+  SetLogLevel(files.log_level);
+  SetLogTimeFormat(files.log_time_format);
+  CopyLogToSyslog(CurrentLog().daemon, files.syslog_level);
+}
+
+// A unit may start as SlurmUser a daemon whose files were named for root. Its manager then has
+// the process's id and output, so Slurm's daemons go on without those files, and so does this.
+bool CanDoWithout(const Error& why) {
+  if (why.code != ErrorCode::kDenied || std::getenv("INVOCATION_ID") == nullptr) return false;
+  LogWarning("{}; going on without it", why.message);
+  return true;
+}
+
+Result<std::unique_ptr<PidFile>> ClaimPidFile(const std::string& path, uint32_t owner) {
+  RETURN_IF_ERROR(MakeOwnFolder(ParentFolder(path), 0755, owner));
+  return PidFile::Claim(path);
 }
 
 // Nothing is tidied up: the paths may by now be another cluster's.
@@ -116,6 +165,11 @@ Status StartingDaemon::AwaitReady() {
   return Fail("{}", report.empty() ? "it died while starting; see its log" : report);
 }
 
+void FollowLogSettings(const DaemonFiles& files) {
+  SetLogStyle(files);
+  if (!files.log_file.empty()) ReopenLog(files.log_file);
+}
+
 void RaiseDescriptorLimit() {
   rlimit limit = {};
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
@@ -136,23 +190,31 @@ Status RunDaemon(std::string_view name, const DaemonFiles& files, uint32_t log_o
   // Whoever started us may have had children reaped unseen.
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   const std::unique_ptr<IoLoop> loop = IoLoop::Create();
-  for (const int signal : {SIGTERM, SIGINT}) loop->OnSignal(signal, [&] { loop->Stop(); });
+  for (const int signal : {SIGTERM, SIGINT}) {
+    loop->OnSignal(signal, [&] {
+      NotifyStopping();
+      loop->Stop();
+    });
+  }
   loop->OnSignal(SIGHUP, [] {});
-  loop->OnSignal(SIGUSR2, [&] {
-    if (files.log_file.empty()) return;
-    if (const Status opened = OpenLog(files.log_file, geteuid()); !opened.ok()) {
-      LogError("keeping the old log: {}", opened.error().message);
-    }
+  loop->OnSignal(SIGUSR2, [] {
+    if (const std::string path = CurrentLog().file; !path.empty()) ReopenLog(path);
   });
+  ClaimNotifySocket();
+  CurrentLog().daemon = name;
 
-  ASSIGN_OR_RETURN(const std::unique_ptr<PidFile> pid_file, PidFile::Claim(files.pid_file));
-  if (personal) EndWithPidFile(*loop, *pid_file);
+  const Result<std::unique_ptr<PidFile>> pid_file = ClaimPidFile(files.pid_file, log_owner);
+  if (!pid_file.ok() && (personal || !CanDoWithout(pid_file.error()))) return pid_file.error();
+  if (personal) EndWithPidFile(*loop, **pid_file);
   std::unique_ptr<ConsoleCopy> console;
   if (!files.log_file.empty()) {
     console = std::make_unique<ConsoleCopy>();
-    RETURN_IF_ERROR(OpenLog(files.log_file, log_owner));
+    if (Status opened = OpenLog(files.log_file, log_owner); !opened.ok()) {
+      console.reset();
+      if (personal || !CanDoWithout(opened.error())) return opened;
+    }
   }
-  SetLogLevel(files.log_level);
+  SetLogStyle(files);
   LogInfo("{} of Drover {} is starting", name, DroverVersion());
   Status status = body(*loop);
   if (status.ok()) {

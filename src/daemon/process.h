@@ -35,10 +35,15 @@ class StartingDaemon {
 };
 
 // Runs `body` with the pid file held and standard error pointing at the log file, if there is one.
-// SIGTERM and SIGINT stop the loop, and SIGUSR2 reopens the log. A new log is given to `log_owner`.
-// A `personal` daemon ends when its files are removed, since nothing could find it to stop it.
+// SIGTERM and SIGINT stop the loop, and SIGUSR2 reopens the log. The log, and any folder made for
+// it or for the pid file, is given to `log_owner`. A `personal` daemon ends when its files are
+// removed, since nothing could find it to stop it.
 Status RunDaemon(std::string_view name, const DaemonFiles& files, uint32_t log_owner, bool personal,
                  const std::function<Status(IoLoop& loop)>& body);
+
+// For a daemon that has read its configuration again: takes up the log's levels and format, and
+// opens its file anew. It keeps the old file if it can't.
+void FollowLogSettings(const DaemonFiles& files);
 
 // Lifts the limit on descriptors as far as is allowed.
 void RaiseDescriptorLimit();

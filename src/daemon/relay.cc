@@ -38,7 +38,9 @@ class Relay::Passage {
   }
 
   void Refuse(const Error& why) {
-    command_->Send(Encode(ReplyFrame{Error{ErrorCode::kUnreachable, why.message}}));
+    const ErrorCode code =
+        why.code == ErrorCode::kUnauthenticated ? why.code : ErrorCode::kUnreachable;
+    command_->Send(Encode(ReplyFrame{Error{code, why.message}}));
     if (command_->QueuedBytes() == 0) return End();
     link_.reset();
     command_->Start({.on_frame = [](std::string_view) {},
@@ -55,15 +57,22 @@ class Relay::Passage {
   std::function<void()> destroy_;
 };
 
-Relay::Relay(Dial dial) : dial_(std::move(dial)) {}
+Relay::Relay(Dial dial, std::function<void()> on_end)
+    : dial_(std::move(dial)), on_end_(std::move(on_end)) {}
 Relay::~Relay() = default;
 
 void Relay::AcceptCommand(std::unique_ptr<Channel> command, Caller caller) {
+  Carry(std::move(command), dial_(), std::move(caller));
+}
+
+void Relay::Carry(std::unique_ptr<Channel> command, Result<std::unique_ptr<Channel>> link,
+                  Caller caller) {
   const uint64_t id = next_passage_++;
-  passages_[id] =
-      std::make_unique<Passage>(std::move(command), [this, id] { passages_.erase(id); });
+  passages_[id] = std::make_unique<Passage>(std::move(command), [this, id] {
+    passages_.erase(id);
+    if (on_end_) on_end_();
+  });
   Passage& passage = *passages_[id];
-  Result<std::unique_ptr<Channel>> link = dial_();
   if (link.ok()) {
     passage.Open(*std::move(link), std::move(caller));
   } else {

@@ -14,6 +14,9 @@ namespace drover {
 // something like /tmp.
 Status MakeOwnFolder(const std::string& path, mode_t mode, uint32_t owner);
 
+// As MakeOwnFolder(), but an empty folder of root's that no one else can write is given away too.
+Status MakeStateFolder(const std::string& path, uint32_t owner);
+
 // For good, with that user's groups. Does nothing if the process is that user already.
 Status BecomeUser(uint32_t uid);
 

@@ -192,7 +192,7 @@ Result<std::unique_ptr<Channel>> Cluster::Dial(const Node& node) {
   }
   auto [near, far] = network_.Connect({node.config.name, node.process->life()},
                                       {host, controller_process_->life()});
-  controller_->AcceptDaemon(std::move(far));
+  controller_->AcceptPeer(std::move(far), {});
   return std::move(near);
 }
 

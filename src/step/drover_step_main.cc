@@ -1,3 +1,4 @@
+#include "base/log_follow.h"
 #include "daemon/hook_runner.h"
 #include "step/file_receiver.h"
 #include "step/hook_warden.h"
@@ -8,5 +9,6 @@ int main(int argc, char** argv) {
     return drover::ReceiveFile({argv + 2, argv + argc});
   }
   if (argc > 1 && argv[1] == drover::kHookOption) return drover::RunHookWarden();
+  drover::FollowRotatedLog();
   return drover::RunSpawner({argv + (argc > 0 ? 1 : 0), argv + argc});
 }

@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "base/users.h"
+#include "wire/sockets.h"
 
 namespace drover {
 namespace {
@@ -12,15 +13,15 @@ namespace {
 constexpr Duration kRememberFor = std::chrono::seconds(10);
 constexpr size_t kMaxEntries = 4096;
 
-Caller LookUp(uint32_t uid, uint32_t gid) {
+}  // namespace
+
+Caller LocalCaller(uint32_t uid, uint32_t gid) {
   Caller caller{.owner = {uid, gid, UserName(uid), GroupName(gid)}, .host = ShortHostName()};
   for (const uint32_t group : GroupsOf(caller.owner.user, gid)) {
     caller.groups.push_back(GroupName(group));
   }
   return caller;
 }
-
-}  // namespace
 
 Result<Caller> CallerDirectory::Identify(int socket, Duration uptime) {
   ucred peer = {};
@@ -31,13 +32,25 @@ Result<Caller> CallerDirectory::Identify(int socket, Duration uptime) {
   if (peer.uid == static_cast<uid_t>(-1)) {
     return Fail(ErrorCode::kDenied, "the kernel does not know who is calling");
   }
-  const std::pair<uint32_t, uint32_t> key(peer.uid, peer.gid);
+  return Find(peer.uid, peer.gid, "", uptime);
+}
+
+Caller CallerDirectory::IdentifyRemote(uint32_t uid, uint32_t gid, const std::string& address,
+                                       Duration uptime) {
+  return Find(uid, gid, address.empty() ? "0.0.0.0" : address, uptime);
+}
+
+Caller CallerDirectory::Find(uint32_t uid, uint32_t gid, const std::string& address,
+                             Duration uptime) {
+  const std::tuple key(uid, gid, address);
   if (const auto known = entries_.find(key);
       known != entries_.end() && uptime - known->second.looked_up < kRememberFor) {
     return known->second.caller;
   }
   if (entries_.size() >= kMaxEntries) entries_.clear();
-  return (entries_[key] = {LookUp(peer.uid, peer.gid), uptime}).caller;
+  Caller caller = LocalCaller(uid, gid);
+  if (!address.empty()) caller.host = HostNameAt(address);
+  return (entries_[key] = {std::move(caller), uptime}).caller;
 }
 
 }  // namespace drover

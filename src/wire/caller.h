@@ -2,23 +2,33 @@
 #pragma once
 
 #include <map>
-#include <utility>
+#include <string>
+#include <tuple>
 
 #include "model/requests.h"
 
 namespace drover {
 
+// A user of this host.
+Caller LocalCaller(uint32_t uid, uint32_t gid);
+
 // Remembers names and groups for a short while, since looking them up can be slow.
 class CallerDirectory {
  public:
   Result<Caller> Identify(int socket, Duration uptime);
+  // A user whom MUNGE vouches for, by this host's names for the user and the address.
+  Caller IdentifyRemote(uint32_t uid, uint32_t gid, const std::string& address, Duration uptime);
 
  private:
   struct Entry {
     Caller caller;
     Duration looked_up{};
   };
-  std::map<std::pair<uint32_t, uint32_t>, Entry> entries_;
+
+  // No address means this host.
+  Caller Find(uint32_t uid, uint32_t gid, const std::string& address, Duration uptime);
+
+  std::map<std::tuple<uint32_t, uint32_t, std::string>, Entry> entries_;
 };
 
 }  // namespace drover

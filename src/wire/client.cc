@@ -11,10 +11,13 @@
 #include <string_view>
 
 #include "base/random.h"
+#include "config/auth_settings.h"
 #include "wire/channel.h"
 #include "wire/framing.h"
 #include "wire/locate.h"
 #include "wire/messages.h"
+#include "wire/route.h"
+#include "wire/sockets.h"
 
 namespace drover {
 namespace {
@@ -32,11 +35,6 @@ Duration Uptime() {
   return std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now().time_since_epoch());
 }
 
-Error Unreachable(const Error& cause) {
-  return Fail(ErrorCode::kUnreachable, "Unable to contact slurm controller (connect failure): {}",
-              cause.message);
-}
-
 Error TimedOut() { return Fail(ErrorCode::kTimedOut, "Socket timed out on send/recv operation"); }
 Error Dropped() { return Fail(ErrorCode::kUnreachable, "the daemon closed the connection"); }
 
@@ -51,7 +49,7 @@ bool WaitsByDesign(const Request& request) {
   return std::holds_alternative<AwaitStep>(request);
 }
 
-// One call, tried until it is answered. In here, kUnreachable means that another try may help.
+// One call, tried until it is answered. In here, MayPass() says whether another try may help.
 class Client::Attempts {
  public:
   Attempts(Client& client, const RequestFrame& request)
@@ -71,9 +69,9 @@ class Client::Attempts {
     for (Duration pause{};; pause = std::clamp(pause * 2, kFirstPause, kLongestPause)) {
       Status outcome = Try(on_part);
       if (answered_) return outcome;
-      client_.socket_.Reset();
-      if (outcome.error().code != ErrorCode::kUnreachable) return outcome;
-      if (delivered_part_ || ClusterIsGone()) return Unreachable(outcome.error());
+      client_.connection_ = {};
+      if (!MayPass(outcome.error())) return outcome;
+      if (delivered_part_ || IsHopeless(outcome.error())) return Unreachable(outcome.error());
       RETURN_IF_ERROR(Sleep(std::min(pause, deadline_ - Uptime())));
       if (Uptime() >= deadline_) {
         return client_.patience_ && Uptime() >= last_moment_ ? TimedOut()
@@ -83,31 +81,117 @@ class Client::Attempts {
   }
 
  private:
-  void RenewDeadline() {
-    Duration timeout = client_.config_.message_timeout;
-    if (timeout <= Duration()) timeout = kUsualMessageTimeout;
-    deadline_ = std::min(last_moment_, waits_ ? kUnlimited : Uptime() + timeout * kMessageTimeouts);
+  enum class Way : uint8_t { kNone, kRelay, kOwnLink };
+
+  // A munged may be restarting too.
+  static bool MayPass(const Error& error) {
+    return error.code == ErrorCode::kUnreachable || error.code == ErrorCode::kUnauthenticated;
   }
 
-  bool ClusterIsGone() {
-    if ((outlasts_absence_ && client_.reached_daemon_) || HasDaemonSocket(client_.config_)) {
-      absent_since_.reset();
+  Error Unreachable(const Error& cause) const {
+    return Fail(cause.code, "Unable to contact {} (connect failure): {}",
+                client_.destination_ ? client_.destination_->name : "slurm controller",
+                cause.message);
+  }
+
+  Duration MessageTimeout() const {
+    const Duration timeout = client_.config_.message_timeout;
+    return timeout > Duration() ? timeout : kUsualMessageTimeout;
+  }
+
+  void RenewDeadline() {
+    deadline_ = std::min(last_moment_,
+                         waits_ ? kUnlimited : Uptime() + MessageTimeout() * kMessageTimeouts);
+  }
+
+  // For how long tries may fail as the last one did, within the deadline.
+  Duration Grace(const Error& failure) const {
+    if (outlasts_absence_ && client_.reached_daemon_) return kUnlimited;
+    if (failure.code == ErrorCode::kUnauthenticated) return kAbsenceGrace;
+    if (way_ == Way::kOwnLink) {
+      if (client_.reached_daemon_) return kUnlimited;
+      if (client_.destination_) return kAbsenceGrace;
+    } else if (client_.destination_) {
+      return way_ == Way::kRelay ? MessageTimeout() : kAbsenceGrace;
+    }
+    if (HasDaemonSocket(client_.config_)) return kUnlimited;
+    return way_ == Way::kOwnLink ? MessageTimeout() : kAbsenceGrace;
+  }
+
+  bool IsHopeless(const Error& failure) {
+    const Duration grace = Grace(failure);
+    if (grace == kUnlimited) {
+      failing_since_.reset();
       return false;
     }
-    if (!absent_since_) absent_since_ = Uptime();
-    return Uptime() - *absent_since_ >= kAbsenceGrace;
+    if (!failing_since_) failing_since_ = Uptime();
+    return Uptime() - *failing_since_ >= grace;
+  }
+
+  // A daemon with MUNGE relays only to its controller: see Authenticator::DialForCommand().
+  Status Connect() {
+    way_ = Way::kNone;
+    const bool for_controller = !client_.destination_;
+    Status local = for_controller ? ConnectToRelay() : Status();
+    if (for_controller && local.ok()) return {};
+    AuthConfig auth = client_.config_.auth;
+    SettleAuth(auth, client_.config_.path, client_.config_.slurm_user);
+    if (auth.type != AuthConfig::Type::kMunge) {
+      if (for_controller) return local;
+      local = ConnectToRelay();
+      if (local.ok() || way_ == Way::kRelay) return local;
+    }
+    if (const Status proof = CheckOwnProof(auth); !proof.ok()) {
+      if (local.ok()) return Error{ErrorCode::kUnauthenticated, proof.error().message};
+      return Fail(ErrorCode::kUnreachable, "{}; and the command cannot dial by itself: {}",
+                  local.error().message, proof.error().message);
+    }
+    return DialItself(auth);
+  }
+
+  Status ConnectToRelay() {
+    ASSIGN_OR_RETURN(client_.connection_.socket, ConnectToLocalDaemon(client_.config_));
+    way_ = Way::kRelay;
+    if (!client_.destination_) return {};
+    const Endpoint& endpoint = client_.destination_->endpoint;
+    ASSIGN_OR_RETURN(std::string address, ResolveAddress(endpoint.address));
+    std::string route;
+    AppendFrame(route, EncodeRoute({std::move(address), endpoint.port}));
+    return Send(route);
+  }
+
+  Status DialItself(const AuthConfig& auth) {
+    way_ = Way::kOwnLink;
+    const ClientConfig& config = client_.config_;
+    const Endpoint to = client_.destination_
+                            ? client_.destination_->endpoint
+                            : Endpoint{config.controller_address, config.controller_port};
+    Fd& socket = client_.connection_.socket;
+    ASSIGN_OR_RETURN(socket, ConnectTcp(to.address, to.port));
+    ASSIGN_OR_RETURN(const bool ready,
+                     Poll(POLLOUT, std::min(MessageTimeout(), deadline_ - Uptime())));
+    int error = ETIMEDOUT;
+    socklen_t size = sizeof error;
+    if (ready) getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size);
+    if (error != 0) {
+      const std::string action =
+          fmt::format("cannot connect to port {} of {}", to.port, to.address);
+      return Error{ErrorCode::kUnreachable, ErrorFromErrno(error, action).message};
+    }
+    ASSIGN_OR_RETURN(client_.connection_.link, OwnLink::Open(auth, Fd(socket.Release()), socket));
+    return {};
   }
 
   Status Try(const std::function<Status(Reply&)>& on_part) {
-    if (!client_.socket_.valid()) {
-      ASSIGN_OR_RETURN(client_.socket_, ConnectToLocalDaemon(client_.config_));
+    if (!client_.connection_.socket.valid()) {
+      RETURN_IF_ERROR(Connect());
       client_.reached_daemon_ = true;
     }
-    RETURN_IF_ERROR(SendRequest());
+    RETURN_IF_ERROR(Send(request_));
     for (;;) {
       ASSIGN_OR_RETURN(ReplyFrame frame, ReceiveFrame());
       if (const auto* error = std::get_if<Error>(&frame.reply)) {
-        answered_ = error->code != ErrorCode::kUnreachable;
+        answered_ = !MayPass(*error);
         return *error;
       }
       RETURN_IF_ERROR(on_part(frame.reply));
@@ -118,9 +202,10 @@ class Client::Attempts {
     }
   }
 
-  Status SendRequest() {
-    for (std::string_view rest = request_; !rest.empty();) {
-      const ssize_t count = send(client_.socket_.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
+  Status Send(std::string_view rest) {
+    while (!rest.empty()) {
+      const ssize_t count =
+          send(client_.connection_.socket.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
       if (count >= 0) {
         rest.remove_prefix(count);
       } else if (errno == EAGAIN || errno == EINTR) {
@@ -145,7 +230,7 @@ class Client::Attempts {
   Result<std::string> Receive(size_t size) {
     std::string bytes(size, '\0');
     for (size_t done = 0; done < size;) {
-      const ssize_t count = recv(client_.socket_.get(), &bytes[done], size - done, 0);
+      const ssize_t count = recv(client_.connection_.socket.get(), &bytes[done], size - done, 0);
       if (count > 0) {
         done += count;
       } else if (count < 0 && (errno == EAGAIN || errno == EINTR)) {
@@ -174,7 +259,7 @@ class Client::Attempts {
   // An answer that is already here wins over an interruption, since its request has taken effect.
   Result<bool> Poll(int16_t event, Duration limit) {
     std::array<pollfd, 2> fds = {
-        {{client_.socket_.get(), event, 0}, {client_.interrupt_fd_, POLLIN, 0}}};
+        {{client_.connection_.socket.get(), event, 0}, {client_.interrupt_fd_, POLLIN, 0}}};
     poll(fds.data(), fds.size(),
          static_cast<int>(std::clamp(limit, Duration(), kLongestPoll).count()));
     if (fds[0].revents != 0) return true;
@@ -193,7 +278,8 @@ class Client::Attempts {
   std::string request_;
   Duration last_moment_ = kUnlimited;
   Duration deadline_{};
-  std::optional<Duration> absent_since_;
+  std::optional<Duration> failing_since_;
+  Way way_ = Way::kNone;  // That the last try took.
   bool delivered_part_ = false;
   bool answered_ = false;  // Which leaves the connection fit for another call.
 };

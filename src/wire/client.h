@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <variant>
@@ -10,6 +11,7 @@
 #include "base/files.h"
 #include "config/client_config.h"
 #include "model/requests.h"
+#include "wire/own_link.h"
 
 namespace drover {
 
@@ -27,7 +29,7 @@ struct Destination {
 // that wait by design (AwaitJob, AwaitStep, CreateStep with `wait`) outlast any outage, unless
 // this Client has never reached a daemon.
 // Errors: kUnreachable "Unable to contact slurm controller (connect failure)", kTimedOut "Socket
-// timed out on send/recv operation", kInterrupted, or the controller's own.
+// timed out on send/recv operation", kUnauthenticated, kInterrupted, or the controller's own.
 // One thread may use a Client at a time; two Clients are independent.
 class Client {
  public:
@@ -70,12 +72,26 @@ class Client {
  private:
   class Attempts;
 
+  // The socket must close before the link is waited for.
+  struct Connection {
+    Connection() = default;
+    Connection(Connection&&) = default;
+    Connection& operator=(Connection&& other) noexcept {
+      socket = std::move(other.socket);
+      link = std::move(other.link);
+      return *this;
+    }
+    ~Connection() = default;
+
+    std::unique_ptr<OwnLink> link;
+    Fd socket;
+  };
+
   Status Exchange(Request request, const std::function<Status(Reply&)>& on_part);
 
   ClientConfig config_;
   std::optional<Destination> destination_;
-  Fd socket_;
-  bool dials_itself_ = false;
+  Connection connection_;
   bool reached_daemon_ = false;
   int interrupt_fd_ = -1;
   std::optional<Duration> patience_;

@@ -106,12 +106,20 @@ Result<std::string> PrepareSocketFolder(std::string_view cluster_name,
   return folder;
 }
 
+std::string ServiceSocketPath(std::string_view cluster_name) {
+  return fmt::format("/run/slurmctld/{}.sock", cluster_name);
+}
+
 Result<Fd> ConnectToLocalDaemon(const ClientConfig& config) {
   const std::string folder = FindSocketFolder(config);
   const std::string controllers = JoinPath(folder, kControllerSocket);
   Result<Fd> direct = ConnectIfTrusted(controllers, config);
   if (direct.ok()) return direct;
   Error failure = direct.error();
+  if (config.socket_folder.empty()) {
+    direct = ConnectIfTrusted(ServiceSocketPath(config.cluster_name), config);
+    if (direct.ok()) return direct;
+  }
   for (const std::string& path : ListSockets(folder)) {
     if (path == controllers) continue;
     Result<Fd> relay = ConnectIfTrusted(path, config);
@@ -126,7 +134,8 @@ Result<Fd> ConnectToLocalDaemon(const ClientConfig& config) {
 }
 
 bool HasDaemonSocket(const ClientConfig& config) {
-  const std::vector<std::string> paths = ListSockets(FindSocketFolder(config));
+  std::vector<std::string> paths = ListSockets(FindSocketFolder(config));
+  if (config.socket_folder.empty()) paths.push_back(ServiceSocketPath(config.cluster_name));
   return std::any_of(paths.begin(), paths.end(),
                      [](const std::string& path) { return access(path.c_str(), W_OK) == 0; });
 }

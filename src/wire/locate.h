@@ -18,6 +18,10 @@ inline constexpr std::string_view kControllerSocket = "controller.sock";
 Result<std::string> PrepareSocketFolder(std::string_view cluster_name,
                                         const std::string& socket_folder, bool owner_only);
 
+// Where a controller that was started as SlurmUser, and so cannot use root's folder, serves all
+// users. Its folder is the RuntimeDirectory of a systemd unit.
+std::string ServiceSocketPath(std::string_view cluster_name);
+
 // Connects to the controller's socket if that answers, else to any other *.sock of the cluster.
 // Talks only to a daemon of root, SlurmUser or the caller. Fails with kUnreachable.
 Result<Fd> ConnectToLocalDaemon(const ClientConfig& config);

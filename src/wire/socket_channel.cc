@@ -67,8 +67,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
     handlers_ = std::make_shared<const Channel::Handlers>(std::move(handlers));
     if (first && cipher_) {
       handshake_timer_ = loop_.After(kHandshakeLimit, [this] {
-        shared_from_this()->End(Fail(ErrorCode::kTimedOut, "the TLS handshake timed out"));
+        shared_from_this()->End(
+            Fail(ErrorCode::kTimedOut,
+                 "the handshake timed out: the other end, or a munged, is not answering"));
       });
+      cipher_->WakeWith([this] { shared_from_this()->OnWake(); });
       if (const Status begun = Decipher({}); !begun.ok()) StopWriting(begun.error());
     }
     UpdateWatch();
@@ -135,6 +138,13 @@ class Connection : public std::enable_shared_from_this<Connection> {
     TellIfDrained();
   }
 
+  void OnWake() {
+    if (!open() || read_error_) return;
+    if (const Status deciphered = Decipher({}); !deciphered.ok()) read_error_ = deciphered.error();
+    Deliver();
+    TellIfDrained();
+  }
+
   Status Decipher(std::string_view bytes) {
     Status status = cipher_->Receive(bytes, input_.tail(), output_.tail());
     if (status.ok() && cipher_->established()) {
@@ -160,7 +170,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
                         kMaxFrameBytes));
       }
       if (bytes.size() < kFrameHeaderBytes + length) {
-        if (read_error_) return End(write_error_.value_or(*read_error_));
+        if (read_error_) return End(WhyEnded());
         break;
       }
       if (delivered == kFramesPerTurn) {
@@ -173,6 +183,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
     }
     input_.Tidy();
     UpdateWatch();
+  }
+
+  Error WhyEnded() const {
+    // A peer that refuses us hangs up, which may make a write fail too.
+    const bool refused = read_error_->code == ErrorCode::kUnauthenticated;
+    return write_error_ && !refused ? *write_error_ : *read_error_;
   }
 
   void DeliverLater() {

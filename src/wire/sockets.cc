@@ -1,5 +1,6 @@
 #include "wire/sockets.h"
 
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <netdb.h>
 #include <netinet/in.h>
@@ -9,12 +10,15 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <utility>
 #include <vector>
 
 #include "base/log.h"
+#include "base/users.h"
 
 namespace drover {
 namespace {
@@ -93,6 +97,16 @@ Result<std::vector<TcpAddress>> Resolve(const std::string& host, uint16_t port) 
   }
   freeaddrinfo(list);
   return addresses;
+}
+
+std::string Spell(const TcpAddress& address, int flags) {
+  std::array<char, NI_MAXHOST> text{};
+  if (getnameinfo(address.get(), address.size, text.data(), text.size(), nullptr, 0, flags) != 0) {
+    return "";
+  }
+  constexpr std::string_view kMapped = "::ffff:";
+  const std::string_view spelled = text.data();
+  return std::string(spelled.substr(spelled.starts_with(kMapped) ? kMapped.size() : 0));
 }
 
 // Accepted sockets inherit these options from their listener.
@@ -222,6 +236,36 @@ Result<Fd> ConnectTcp(const std::string& address, uint16_t port) {
   }
   const std::string action = fmt::format("cannot connect to port {} of {}", port, address);
   return Error{ErrorCode::kUnreachable, ErrorFromErrno(error, action).message};
+}
+
+Result<std::string> ResolveAddress(const std::string& host) {
+  ASSIGN_OR_RETURN(const std::vector<TcpAddress> candidates, Resolve(host, 0));
+  if (candidates.empty()) return Fail(ErrorCode::kUnreachable, "'{}' has no address", host);
+  return Spell(candidates.front(), NI_NUMERICHOST);
+}
+
+bool IsNumericAddress(const std::string& address) {
+  in6_addr parsed = {};
+  return inet_pton(AF_INET, address.c_str(), &parsed) == 1 ||
+         inet_pton(AF_INET6, address.c_str(), &parsed) == 1;
+}
+
+std::string PeerAddress(int socket) {
+  TcpAddress peer{.size = sizeof peer.name};
+  if (getpeername(socket, reinterpret_cast<sockaddr*>(&peer.name), &peer.size) != 0) return "";
+  return Spell(peer, NI_NUMERICHOST);
+}
+
+std::string HostNameAt(const std::string& address) {
+  if (address.starts_with("127.") || address == "::1") return ShortHostName();
+  const Result<std::vector<TcpAddress>> given = Resolve(address, 0);
+  const std::string name = given.ok() && !given->empty() ? Spell(given->front(), NI_NAMEREQD) : "";
+  if (name.empty()) return address;
+  const Result<std::vector<TcpAddress>> named = Resolve(name, 0);
+  const bool confirmed = named.ok() && std::ranges::any_of(*named, [&](const TcpAddress& one) {
+                           return Spell(one, NI_NUMERICHOST) == address;
+                         });
+  return confirmed ? name.substr(0, name.find('.')) : address;
 }
 
 std::unique_ptr<Listener> Listener::Create(IoLoop& loop, Fd socket,

@@ -23,6 +23,14 @@ uint16_t LocalPort(int socket);
 // Blocks only to resolve the name. A failure to connect may show later, on the socket.
 Result<Fd> ConnectTcp(const std::string& address, uint16_t port);
 
+// The address that ConnectTcp() would try first.
+Result<std::string> ResolveAddress(const std::string& host);
+bool IsNumericAddress(const std::string& address);
+// Numeric, and empty if the peer has gone.
+std::string PeerAddress(int socket);
+// Up to the first dot. The address itself if it has no name that leads back to it. May block.
+std::string HostNameAt(const std::string& address);
+
 // Accepts connections for as long as it lives, and pauses while descriptors run out.
 class Listener {
  public:

@@ -7,6 +7,7 @@
 #include <array>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "base/random.h"
 #include "wire/socket_channel.h"
@@ -39,15 +40,29 @@ Error TakeOpenSslError(std::string_view action) {
   }
 }
 
-class TlsCipher : public Cipher {
+using Digest = std::array<unsigned char, 32>;
+
+Digest Sha256(std::string_view bytes) {
+  Digest digest = {};
+  CHECK(EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, EVP_sha256(), nullptr) == 1);
+  return digest;
+}
+
+std::array<Tls::NamedKey, 1> OnlyKey(std::string_view key) {
+  return {{{std::string(kIdentity), std::string(key)}}};
+}
+
+class TlsCipher : public TlsSession {
+  using Keys = std::vector<std::pair<std::string, Digest>>;
+
  public:
-  TlsCipher(SSL_CTX& context, Tls::Side side, std::string_view key)
+  TlsCipher(SSL_CTX& context, Tls::Side side, std::span<const Tls::NamedKey> keys)
       : ssl_(SSL_new(&context), SSL_free),
         from_peer_(BIO_new(BIO_s_mem())),
         to_peer_(BIO_new(BIO_s_mem())) {
-    CHECK(ssl_ != nullptr && from_peer_ != nullptr && to_peer_ != nullptr);
+    CHECK(ssl_ != nullptr && from_peer_ != nullptr && to_peer_ != nullptr && !keys.empty());
     // Key files come in any size.
-    CHECK(EVP_Digest(key.data(), key.size(), key_.data(), nullptr, EVP_sha256(), nullptr) == 1);
+    for (const Tls::NamedKey& key : keys) keys_.emplace_back(key.name, Sha256(key.key));
     SSL_set_bio(ssl_.get(), from_peer_, to_peer_);
     SSL_set_app_data(ssl_.get(), this);
     if (side == Tls::Side::kClient) {
@@ -61,9 +76,19 @@ class TlsCipher : public Cipher {
     }
   }
 
-  ~TlsCipher() override { OPENSSL_cleanse(key_.data(), key_.size()); }
+  ~TlsCipher() override {
+    for (auto& [name, key] : keys_) OPENSSL_cleanse(key.data(), key.size());
+  }
 
   bool established() const override { return established_; }
+
+  std::string Binding() const override {
+    constexpr std::string_view kLabel = "EXPORTER-Channel-Binding";
+    Digest bytes = {};
+    CHECK(SSL_export_keying_material(ssl_.get(), bytes.data(), bytes.size(), kLabel.data(),
+                                     kLabel.size(), nullptr, 0, 0) == 1);
+    return {bytes.begin(), bytes.end()};
+  }
 
   Status Receive(std::string_view from_peer, std::string& plain, std::string& to_peer) override {
     Status status;
@@ -92,8 +117,11 @@ class TlsCipher : public Cipher {
   }
 
  private:
-  static SSL_SESSION* NewSession(SSL* ssl) {
-    const auto& key = static_cast<const TlsCipher*>(SSL_get_app_data(ssl))->key_;
+  static const Keys& KeysOf(SSL* ssl) {
+    return static_cast<const TlsCipher*>(SSL_get_app_data(ssl))->keys_;
+  }
+
+  static SSL_SESSION* NewSession(SSL* ssl, const Digest& key) {
     SSL_SESSION* session = SSL_SESSION_new();
     CHECK(session != nullptr && SSL_SESSION_set1_master_key(session, key.data(), key.size()) == 1 &&
           SSL_SESSION_set_cipher(session, SSL_CIPHER_find(ssl, kSuiteId.data())) == 1 &&
@@ -103,15 +131,21 @@ class TlsCipher : public Cipher {
 
   static int OfferKey(SSL* ssl, const EVP_MD*, const unsigned char** identity, size_t* size,
                       SSL_SESSION** session) {
-    *identity = reinterpret_cast<const unsigned char*>(kIdentity.data());
-    *size = kIdentity.size();
-    *session = NewSession(ssl);
+    const auto& [name, key] = KeysOf(ssl).front();
+    *identity = reinterpret_cast<const unsigned char*>(name.data());
+    *size = name.size();
+    *session = NewSession(ssl, key);
     return 1;
   }
 
   static int FindKey(SSL* ssl, const unsigned char* identity, size_t size, SSL_SESSION** session) {
-    const bool known = std::string_view(reinterpret_cast<const char*>(identity), size) == kIdentity;
-    *session = known ? NewSession(ssl) : nullptr;
+    for (const auto& [name, key] : KeysOf(ssl)) {
+      if (name != std::string_view(reinterpret_cast<const char*>(identity), size)) continue;
+      *session = NewSession(ssl, key);
+      return 1;
+    }
+    // With a key that no one has, both ends learn that their keys differ.
+    *session = NewSession(ssl, Sha256(RandomBytes(sizeof(Digest))));
     return 1;
   }
 
@@ -151,14 +185,14 @@ class TlsCipher : public Cipher {
   std::unique_ptr<SSL, decltype(&SSL_free)> ssl_;
   BIO* from_peer_;  // These two belong to `ssl_`.
   BIO* to_peer_;
-  std::array<unsigned char, 32> key_ = {};
+  Keys keys_;
   bool established_ = false;
 };
 
 // OpenSSL sets up each algorithm at its first use. One handshake in memory has that done once,
 // here, and not in every forked child. It also shows early that this OpenSSL can do what we need.
 Status WarmUp(SSL_CTX& context) {
-  const std::string key = RandomBytes(32);
+  const auto key = OnlyKey(RandomBytes(32));
   TlsCipher client(context, Tls::Side::kClient, key);
   TlsCipher server(context, Tls::Side::kServer, key);
   std::string plain;
@@ -175,8 +209,11 @@ class OpenSslTls : public Tls {
   explicit OpenSslTls(Context context) : context_(std::move(context)) {}
 
   std::unique_ptr<Channel> Wrap(IoLoop& loop, Fd socket, Side side, std::string_view key) override {
-    return MakeSocketChannel(loop, std::move(socket),
-                             std::make_unique<TlsCipher>(*context_, side, key));
+    return MakeSocketChannel(loop, std::move(socket), Begin(side, OnlyKey(key)));
+  }
+
+  std::unique_ptr<TlsSession> Begin(Side side, std::span<const NamedKey> keys) override {
+    return std::make_unique<TlsCipher>(*context_, side, keys);
   }
 
  private:
@@ -184,6 +221,14 @@ class OpenSslTls : public Tls {
 };
 
 }  // namespace
+
+Tls::NamedKey Tls::NameKey(std::string_view key) {
+  constexpr size_t kFingerprintBytes = 8;
+  NamedKey named = {"drover:", std::string(key)};
+  const Digest digest = Sha256("The name of " + named.key);
+  for (size_t i = 0; i < kFingerprintBytes; ++i) named.name += fmt::format("{:02x}", digest[i]);
+  return named;
+}
 
 Result<std::unique_ptr<Tls>> Tls::Create(Rehearsal rehearsal) {
   OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, nullptr);

@@ -42,6 +42,7 @@ cat >"$TOP/slurm.conf" <<CONF
 ClusterName=wide
 SlurmctldHost=head
 SlurmUser=user2
+AuthType=auth/slurm
 SlurmctldLogFile=$CLUSTER/log/slurmctld.log
 SlurmdLogFile=$CLUSTER/log/slurmd-%h.log
 SlurmdParameters=config_overrides
@@ -78,7 +79,7 @@ until_true node_is n1 idle
 head -c 64 /dev/urandom | on n2 install -m 600 /dev/stdin "$TOP/site/drover.key"
 on n2 slurmd -N n2
 until_true grep 'no link to the controller' "$CLUSTER/log/slurmd-n2.log"
-expect_status 124 on n2 timeout 1 sbatch --wrap true
+expect_error 'the two ends have different keys' on n2 sbatch --wrap true
 expect_output '' user squeue -h -t all
 ! node_is n2 idle || fail 'a node with the wrong key was accepted'
 give_key n2

@@ -16,6 +16,7 @@
 #include "config/client_config.h"
 #include "controller/daemon.h"
 #include "core/node_devices.h"
+#include "daemon/notify.h"
 
 namespace drover {
 namespace {
@@ -67,7 +68,8 @@ constexpr Row Refused(Text name, char letter, Text value, Text why) {
 }
 
 constexpr Row kWorkingFolder = Harmless("chdir", 's', "Nothing is written to the working folder");
-constexpr Row kSystemd = Refused("systemd", 0, "", "use -D, in a service of Type=simple");
+constexpr Row kSystemd = {{"systemd", 0, "", "As -D, for a systemd service of Type=notify"},
+                          kForeground.apply};
 constexpr Row kConfServer = Refused("conf-server", 0, "HOST", "each host needs its own slurm.conf");
 constexpr Text kNoDynamicNodes = "every node must have a NodeName line";
 
@@ -143,7 +145,7 @@ Status Start(const Command& command, Settings settings,
   if (settings.nice && setpriority(PRIO_PROCESS, 0, *settings.nice) != 0) {
     return SystemError("cannot take the nice value {}", *settings.nice);
   }
-  if (settings.daemon.foreground) return run(config, [] {});
+  if (settings.daemon.foreground) return run(config, NotifyReady);
   ASSIGN_OR_RETURN(StartingDaemon daemon,
                    StartingDaemon::Detach(std::string(command.name), [&](const OnReady& ready) {
                      return run(config, ready);

@@ -1,0 +1,53 @@
+#include "daemon/own_relay.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <functional>
+#include <memory>
+#include <utility>
+
+#include "daemon/authenticator.h"
+#include "daemon/metered_channel.h"
+#include "daemon/relay.h"
+#include "wire/caller.h"
+#include "wire/own_link.h"
+
+namespace drover {
+namespace {
+
+// Calls `finished` before it tidies up, which may have to wait for munged.
+void Carry(const AuthConfig& auth, Fd command, Fd daemon, const std::function<void()>& finished) {
+  const std::unique_ptr<IoLoop> loop = IoLoop::Create();
+  const Result<std::unique_ptr<Authenticator>> authenticator = Authenticator::Open(*loop, auth);
+  if (!authenticator.ok()) {
+    const std::string refusal =
+        RefusalBytes({ErrorCode::kUnauthenticated, authenticator.error().message});
+    send(command.get(), refusal.data(), refusal.size(), MSG_NOSIGNAL);
+    return;
+  }
+  Relay relay(nullptr, [&] { loop->Stop(); });
+  // The daemon believes this only of root and SlurmUser.
+  relay.Carry(MakePlainChannel(*loop, std::move(command)),
+              (*authenticator)->DialOver(std::move(daemon)), LocalCaller(geteuid(), getegid()));
+  loop->Run();
+  finished();
+}
+
+}  // namespace
+
+void RelayForOwnCommand(const AuthConfig& auth, Fd command, Fd daemon) {
+  Carry(auth, std::move(command), std::move(daemon), [] {});
+}
+
+int LinkProgramMain(int argc, char** argv) {
+  const Result<AuthConfig> auth = ReadLinkArguments(argc, argv);
+  if (auth.ok()) {
+    Carry(*auth, Fd(kLinkCommandFd), Fd(kLinkDaemonFd), [] { _exit(0); });
+  } else {
+    fmt::print(stderr, "{}: error: {}\n", kLinkProgramName, auth.error().message);
+  }
+  return 1;
+}
+
+}  // namespace drover
