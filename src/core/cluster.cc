@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/accountant.h"
+#include "core/job_news.h"
 #include "core/node_devices.h"
 #include "core/preemption.h"
 #include "core/reservations.h"
@@ -307,6 +308,7 @@ std::optional<Time> Cluster::WakeOf(const Job& job) const {
   } else if (job.state == JobState::kRunning) {
     wake = TimeoutTime(*this, job);
     KeepEarlier(wake, WarningTime(job));
+    KeepEarlier(wake, NextMailTime(job));
     for (const Shared<Step>& step : job.steps) KeepEarlier(wake, TimeoutTime(*step));
   } else if (IsFinished(job) && config_.min_job_age > Duration() &&
              (!IsArray(job) || job.array.id == job.id)) {

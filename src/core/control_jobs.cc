@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <csignal>
 #include <optional>
 
@@ -181,8 +182,11 @@ class Control {
     if (HasEnded(job.state)) return AlreadyDone();
     if (job.state == JobState::kPending)
       return Fail(ErrorCode::kJobPending, "Requested operation is presently disabled");
-    if (job.steps.empty()) return Fail("the job has no step whose output could show the message");
-    const Step& step = *job.steps.front();
+    const auto found = std::ranges::find_if(job.steps, HasTasks,
+                                            [](const Shared<Step>& step) { return step->id; });
+    if (found == job.steps.end())
+      return Fail("the job has no step whose output could show the message");
+    const Step& step = **found;
     for (const StepNode& part : step.nodes) {
       if (part.ended) continue;
       cluster_.Send(part.node, Notify{KeyOf(job, step), Printable(request_.message)});

@@ -7,6 +7,7 @@
 #include "core/request_limits.h"
 #include "core/selection.h"
 #include "core/step_access.h"
+#include "model/hook_phrases.h"
 #include "model/limits.h"
 #include "scheduler/step_layout.h"
 
@@ -81,6 +82,7 @@ Result<StepGrant> Decide(Cluster& cluster, const RequestContext& context,
     return Fail(ErrorCode::kJobPending, "Job is pending execution");
   if (job.state == JobState::kSuspended)
     return Fail(ErrorCode::kBusy, "Requested operation is presently disabled");
+  if (job.stage != JobStage::kLaunched) return Fail(ErrorCode::kBusy, "{}", kNotYetPrepared);
   if (request.transfer) return StartTransfer(cluster, context, *record, request.transfer_to);
   const ClusterConfig& config = cluster.config();
   const uint32_t number = NextStepNumber(cluster, job, asked);

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "core/job_news.h"
 #include "core/lifecycle.h"
 #include "model/limits.h"
+#include "model/mail.h"
 
 namespace drover {
 namespace {
@@ -212,6 +214,7 @@ void ReviewDependencies(Cluster& cluster, JobId id) {
     }
   }
   if (reviewed != job->dependencies) cluster.Emit(JobChanged{.id = id, .dependencies = reviewed});
+  if (CanNeverBeFulfilled(reviewed)) Mail(cluster, *job, kMailInvalidDependency);
   if (CanNeverBeFulfilled(reviewed) &&
       job->request->kill_on_invalid_dependency.value_or(cluster.config().kill_invalid_dependents)) {
     EndJob(cluster,

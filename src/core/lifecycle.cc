@@ -5,6 +5,8 @@
 #include "core/accountant.h"
 #include "core/dependencies.h"
 #include "core/het_jobs.h"
+#include "core/job_news.h"
+#include "core/job_stages.h"
 #include "core/preemption.h"
 #include "core/reservations.h"
 
@@ -40,16 +42,12 @@ JobId Allocate(Cluster& cluster, Scheduler::Placement placement) {
   return job->id;
 }
 
-void RequeueIfStopped(Cluster& cluster, JobId id) {
-  const Shared<Job> job = cluster.FindJob(id);
-  if (job->requeue_when_stopped && job->steps.empty()) RequeueJob(cluster, id);
-}
-
 void WakeRunning(Cluster& cluster, const Job& job) {
   const auto due = [&](std::optional<Time> time) { return time && *time <= cluster.now(); };
   if (due(TimeoutTime(cluster, job))) {
     return EndJob(cluster, {job.id, JobState::kTimeout, StopCause::kTimeLimit, Reason::kTimeLimit});
   }
+  MailAboutTime(cluster, job);
   if (due(WarningTime(job))) {
     const WarningSignal& warning = job.request->warning;
     cluster.Emit(JobChanged{.id = job.id, .warned = true});
@@ -206,18 +204,11 @@ bool Settle(Cluster& cluster, bool start_jobs) {
 }
 
 void StartJob(Cluster& cluster, std::vector<Scheduler::Placement> placements) {
-  const Shared<Job> job = cluster.FindJob(Allocate(cluster, std::move(placements.front())));
-  for (size_t i = 1; i < placements.size(); ++i) Allocate(cluster, std::move(placements[i]));
-  if (job->request->kind != JobKind::kBatch) return;
-  const NodeShare& head = job->allocation.front();
-  Step step{.id = StepId::kBatch,
-            .name = "batch",
-            .nodes = {{head.node, {0}, head.cpus, head.memory_mib, head.gres, false, head.cpu_ids}},
-            .time_limit = kUnlimited,
-            .start_time = cluster.now(),
-            .state = JobState::kRunning};
-  cluster.Emit(StepStarted{job->id, Share(std::move(step))});
-  SendLaunch(cluster, job->id, StepId::kBatch);
+  std::vector<JobId> ids;
+  ids.reserve(placements.size());
+  for (Scheduler::Placement& placement : placements)
+    ids.push_back(Allocate(cluster, std::move(placement)));
+  for (const JobId id : ids) Proceed(cluster, id);
 }
 
 Shared<Job> SplitOff(Cluster& cluster, const Job& record, const IdSet& tasks) {
@@ -229,11 +220,22 @@ Shared<Job> SplitOff(Cluster& cluster, const Job& record, const IdSet& tasks) {
 }
 
 void EndJob(Cluster& cluster, const JobEnded& ending, bool at_once) {
+  const Shared<Job> before = cluster.FindJob(ending.id);
+  const bool was_running = HasStarted(*before) && !HasEnded(before->state);
+  if (was_running) HoldForEpilogs(cluster, *before);
   cluster.Emit(ending);
+  if (was_running) StartEpilogs(cluster, ending.id);
   const Shared<Job> job = cluster.FindJob(ending.id);
   for (const Shared<Step>& step : job->steps) StopStep(cluster, *job, *step, ending.cause, at_once);
-  RequeueIfStopped(cluster, ending.id);
+  FinishIfStopped(cluster, ending.id);
   EndOtherComponents(cluster, *job, ending, at_once);
+}
+
+void FinishIfStopped(Cluster& cluster, JobId id) {
+  const Shared<Job> job = cluster.FindJob(id);
+  if (!job->steps.empty() || job->stage == JobStage::kControllerEpilog) return;
+  ReportEnd(cluster, *job);
+  if (job->requeue_when_stopped) RequeueJob(cluster, id);
 }
 
 void RequeueJob(Cluster& cluster, JobId id) {
@@ -257,6 +259,7 @@ void FailJob(Cluster& cluster, const Job& job, const std::string& detail) {
 
 void StopStep(Cluster& cluster, const Job& job, const Step& step, StopCause cause, bool at_once,
               std::optional<uint32_t> cancelled_by) {
+  if (IsHook(step.id)) return;
   if (step.stop == StopCause::kNone)
     cluster.Emit(StepStopping{job.id, step.id, cause, cancelled_by});
   SendToStep(cluster, step,
@@ -272,7 +275,8 @@ void EndRun(Cluster& cluster, const std::string& node, const Exited& exited) {
   const Time time = late ? exited.time : cluster.now();
   cluster.Emit(RunEnded{job->id, step.id, node, ExitOf(exited), exited.usage, time,
                         StateAfter(*job, step, exited)});
-  if (HasEnded(job->state)) return RequeueIfStopped(cluster, job->id);
+  FollowRun(cluster, node, exited);
+  if (HasEnded(job->state) || !HasTasks(step.id)) return;
 
   const Shared<Job> after = cluster.FindJob(job->id);
   const Step* rest = FindStep(*after, step.id);
@@ -294,7 +298,7 @@ void SendToStep(Cluster& cluster, const Step& step, const Order& order) {
   }
 }
 
-void SendLaunch(Cluster& cluster, JobId id, StepId step_id, const std::string* only_node) {
+Launch LaunchOf(const Cluster& cluster, JobId id, StepId step_id) {
   const Shared<JobRecord> record = cluster.state().jobs.Find(id);
   const Job& job = record->job;
   const Shared<Step>& step =
@@ -306,11 +310,21 @@ void SendLaunch(Cluster& cluster, JobId id, StepId step_id, const std::string* o
   if (step_id == StepId::kBatch) {
     for (const Shared<Job>& component : ComponentsOf(cluster, job))
       launch.components.push_back(WithoutSteps(*component));
-    return cluster.Send(step->nodes.front().node, std::move(launch), record->content);
+  } else if (HasTasks(step_id)) {
+    launch.secret = std::ranges::find(record->secrets, step_id, &StepSecret::step)->secret;
   }
-  launch.secret = std::ranges::find(record->secrets, step_id, &StepSecret::step)->secret;
+  return launch;
+}
+
+void SendLaunch(Cluster& cluster, JobId id, StepId step_id, const std::string* only_node) {
+  Launch launch = LaunchOf(cluster, id, step_id);
+  const Shared<Step> step = launch.step;
+  if (step_id == StepId::kBatch) {
+    return cluster.Send(step->nodes.front().node, std::move(launch),
+                        cluster.state().jobs.Find(id)->content);
+  }
   if (only_node != nullptr) return cluster.Send(*only_node, std::move(launch));
-  SendToStep(cluster, *step, launch);
+  SendToStep(cluster, *step, std::move(launch));
 }
 
 void SignalJob(Cluster& cluster, const Job& job, int32_t signal, ControlJobs::Target target) {

@@ -20,12 +20,14 @@ Shared<Job> SplitOff(Cluster& cluster, const Job& record, const IdSet& tasks);
 
 // Records the ending, and has the job's steps stopped.
 void EndJob(Cluster& cluster, const JobEnded& ending, bool at_once = false);
+// Once nothing is left of a job that has ended: tells of that, and requeues it if it is to be.
+void FinishIfStopped(Cluster& cluster, JobId id);
 // Makes a job that has ended, and has no steps left, pending again.
 void RequeueJob(Cluster& cluster, JobId id);
 // Ends the job as NODE_FAIL, or requeues it if it allows that.
 void FailJob(Cluster& cluster, const Job& job, const std::string& detail);
 
-// Has the step's processes stopped. Harmless to repeat.
+// Has the step's processes stopped. Harmless to repeat. A prolog or epilog is left to finish.
 void StopStep(Cluster& cluster, const Job& job, const Step& step, StopCause cause,
               bool at_once = false, std::optional<uint32_t> cancelled_by = {});
 // Records the end of a run that is under way, and what follows from it for its step and job.
@@ -33,6 +35,7 @@ void EndRun(Cluster& cluster, const std::string& node, const Exited& exited);
 
 // Sends `order` to each node where the step still has processes.
 void SendToStep(Cluster& cluster, const Step& step, const Order& order);
+Launch LaunchOf(const Cluster& cluster, JobId id, StepId step_id);
 void SendLaunch(Cluster& cluster, JobId id, StepId step_id, const std::string* only_node = nullptr);
 void SignalJob(Cluster& cluster, const Job& job, int32_t signal, ControlJobs::Target target);
 

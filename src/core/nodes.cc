@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "core/decide.h"
+#include "core/job_stages.h"
 #include "core/lifecycle.h"
 #include "core/node_devices.h"
 #include "core/request_limits.h"
@@ -55,7 +56,8 @@ void FailJobOn(Cluster& cluster, JobId id, const std::string& node, const std::s
     FailJob(cluster, *job, detail);
   for (const Shared<Step>& step : job->steps) {
     if (!RunsOn(*step, node)) continue;
-    if (cluster.PresenceOf(node).connected) KillStray(cluster, node, KeyOf(*job, *step));
+    if (cluster.PresenceOf(node).connected && !IsHeldBack(*job, *step, node))
+      KillStray(cluster, node, KeyOf(*job, *step));
     EndRun(cluster, node, {.run = KeyOf(*job, *step), .how = Exited::How::kLost, .detail = detail});
   }
 }
@@ -184,7 +186,8 @@ void Reconcile(Cluster& cluster, const Job& job, const std::string& node,
                const std::set<RunKey>& known) {
   for (const Shared<Step>& step : job.steps) {
     const RunKey run = KeyOf(job, *step);
-    if (!IsUnderWay(cluster, run, node)) continue;
+    // The end of the run before it launches an epilog that was held back.
+    if (!IsUnderWay(cluster, run, node) || IsHeldBack(job, *step, node)) continue;
     const bool stopping = step->stop != StopCause::kNone;
     if (stopping && !known.contains(run)) {
       EndRun(cluster, node,

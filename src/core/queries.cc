@@ -56,6 +56,8 @@ bool HasReached(const Job& job, const ArrayIndex* array, AwaitJob::Until until) 
   switch (until) {
     case AwaitJob::Until::kStarted:
       return job.state != JobState::kPending;
+    case AwaitJob::Until::kPrepared:
+      return HasEnded(job.state) || (HasStarted(job) && job.stage == JobStage::kLaunched);
     case AwaitJob::Until::kEnded:
       return HasEnded(job.state);
     case AwaitJob::Until::kFinished:
@@ -95,7 +97,7 @@ Shared<Job> Audience::Present(const Shared<Job>& job) const {
   size_t steps = 0;
   for (size_t bytes = 0; steps < job->steps.size() && bytes < kMaxStepBytesInRow; ++steps)
     bytes += SizeOf(*job->steps[steps]);
-  const auto hidden = [](const Shared<Step>& step) { return IsTransfer(step->id); };
+  const auto hidden = [](const Shared<Step>& step) { return IsHidden(step->id); };
   if (steps == job->steps.size() && MaySeeAll(*job) && std::ranges::none_of(job->steps, hidden))
     return job;
   Job shown = *job;
@@ -115,6 +117,8 @@ WaitView::WaitView(Cluster& cluster)
 Reason WaitView::ReasonOf(const Job& job) const {
   if (job.hold == Hold::kReservationDeleted && !HasEnded(job.state))
     return Reason::kReservationDeleted;
+  if (job.hold == Hold::kLaunchFailure && !HasEnded(job.state)) return Reason::kLaunchFailedHeld;
+  if (job.stage == JobStage::kProlog && !HasEnded(job.state)) return Reason::kProlog;
   if (job.hold != Hold::kNone && !HasEnded(job.state))
     return job.hold == Hold::kUser ? Reason::kJobHeldUser : Reason::kJobHeldAdmin;
   if (job.state != JobState::kPending) return job.reason;

@@ -33,7 +33,7 @@ Result<StepAccess> Answer(const Cluster& cluster, const Caller& caller,
   if (!(request.streams ? MayActAsOwner(caller, job) : MayManage(cluster, caller, job)))
     return Denied();
   std::erase_if(job.steps, [&](const Shared<Step>& step) {
-    return IsTransfer(step->id) || request.job.step.value_or(step->id) != step->id;
+    return IsHidden(step->id) || request.job.step.value_or(step->id) != step->id;
   });
 
   StepAccess access{.secret = record->usage_secret};

@@ -38,14 +38,13 @@ constexpr int kMaxKillRounds = 500;
 constexpr const char* kStandardPath =
     "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
-// Slurm runs what a pattern matches from last to first. A plain path that is missing must fail.
+// As in Slurm, what a pattern matches runs from last to first, and matching nothing is a failure.
 std::vector<std::string> ProgramsOf(const Hook& hook) {
   if (hook.patterns.empty()) return {hook.program};
   std::vector<std::string> programs;
   for (const std::string& pattern : hook.patterns) {
     glob_t found = {};
-    if (glob(pattern.c_str(), GLOB_ERR | GLOB_NOMAGIC, nullptr, &found) == GLOB_ABORTED)
-      programs.push_back(pattern);
+    if (glob(pattern.c_str(), GLOB_ERR, nullptr, &found) != 0) programs.push_back(pattern);
     for (size_t i = found.gl_pathc; i-- > 0;) programs.emplace_back(found.gl_pathv[i]);
     globfree(&found);
   }

@@ -30,8 +30,10 @@ std::optional<RunKey> ParseRunName(std::string_view name) {
   if (parts.size() != 3) return std::nullopt;
   const Result<uint64_t> job = ParseUnsigned(parts[0]);
   const Result<uint32_t> attempt = ParseUint32(parts[1]);
-  const Result<uint32_t> step =
-      parts[2] == StepName(StepId::kBatch) ? Number(StepId::kBatch) : ParseUint32(parts[2]);
+  Result<uint32_t> step = ParseUint32(parts[2]);
+  for (const StepId named : {StepId::kBatch, StepId::kExtern, StepId::kProlog, StepId::kEpilog}) {
+    if (parts[2] == StepName(named)) step = Number(named);
+  }
   if (!job.ok() || !attempt.ok() || !step.ok()) return std::nullopt;
   return RunKey{JobId{*job}, *attempt, StepId{*step}};
 }
