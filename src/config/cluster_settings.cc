@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "config/auth_settings.h"
 #include "config/cluster_values.h"
+#include "config/hook_settings.h"
 #include "config/log_settings.h"
 #include "config/node_policy_settings.h"
 #include "config/scheduling_values.h"
@@ -26,6 +27,7 @@ constexpr Text kOnEvents = "jobs are scheduled on each event";
 constexpr Text kFreshGroups = "groups are looked up when they are needed";
 constexpr Text kNoTokens = "tokens are for slurmrestd, which Drover does not have";
 constexpr Text kNoFabric = "jobs use the network as it is, and Drover sets up nothing on it";
+constexpr Text kNoCompletionServer = "records of completion go to a file or a script";
 constexpr Text kNoPlugins = "Drover loads no plugins";
 
 Status SetGresTypes(ClusterDraft& draft, Text value, Remarks& /*remarks*/) {
@@ -148,10 +150,10 @@ constexpr S kSettings[] = {
         .Default("No", Form::kYesNo),
     S::Harmless("EioTimeout", kOwnProtocol).Number("60"),
     S::Honoured("EnforcePartLimits", SetEnforcedLimits).Default("NO"),
-    S::NotYet("Epilog"),
+    S::Honoured("Epilog", AddEpilog),
     S::Harmless("EpilogMsgTime", kOwnProtocol).Number("2000", "usec"),
-    S::NotYet("EpilogSlurmctld"),
-    S::NotYet("EpilogTimeout").Number("65534"),
+    S::Honoured("EpilogSlurmctld", AddControllerEpilog),
+    S::Honoured("EpilogTimeout", SetEpilogTimeout).Number("65534"),
     S::Honoured("FairShareDampeningFactor",
                 [](ClusterDraft& d, Text v, Remarks&) {
                   return SetNumber(d.scheduling.priority.dampening, v, 1, UINT16_MAX);
@@ -165,9 +167,9 @@ constexpr S kSettings[] = {
     S::Harmless("GroupUpdateForce", kFreshGroups).Number("1"),
     S::Harmless("GroupUpdateTime", kFreshGroups).Number("600", "sec"),
     S::Harmless("HashPlugin", kOwnProtocol),
-    S::NotYet("HealthCheckInterval").Number("0", "sec"),
-    S::NotYet("HealthCheckNodeState").Default("ANY"),
-    S::NotYet("HealthCheckProgram"),
+    S::Honoured("HealthCheckInterval", SetHealthInterval).Number("0", "sec"),
+    S::Honoured("HealthCheckNodeState", SetHealthStates).Default("ANY"),
+    S::Honoured("HealthCheckProgram", SetHealthProgram),
     S::NotYet("HttpParserType"),
     S::Honoured("InactiveLimit", [](ClusterDraft& d, Text v,
                                     Remarks&) { return SetSeconds(d.config.inactive_limit, v); })
@@ -182,13 +184,13 @@ constexpr S kSettings[] = {
         .Default("30"),
     S::Harmless("JobAcctGatherType", "every step's usage is measured"),
     S::NotYet("JobAcctGatherParams").MetBy("NoOverMemoryKill"),
-    S::NotYet("JobCompHost").Default("localhost"),
-    S::NotYet("JobCompLoc"),
-    S::NotYet("JobCompParams"),
-    S::NotYet("JobCompPass").Hidden(),
-    S::NotYet("JobCompPort").Number("0"),
-    S::NotYet("JobCompType"),
-    S::NotYet("JobCompUser").Default("root"),
+    S::Harmless("JobCompHost", kNoCompletionServer).Default("localhost"),
+    S::Honoured("JobCompLoc", SetCompletionPlace),
+    S::Harmless("JobCompParams", kNoCompletionServer),
+    S::Harmless("JobCompPass", kNoCompletionServer).Hidden(),
+    S::Harmless("JobCompPort", kNoCompletionServer).Number("0"),
+    S::Honoured("JobCompType", SetCompletionType, "jobcomp/filetxt and jobcomp/script"),
+    S::Harmless("JobCompUser", kNoCompletionServer).Default("root"),
     S::NotYet("JobContainerType"),
     S::Honoured("JobFileAppend", [](ClusterDraft& d, Text v,
                                     Remarks&) { return SetFlag(d.config.job_file_append, v); })
@@ -196,7 +198,7 @@ constexpr S kSettings[] = {
     S::Honoured("JobRequeue",
                 [](ClusterDraft& d, Text v, Remarks&) { return SetFlag(d.config.job_requeue, v); })
         .Default("1", Form::kZeroOne),
-    S::NotYet("JobSubmitPlugins"),
+    S::Honoured("JobSubmitPlugins", SetSubmitPlugins, "lua, require_timelimit and all_partitions"),
     S::Honoured("KillOnBadExit",
                 [](ClusterDraft& d, Text v, Remarks&) {
                   return SetFlag(d.config.node_settings.kill_on_bad_exit, v);
@@ -212,8 +214,8 @@ constexpr S kSettings[] = {
                 "not yet in effect"),
     S::Honoured("Licenses", SetLicenses),
     S::Honoured("LogTimeFormat", SetTimeFormat).Default("iso8601_ms"),
-    S::NotYet("MailDomain"),
-    S::NotYet("MailProg", "no mail is sent").Default("/bin/mail").MetBy("/bin/true,/usr/bin/true"),
+    S::Honoured("MailDomain", SetMailDomain),
+    S::Honoured("MailProg", SetMailProgram).Default("/bin/mail"),
     S::Honoured("MaxArraySize",
                 [](ClusterDraft& d, Text v, Remarks&) {
                   return SetNumber(d.config.max_array_size, v, 0, kMaxArrayTaskId + 1);
@@ -304,11 +306,11 @@ constexpr S kSettings[] = {
     S::Honoured("ProctrackType", SetProcessTracking,
                 "With any value, every process of a job is tracked")
         .Default("proctrack/cgroup"),
-    S::NotYet("Prolog"),
-    S::NotYet("PrologEpilogTimeout").Number("65534"),
-    S::NotYet("PrologSlurmctld"),
-    S::NotYet("PrologFlags"),
-    S::NotYet("PrologTimeout").Number("65534"),
+    S::Honoured("Prolog", AddProlog, "It runs on all of a job's nodes when they are allocated"),
+    S::Honoured("PrologEpilogTimeout", SetPrologEpilogTimeout).Number("65534"),
+    S::Honoured("PrologSlurmctld", AddControllerProlog),
+    S::Honoured("PrologFlags", SetPrologFlags, "All but RunInJob"),
+    S::Honoured("PrologTimeout", SetPrologTimeout).Number("65534"),
     S::NotYet("PropagatePrioProcess").Number("0"),
     S::Honoured("PropagateResourceLimits", SetPropagatedLimits).Default("ALL", Form::kUpperCase),
     S::Honoured("PropagateResourceLimitsExcept", SetUnpropagatedLimits),
@@ -321,13 +323,13 @@ constexpr S kSettings[] = {
     S::Honoured("ResumeProgram", SetPowerProgram<&PowerPolicy::resume_program>),
     S::Honoured("ResumeRate", SetPowerRate<&PowerPolicy::resume_rate>).Number("300", "nodes/min"),
     S::Honoured("ResumeTimeout", SetPowerTimeout<&PowerPolicy::resume_timeout>).Number("60", "sec"),
-    S::NotYet("ResvEpilog"),
+    S::Honoured("ResvEpilog", SetControllerHook<&ControllerHooks::reservation_epilog>),
     S::Honoured("ResvOverRun",
                 [](ClusterDraft& d, Text v, Remarks&) {
                   return SetMinutes(d.scheduling.reservation_overrun, v);
                 })
         .Number("0", "min"),
-    S::NotYet("ResvProlog"),
+    S::Honoured("ResvProlog", SetControllerHook<&ControllerHooks::reservation_prolog>),
     S::Honoured("ReturnToService",
                 [](ClusterDraft& d, Text v, Remarks&) {
                   return SetNumber(d.config.return_to_service, v, 0, 2);
@@ -411,9 +413,9 @@ constexpr S kSettings[] = {
                   return SetDaemonPath(d, d.config.controller_files.pid_file, v);
                 })
         .Default(kDefaultControllerPidFile),
-    S::NotYet("SrunEpilog"),
+    S::Honoured("SrunEpilog", SetNodeHook<&NodeHooks::srun_epilog>),
     S::Harmless("SrunPortRange", "srun opens no port").Default("0-0"),
-    S::NotYet("SrunProlog"),
+    S::Honoured("SrunProlog", SetNodeHook<&NodeHooks::srun_prolog>),
     S::Honoured("StateSaveLocation",
                 [](ClusterDraft& d, Text v, Remarks&) {
                   return SetDaemonPath(d, d.config.controller_files.folder, v);
@@ -429,13 +431,13 @@ constexpr S kSettings[] = {
         .Number("30", "sec"),
     S::Harmless("SwitchParameters", kNoFabric),
     S::Harmless("SwitchType", kNoFabric),
-    S::NotYet("TaskEpilog"),
+    S::Honoured("TaskEpilog", SetNodeHook<&NodeHooks::task_epilog>),
     S::Honoured("TaskPlugin", SetTaskPlugins, "task/affinity and task/cgroup"),
     S::Honoured(
         "TaskPluginParam", SetTaskParameters,
         "None, Threads, Cores, Sockets, Verbose and OOMKillStep; the rest are not yet in effect")
         .Default("(null type)"),
-    S::NotYet("TaskProlog"),
+    S::Honoured("TaskProlog", SetNodeHook<&NodeHooks::task_prolog>),
     S::Harmless("TCPTimeout", kOwnProtocol).Number("2", "sec"),
     S::Harmless("TLSParameters", kOwnProtocol),
     S::Harmless("TLSType", kOwnProtocol),
@@ -447,8 +449,8 @@ constexpr S kSettings[] = {
     S::Harmless("TreeWidth", kOwnProtocol).Number("16"),
     S::NotYet("UrlParserType"),
     S::Refused("UsePam", "jobs open no PAM session").MetBy("No").Shown("No", Form::kYesNo),
-    S::NotYet("UnkillableStepProgram"),
-    S::NotYet("UnkillableStepTimeout").Number("60", "sec"),
+    S::Honoured("UnkillableStepProgram", SetNodeHook<&NodeHooks::unkillable_program>),
+    S::Honoured("UnkillableStepTimeout", SetUnkillableTimeout).Number("60", "sec"),
     S::NotYet("VSizeFactor").Number("0", "percent"),
     S::Honoured("WaitTime",
                 [](ClusterDraft& d, Text v, Remarks&) {

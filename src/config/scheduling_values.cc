@@ -95,6 +95,8 @@ Status ReadSchedulerWord(ClusterDraft& draft, const std::string& item, Remarks& 
   ASSIGN_OR_RETURN(const bool known, ReadBackfillWord(name, value, draft.scheduling.backfill));
   if (name == "kill_invalid_depend") {
     draft.config.kill_invalid_dependents = true;
+  } else if (name == "nohold_on_prolog_fail") {
+    draft.config.hooks.holds_after_prolog_failure = false;
   } else if (name == "enable_user_top") {
     draft.scheduling.users_may_top = true;
   } else if (name == "preempt_youngest_first") {

@@ -14,6 +14,7 @@
 #include "config/client_config.h"
 #include "config/cluster_settings.h"
 #include "config/conf_lines.h"
+#include "config/hook_settings.h"
 #include "config/node_lines.h"
 #include "config/node_policy_settings.h"
 #include "config/partition_settings.h"
@@ -23,7 +24,7 @@ namespace drover {
 namespace {
 
 using ClusterSetting = Setting<ClusterDraft>;
-using StatedSettings = std::map<const ClusterSetting*, const ConfItem*>;
+using StatedSettings = std::map<const ClusterSetting*, std::vector<const ConfItem*>>;
 
 constexpr size_t kMaxPartitions = 10'000;
 constexpr std::string_view kRecordKeys = "NodeName,PartitionName,NodeSet,DownNodes";
@@ -53,8 +54,12 @@ StatedSettings FindStated(const ConfLine& items, Findings& findings) {
       continue;
     }
     if (item.value.empty()) continue;
-    const auto [entry, is_first] = stated.try_emplace(setting, &item);
-    if (is_first || entry->second->value == item.value) continue;
+    std::vector<const ConfItem*>& earlier = stated[setting];
+    if (std::ranges::count(earlier, item.value, &ConfItem::value) != 0) continue;
+    if (earlier.empty() || ListHas(kRepeatableSettings, setting->spec.name)) {
+      earlier.push_back(&item);
+      continue;
+    }
     if (setting->spec.name == "SlurmctldHost") {
       findings.AddNote(item.where, fmt::format("{}={} is not yet in effect: there are no backup "
                                                "controllers",
@@ -62,8 +67,8 @@ StatedSettings FindStated(const ConfLine& items, Findings& findings) {
       continue;
     }
     findings.AddNote(item.where, fmt::format("{} replaces the value given at {}", item.key,
-                                             entry->second->where));
-    entry->second = &item;
+                                             earlier.back()->where));
+    earlier = {&item};
   }
   return stated;
 }
@@ -75,11 +80,12 @@ void ApplyClusterSettings(const ConfLine& items, ClusterDraft& draft, Findings& 
     draft.value_is_stated = entry != stated.end();
     Remarks remarks;
     if (draft.value_is_stated) {
-      const ConfItem& item = *entry->second;
-      const Result<std::string> spelled = SpellValue(setting.form, item.value);
-      draft.shown_value = spelled.ok() ? *spelled : item.value;
-      const Status status = ApplySetting(setting, item.value, draft, remarks);
-      RecordOutcome(item, setting.spec.name, status, remarks, findings);
+      for (const ConfItem* item : entry->second) {
+        const Result<std::string> spelled = SpellValue(setting.form, item->value);
+        draft.shown_value = spelled.ok() ? *spelled : item->value;
+        const Status status = ApplySetting(setting, item->value, draft, remarks);
+        RecordOutcome(*item, setting.spec.name, status, remarks, findings);
+      }
     } else {
       draft.shown_value = setting.default_value;
       if (setting.apply != nullptr && !setting.default_value.empty()) {

@@ -15,6 +15,7 @@
 #include "step/control_socket.h"
 #include "step/descriptors.h"
 #include "step/file_receiver.h"
+#include "step/job_run.h"
 #include "step/mpi_host.h"
 #include "step/reception.h"
 #include "step/spool.h"
@@ -112,6 +113,7 @@ class Supervisor {
       if (session_) session_->OnTaskEnd(end);
     };
     handlers.on_gone = [this] { OnTasksGone(); };
+    handlers.on_unkillable = [this] { OnUnkillable(); };
     handlers.on_reaped = [this](pid_t pid, std::optional<uint32_t> task, const ProcessUsage& used) {
       if (meter_) meter_->OnReaped(pid, task, used);
     };
@@ -123,9 +125,10 @@ class Supervisor {
     ASSIGN_OR_RETURN(ProcessTree tree, ProcessTree::Create());
     tasks_.emplace(loop_, plan_, std::move(tree), TaskHandlers());
     // Before what may fail, so that srun is told why.
-    if (!plan_.batch()) AwaitSrun();
+    if (plan_.launch.run.step < StepId::kBatch) AwaitSrun();
     ASSIGN_OR_RETURN(record_, BlameNode(spool_.Claim(exited_.run)));
     RETURN_IF_ERROR(FindOwnPart());
+    if (!HasTasks(exited_.run.step)) return BeginWithoutTasks();
     if (const Owner& owner = plan_.job().owner; geteuid() != 0 && owner.uid != geteuid()) {
       return Fail("the agent of node {} does not run as root, so it cannot run jobs of user {}",
                   plan_.context.node, owner.user);
@@ -141,6 +144,15 @@ class Supervisor {
     return StartAndMeasure(std::vector<StreamEnds>(plan_.part().tasks.size()), {});
   }
 
+  Status BeginWithoutTasks() {
+    job_run_.emplace(loop_, plan_, *tasks_, [this](const std::string& failure) {
+      exited_.exit.code = failure.empty() ? 0 : 1;
+      exited_.detail = failure;
+      OnNothingLeft();
+    });
+    return BlameNode(job_run_->Start());
+  }
+
   Status StartAndMeasure(std::vector<StreamEnds> ends, std::vector<TaskExtras> extras) {
     RETURN_IF_ERROR(tasks_->Start(order_, std::move(ends), std::move(extras)));
     const Duration usual =
@@ -149,8 +161,8 @@ class Supervisor {
     return {};
   }
 
-  template <class T>
-  Result<T> BlameNode(Result<T> result) {
+  template <class Outcome>
+  Outcome BlameNode(Outcome result) {
     if (!result.ok()) MarkAsNodeFault(exited_);
     return result;
   }
@@ -229,6 +241,10 @@ class Supervisor {
 
   void StopTasks(StopCause cause, bool at_once) {
     if (gone_) return;
+    if (job_run_) {
+      exited_.how = Exited::How::kStopped;
+      return job_run_->Stop();
+    }
     if (!tasks_->started()) {
       exited_.how = Exited::How::kStopped;
       exited_.exit.signal = at_once ? SIGKILL : SIGTERM;
@@ -259,7 +275,22 @@ class Supervisor {
     }
   }
 
+  // They have SIGKILL pending, and end if they ever wake.
+  void OnUnkillable() {
+    exited_.usage = meter_->Conclude();
+    meter_.reset();
+    exited_.unkillable = true;
+    exited_.how = Exited::How::kStopped;
+    exited_.exit = tasks_->running() ? ExitStatus{.signal = SIGKILL} : tasks_->worst_exit();
+    exited_.detail = "SIGKILL did not end its processes within UnkillableStepTimeout";
+    TellUser(fmt::format(
+        "*** JOB {} STEPD TERMINATED ON {} AT {} DUE TO JOB NOT ENDING WITH SIGNALS ***",
+        Number(exited_.run.job), plan_.context.node, FormatTime(WallClockNow())));
+    OnNothingLeft();
+  }
+
   void OnTasksGone() {
+    if (gone_) return;
     exited_.usage = meter_->Conclude();
     meter_.reset();
     if (tasks_->failure()) return FailLaunch(Fail("{}", *tasks_->failure()));
@@ -327,6 +358,7 @@ class Supervisor {
   Fd record_;
   StartTasks order_;
   std::optional<TaskGroup> tasks_;
+  std::optional<JobRun> job_run_;
   std::optional<UsageMeter> meter_;  // While there are processes.
   std::optional<SrunSession> session_;
   std::unique_ptr<MpiHost> mpi_;

@@ -25,7 +25,6 @@ constexpr Duration kLongestSweepPause = seconds(1);
 constexpr Duration kLabellingLimit = seconds(10);
 // A starter that is stuck, as on a dead file server, has nothing to save and no use for KillWait.
 constexpr Duration kStuckStartLimit = seconds(1);
-constexpr Duration kUnkillableWarning = seconds(60);
 constexpr Duration kMissingDevicePause = seconds(1);
 constexpr Duration kOomPause{200};
 // A cgroup may be busy for a moment after its last process.
@@ -104,6 +103,7 @@ Status TaskGroup::Start(const StartTasks& order, std::vector<StreamEnds> ends,
   ASSIGN_OR_RETURN(starter_,
                    ForkStarter(plan_, order, enclosure_, std::move(ends), std::move(extras)));
   tasks_left_ = count;
+  epilogs_ = TaskEpilogs::Of(plan_, order);
   const Isolation& isolation = plan_.equipment.isolation;
   if (order.oom_kills_step && (isolation.constrain_memory || isolation.constrain_swap)) {
     WatchForOomKills();
@@ -134,7 +134,7 @@ void TaskGroup::Freeze(bool frozen) {
 
 void TaskGroup::Terminate(Duration grace) {
   if (grace <= Duration()) return Sweep();
-  if (std::exchange(in_grace_, true)) return;
+  if ((epilogs_ && epilogs_->started()) || std::exchange(in_grace_, true)) return;
   frozen_ = false;
   Signal(SIGCONT, true);
   Signal(SIGTERM, true);
@@ -157,6 +157,7 @@ void TaskGroup::Collect() {
     if (task) EndTask(task.mapped(), wait_status);
   }
   if (starting()) return;
+  if (in_epilogs_ && epilogs_->OnReaped(ended)) in_epilogs_ = false;
   if (starter_status_) {
     // Tasks that the starter never got to share its fate.
     while (reported_tasks_ < plan_.part().tasks.size()) {
@@ -164,10 +165,27 @@ void TaskGroup::Collect() {
     }
   }
   if (tree_.empty()) {
-    if (!std::exchange(gone_, true)) Finish();
+    if (!StartEpilogs() && !std::exchange(gone_, true)) Finish();
   } else if (failure_ || (!running() && !in_grace_)) {
     Sweep();
   }
+}
+
+bool TaskGroup::StartEpilogs() {
+  if (!epilogs_ || epilogs_->started() || failure_ || gone_) return false;
+  if (const Status started = epilogs_->Start(enclosure_); !started.ok()) {
+    LogError("run {} has no TaskEpilog: {}", RunName(plan_.launch.run), started.error().message);
+    return false;
+  }
+  in_epilogs_ = true;
+  in_grace_ = false;
+  sweeping_since_.reset();
+  loop_.Cancel(sweep_timer_);
+  loop_.Cancel(unkillable_timer_);
+  loop_.After(epilogs_->time_limit(), [this] {
+    if (std::exchange(in_epilogs_, false)) Sweep();
+  });
+  return true;
 }
 
 void TaskGroup::Finish() {
@@ -239,12 +257,13 @@ void TaskGroup::EndTask(uint32_t local_task, int wait_status) {
 }
 
 void TaskGroup::Sweep() {
-  if (gone_ || sweeping_since_) return;
+  if (gone_ || sweeping_since_ || in_epilogs_) return;
   sweeping_since_ = loop_.Uptime();
-  loop_.After(kUnkillableWarning, [this] {
-    if (!gone_)
-      LogWarning("run {} has processes that SIGKILL does not end", RunName(plan_.launch.run));
-  });
+  if (const Duration limit = plan_.settings.hooks.unkillable_limit; limit != Duration()) {
+    unkillable_timer_ = loop_.After(limit, [this] {
+      if (!gone_) handlers_.on_unkillable();
+    });
+  }
   KillRemaining();
 }
 
@@ -260,8 +279,8 @@ void TaskGroup::KillRemaining() {
     kill(starter_.pid, SIGCONT);
   }
   tree_.Kill(spared);
-  loop_.After(std::clamp(elapsed / 4, kShortestSweepPause, kLongestSweepPause),
-              [this] { KillRemaining(); });
+  sweep_timer_ = loop_.After(std::clamp(elapsed / 4, kShortestSweepPause, kLongestSweepPause),
+                             [this] { KillRemaining(); });
 }
 
 }  // namespace drover

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "step/process_tree.h"
+#include "step/task_hooks.h"
 #include "step/task_starter.h"
 #include "wire/io_loop.h"
 
@@ -23,6 +24,8 @@ class TaskGroup {
     // For every process, and for a task before on_task_end. May be empty.
     std::function<void(pid_t pid, std::optional<uint32_t> local_task, const ProcessUsage& usage)>
         on_reaped;
+    // Processes have outlasted SIGKILL by UnkillableStepTimeout.
+    std::function<void()> on_unkillable;
   };
 
   TaskGroup(IoLoop& loop, const RunPlan& plan, ProcessTree tree, Handlers handlers);
@@ -62,6 +65,8 @@ class TaskGroup {
   Status FenceDevices();
   void WatchForOomKills();
   void Collect();
+  // Says whether they have started, which they do once no other process is left.
+  bool StartEpilogs();
   void Finish();
   void RemoveEnclosure(int attempts_left);
   void ReadReports();
@@ -88,6 +93,10 @@ class TaskGroup {
   bool frozen_ = false;
   bool in_grace_ = false;
   std::optional<Duration> sweeping_since_;
+  Loop::TimerId sweep_timer_ = Loop::TimerId::kNone;
+  Loop::TimerId unkillable_timer_ = Loop::TimerId::kNone;
+  std::optional<TaskEpilogs> epilogs_;
+  bool in_epilogs_ = false;
   bool gone_ = false;
   ExitStatus worst_exit_;
   std::optional<std::string> failure_;

@@ -24,6 +24,7 @@
 #include "step/login_environment.h"
 #include "step/task_environment.h"
 #include "step/task_files.h"
+#include "step/task_hooks.h"
 
 namespace drover {
 namespace {
@@ -89,12 +90,7 @@ class TaskStarter {
       PrepareTask();
       if (local_task_ + 1 == count && !files_.has_labelled()) BecomeTask();
       if (!stack) stack = std::make_unique_for_overwrite<char[]>(kSiblingStackBytes);
-      // We wait until it has run its program, so it may use all our memory but the stack.
-      const auto start = [](void* self) -> int { static_cast<TaskStarter*>(self)->BecomeTask(); };
-      if (clone(start, stack.get() + kSiblingStackBytes,
-                CLONE_PARENT | CLONE_VM | CLONE_VFORK | SIGCHLD, this) < 0) {
-        return SystemError("cannot start task {}", plan_.part().tasks[local_task_]);
-      }
+      RETURN_IF_ERROR(StartSibling(stack.get() + kSiblingStackBytes));
       ends_[local_task_] = {};
       extras_[local_task_] = {};
     }
@@ -106,6 +102,38 @@ class TaskStarter {
   }
 
  private:
+  // We wait until it has run its program, so it may use all our memory but the stack. One that has
+  // prologs to run first gets a copy instead, and we wait only until it has reported.
+  Status StartSibling(char* stack_top) {
+    Pipe reported;
+    if (!prologs_.empty()) {
+      ASSIGN_OR_RETURN(reported, MakePipe());
+    }
+    const int sharing = prologs_.empty() ? CLONE_VM | CLONE_VFORK : 0;
+    const auto start = [](void* self) -> int { static_cast<TaskStarter*>(self)->BecomeTask(); };
+    if (clone(start, stack_top, CLONE_PARENT | sharing | SIGCHLD, this) < 0)
+      return SystemError("cannot start task {}", plan_.part().tasks[local_task_]);
+    reported.write_end.Reset();
+    if (char none = 0; !prologs_.empty()) std::ignore = read(reported.read_end.get(), &none, 1);
+    return {};
+  }
+
+  // The task counts as started meanwhile, so that it gets its signals.
+  void RunPrologs() {
+    CloseAllBut({extras_[local_task_].inherited.get()});
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
+    Environment environment = ParseEnvironment(entries_);
+    if (const Status ran = RunTaskPrologs(prologs_, work_dir_, environment); !ran.ok()) {
+      std::ignore = WriteAll(STDERR_FILENO, SupervisorLine(ran.error().message));
+      _exit(1);
+    }
+    entries_ = ToEntries(environment);
+    const size_t own = std::min(local_task_, order_.commands.size() - 1);
+    arguments_[0] = FindProgram(order_.commands[own].items[0], environment, work_dir_);
+  }
+
   Status Prepare() {
     std::vector<int> kept = {reports_};
     for (const StreamEnds& task_ends : ends_) {
@@ -226,6 +254,7 @@ class TaskStarter {
     remarks_ += bound.ok() ? *bound : SupervisorLine(bound.error().message);
     std::ignore = WriteAll(STDERR_FILENO, remarks_);
     if (!bound.ok()) _exit(1);
+    if (!prologs_.empty()) RunPrologs();
     const int error = Execute(arguments_[0], arguments_, entries_);
     std::ignore = WriteAll(STDERR_FILENO, ExecFailure(arguments_[0], error));
     _exit(error);
@@ -240,6 +269,7 @@ class TaskStarter {
   TaskFiles files_;
   std::vector<std::array<int, 3>> streams_;  // -1 stays /dev/null.
   TaskBinding binding_;
+  const std::vector<std::string> prologs_ = TaskPrologsOf(plan_, order_);
   Environment environment_;
   std::string work_dir_;
   // Of the task that is being started.

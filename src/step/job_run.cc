@@ -1,0 +1,94 @@
+#include "step/job_run.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "model/hook_variables.h"
+#include "step/gpu_environment.h"
+#include "step/spool.h"
+
+namespace drover {
+namespace {
+
+constexpr Duration kShortestRemovalPause{5};
+constexpr Duration kLongestRemovalPause{1000};
+
+Hook HookOf(const RunPlan& plan) {
+  const NodeHooks& hooks = plan.settings.hooks;
+  const bool prolog = plan.launch.run.step == StepId::kProlog;
+  Environment variables =
+      HookVariables(plan.job(), plan.settings.cluster_name, plan.context.config_path);
+  variables["SLURMD_NODENAME"] = plan.context.node;
+  variables["SLURM_SCRIPT_CONTEXT"] = prolog ? "prolog_slurmd" : "epilog_slurmd";
+  // A hook runs outside the job's fence, where GPUs have the node's numbers.
+  RunPlan outside = plan;
+  outside.launch.run.step = StepId::kBatch;
+  outside.equipment.isolation.constrain_devices = false;
+  AddGpuVariables(outside, variables);
+  const Duration limit = prolog ? hooks.prolog_limit : hooks.epilog_limit;
+  const std::string lock_name = fmt::format("drover-{}/hooks.lock", plan.context.node);
+  return {.setting = prolog ? "Prolog" : "Epilog",
+          .environment = ToEntries(variables),
+          .time_limit = limit == Duration() ? kUnlimited : limit,
+          .patterns = prolog ? hooks.prologs : hooks.epilogs,
+          .lock_file = hooks.serial ? JoinPath(plan.context.spool_folder, lock_name) : ""};
+}
+
+}  // namespace
+
+Status JobRun::Start() {
+  const StepId step = plan_.launch.run.step;
+  if (step == StepId::kExtern) return group_.Enclose();
+  if (step == StepId::kProlog) {
+    RETURN_IF_ERROR(PrepareNode());
+    RunScripts(on_end_);
+    return {};
+  }
+  RunScripts([this](const std::string& failure) {
+    const Status cleared = ClearNode();
+    on_end_(cleared.ok() || !failure.empty() ? failure : cleared.error().message);
+  });
+  return {};
+}
+
+Status JobRun::PrepareNode() { return {}; }
+
+Status JobRun::ClearNode() { return {}; }
+
+void JobRun::RunScripts(const OnEnd& then) {
+  const Hook hook = HookOf(plan_);
+  if (hook.patterns.empty()) return loop_.Post([then] { then(""); });
+  runner_ = MakeHookRunner(loop_, 1);
+  runner_->Run(hook, [hook, then](const HookOutcome& outcome) {
+    then(outcome.ok() ? "" : DescribeFailure(hook, outcome));
+  });
+}
+
+void JobRun::Stop() {
+  if (std::exchange(stopping_, true)) return;
+  if (plan_.launch.run.step == StepId::kExtern) {
+    loop_.Post([this] { RemoveEnclosure(kShortestRemovalPause); });
+  } else {
+    KillScripts();
+  }
+}
+
+// The warden may be yet to start. Once it has died, the run ends and this process with it.
+void JobRun::KillScripts() {
+  group_.tree().Kill({});
+  loop_.After(kLongestRemovalPause, [this] { KillScripts(); });
+}
+
+void JobRun::RemoveEnclosure(Duration pause) {
+  {
+    const Result<Fd> lock = Spool(plan_.context.spool_folder, plan_.context.node).Lock();
+    if (!Enclosure(plan_.equipment.isolation, plan_.launch.run).Remove()) {
+      loop_.After(pause,
+                  [this, pause] { RemoveEnclosure(std::min(2 * pause, kLongestRemovalPause)); });
+      return;
+    }
+  }
+  on_end_("");
+}
+
+}  // namespace drover
