@@ -262,7 +262,14 @@ ClusterRows ListCluster(Cluster& cluster, const Caller& caller) {
                     table.Memory(node) -
                     static_cast<uint64_t>(table.Available(node, Occupancy::kNow).memory_mib),
                 .allocated_gres = table.UsedGres(node),
-                .last_busy = presence.last_busy};
+                .last_busy = presence.last_busy,
+                .power = record.power,
+                .future = config.initial_state == NodeConfig::InitialState::kFuture,
+                .dynamic_future = record.claimed};
+    // The scheduler's weight also says whether the node is asleep.
+    row.config.weight = record.weight.value_or(cluster.FindNode(config.name)->weight);
+    if (!record.address.empty()) row.config.address = std::move(record.address);
+    if (!record.hostname.empty()) row.config.hostname = std::move(record.hostname);
     if (const auto jobs = cluster.index().by_node.find(config.name);
         jobs != cluster.index().by_node.end()) {
       for (const JobId id : jobs->second)

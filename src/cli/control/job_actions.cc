@@ -35,7 +35,8 @@ Result<std::vector<JobFilter>> ChooseJobs(Action action, Words words) {
     const std::string key = equals == std::string::npos ? "" : word.substr(0, equals);
     const std::string value = word.substr(equals + 1);
     if (requeues && Abbreviates(word, "Incomplete", 3)) {
-      by_id.states = {JobState::kRunning, JobState::kSuspended, JobState::kStopped};
+      by_id.states = {JobState::kRunning, JobState::kSuspended, JobState::kStopped,
+                      JobState::kConfiguring};
     } else if (requeues && Abbreviates(key, "State", 2)) {
       return Fail("scontrol: error: {} is not supported: use requeuehold alone", Printable(word));
     } else if (ChangesHold(action) &&

@@ -252,10 +252,6 @@ bool ChoosesReservation(const Assignment& assignment) {
 Status Create(Session& session, Words words) {
   std::vector<Assignment> assignments;
   for (const std::string& word : words) assignments.push_back(ParseAssignment(word));
-  if (std::ranges::none_of(assignments, ChoosesReservation)) {
-    return Fail("scontrol: error: Invalid creation entity: {}; only reservations can be created",
-                Printable(words[0]));
-  }
   ASSIGN_OR_RETURN(ChangeReservation request, MakeRequest(Action::kCreate, assignments));
   ASSIGN_OR_RETURN(const ReservationRows made,
                    Send(session, "Error creating the reservation", std::move(request)));
@@ -273,10 +269,6 @@ Status UpdateReservation(Session& session, Assignments assignments) {
 
 Status Delete(Session& session, Words words) {
   const Assignment first = ParseAssignment(words[0]);
-  if (!ChoosesReservation(first)) {
-    return Fail("Invalid deletion entity: {}; only reservations can be deleted",
-                Printable(words[0]));
-  }
   if (words.size() != (first.kind == Kind::kBare ? 2 : 1))
     return Fail("delete takes one ReservationName=NAME");
   RETURN_IF_ERROR(

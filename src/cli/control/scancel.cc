@@ -184,7 +184,7 @@ Result<std::vector<JobRef>> ListTargets(Client& client, const ControlJobs& reque
   for (JobRef& ref : filter.jobs) ref.step.reset();
   if (filter.states.empty()) {
     filter.states = {JobState::kPending, JobState::kRunning, JobState::kSuspended,
-                     JobState::kStopped};
+                     JobState::kStopped, JobState::kConfiguring};
   }
   ASSIGN_OR_RETURN(const JobRows jobs, FetchJobs(client, {.filter = filter}));
   std::vector<JobRef> targets;

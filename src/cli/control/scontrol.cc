@@ -9,6 +9,7 @@
 #include "cli/common/help.h"
 #include "cli/control/conversation.h"
 #include "cli/control/job_actions.h"
+#include "cli/control/nodes.h"
 #include "cli/control/reservations.h"
 #include "cli/control/show.h"
 #include "cli/control/update.h"
@@ -95,11 +96,11 @@ struct Keyword {
 constexpr auto kKeywords = std::to_array<Keyword>({
     {"abort", 5},
     {"all", 2, SetFlag<&Session::all_partitions, true>},
-    {"cancel_reboot", 3},
+    {"cancel_reboot", 3, CancelReboot, 1, 1},
     {"cluster", 2, ChooseCluster, 0, 1},
     {"completing", 2, ShowCompletingJobs},
-    {"create", 2, Create, 1, kAny},
-    {"delete", 3, Delete, 1, 2},
+    {"create", 2, CreateEntity, 1, kAny},
+    {"delete", 3, DeleteEntity, 1, 2},
     {"details", 3, SetFlag<&Session::details, true>},
     {"errnumstr", 2},
     {"exit", 1, SetFlag<&Session::ended, true>},
@@ -116,10 +117,10 @@ constexpr auto kKeywords = std::to_array<Keyword>({
     {"oneliner", 1, SetFlag<&Session::one_line, true>},
     {"pidinfo", 3},
     {"ping", 3, Ping},
-    {"power", 3},
+    {"power", 3, PowerNodes, 2, 4},
     {"quiet", 4, SetFlag<&Session::quiet, true>},
     {"quit", 4, SetFlag<&Session::ended, true>},
-    {"reboot_nodes", 3},
+    {"reboot_nodes", 3, RebootNodes, 0, 4},
     {"reconfigure", 3, ReadConfigAgain},
     {"release", 3, Act<Action::kRelease>, 1, kAny},
     {"requeue", 3, Act<Action::kRequeue>, 1, kAny},
@@ -189,6 +190,10 @@ const Command kScontrol = {
         "  update PartitionName=NAME KEY=VALUE... completing\n"
         "  create reservation KEY=VALUE...        delete ReservationName=NAME\n"
         "  update ReservationName=NAME KEY=VALUE...\n"
+        "  create NodeName=HOSTS KEY=VALUE...     delete NodeName=HOSTS\n"
+        "  create PartitionName=NAME KEY=VALUE... delete PartitionName=NAME\n"
+        "  reboot [ASAP] [NextState=RESUME|DOWN] [Reason=TEXT] HOSTS|ALL\n"
+        "  cancel_reboot HOSTS                    power up|down [ASAP|FORCE] HOSTS\n"
         "  reconfigure                            shutdown [slurmctld]\n"
         "  ping                                   version\n\n"
         "A job's keys: Account AdminComment ArrayTaskThrottle Comment Contiguous CPUsPerTask "
@@ -199,7 +204,9 @@ const Command kScontrol = {
         "Priority QOS ReqNodeList Requeue ReservationName ResetAccrueTime StartTime StdErr StdIn "
         "StdOut TasksPerNode TimeLimit "
         "(also += and -=) TimeMin WCKey WorkDir.\n\n"
-        "A node's keys: State (DOWN, DRAIN, FAIL, IDLE, RESUME or UNDRAIN) Reason Comment Extra "
+        "A node's keys: State (DOWN, DRAIN, FAIL, FUTURE, IDLE, RESUME, UNDRAIN, CANCEL_REBOOT, "
+        "POWER_UP, POWER_DOWN, POWER_DOWN_ASAP or POWER_DOWN_FORCE) NodeAddr NodeHostName Reason "
+        "Comment Extra "
         "Features Weight. A partition's are those of slurm.conf; its lists also take += and -=.\n\n"
         "A reservation's keys: ReservationName StartTime EndTime Duration Users Groups Accounts "
         "Nodes NodeCnt Features PartitionName Licenses TRES Skip Flags (ANY_NODES, DAILY, FLEX, "

@@ -54,9 +54,9 @@ void AddIdentity(const JobRow& row, bool details, Record& record) {
                  request.wckey.empty() ? "" : " WCKey=" + request.wckey);
   record.AddLine("JobState={} Reason={} Dependency={}", StateName(ShownState(job)),
                  ReasonName(row.reason), OrNull(FormatDependencies(job.dependencies)));
-  record.AddLine("Requeue={:d} Restarts={} BatchFlag={:d} Reboot=0 ExitCode={}",
+  record.AddLine("Requeue={:d} Restarts={} BatchFlag={:d} Reboot={:d} ExitCode={}",
                  request.requeue.value_or(false), job.attempt, request.kind == JobKind::kBatch,
-                 ToString(job.exit));
+                 request.reboot, ToString(job.exit));
   if (details) record.AddLine("DerivedExitCode={}", ToString(job.derived_exit));
 }
 
@@ -249,7 +249,7 @@ Status ShowJobs(Session& session, const std::string& name) {
 Status ShowSteps(Session& session, const std::string& name) {
   constexpr std::string_view kCallName = "slurm_get_job_steps error";
   JobFilter filter{.states = {JobState::kRunning, JobState::kSuspended, JobState::kCompleting,
-                              JobState::kStopped}};
+                              JobState::kStopped, JobState::kConfiguring}};
   std::optional<StepId> wanted;
   if (!name.empty()) {
     Result<JobRef> ref = ParseJobRef(name);

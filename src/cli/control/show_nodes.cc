@@ -102,6 +102,10 @@ void ShowNode(const Session& session, const Cluster& cluster, const NodeRow& nod
   record.AddLine("State={} ThreadsPerCore={} TmpDisk={} Weight={} Owner=N/A MCS_label=N/A",
                  ToUpper(CompleteStateName(StateOf(node))), hardware.threads_per_core,
                  hardware.tmp_disk_mib, config.weight);
+  if (node.power.next_state != NodePower::NextState::kUnchanged) {
+    record.AddLine("NextState={}",
+                   node.power.next_state == NodePower::NextState::kDown ? "DOWN" : "RESUME");
+  }
   if (const auto partitions = cluster.partitions_of_nodes.find(config.name);
       partitions != cluster.partitions_of_nodes.end()) {
     record.AddLine("Partitions={} ", Join(partitions->second, ","));
@@ -145,6 +149,11 @@ std::string MemoryLimitText(std::string_view kind, uint64_t per_cpu_mib, uint64_
 std::string OverTimeText(std::optional<Duration> limit) {
   if (!limit) return "NONE";
   return *limit >= kUnlimited ? "UNLIMITED" : std::to_string(*limit / std::chrono::minutes(1));
+}
+
+std::string SecondsText(std::optional<Duration> time) {
+  if (!time) return "GLOBAL";
+  return *time >= kUnlimited ? "INFINITE" : std::to_string(*time / std::chrono::seconds(1));
 }
 
 std::string JobDefaultsText(const Partition& partition) {
@@ -218,6 +227,7 @@ void ShowPartition(const Session& session, const Cluster& cluster, const Partiti
                  CountOrUnlimited(partition.max_nodes), FormatLongDuration(partition.max_time),
                  partition.min_nodes, YesNo(partition.least_loaded_first),
                  CountOrUnlimited(partition.max_cpus_per_node));
+  record.AddIfSet("NodeSets", Join(partition.node_sets, ","));
   record.AddLine("Nodes={}", OrNull(CompressHostList(partition.nodes)));
   record.AddLine("PriorityJobFactor={} PriorityTier={} RootOnly={} ReqResv={} OverSubscribe={}",
                  partition.priority_job_factor, partition.priority_tier, YesNo(partition.root_only),
@@ -234,6 +244,12 @@ void ShowPartition(const Session& session, const Cluster& cluster, const Partiti
                  MemoryLimitText("Max", memory.max_per_cpu_mib, memory.max_per_node_mib));
   record.AddLine("TRES={}", OrNull(FormatTres(total, cluster.tracked_gres, TresOrder::kControl)));
   record.AddIfSet("TRESBillingWeights", partition.billing_text);
+  if (partition.resume_timeout || partition.suspend_timeout || partition.suspend_time ||
+      partition.power_down_on_idle) {
+    record.AddLine("ResumeTimeout={} SuspendTimeout={} SuspendTime={} PowerDownOnIdle={}",
+                   SecondsText(partition.resume_timeout), SecondsText(partition.suspend_timeout),
+                   SecondsText(partition.suspend_time), YesNo(partition.power_down_on_idle));
+  }
   record.Show(session.one_line);
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/host_list.h"
+#include "cli/control/nodes.h"
 #include "cli/control/reservations.h"
 #include "config/settings.h"
 #include "config/slurm_conf.h"
@@ -41,15 +42,22 @@ Status SetNodeState(UpdateNodes& update, const std::string& value) {
       {"RESUME", State::kResume},
       {"UNDRAIN", State::kUndrain},
       {"IDLE", State::kIdle},
+      {"FUTURE", State::kFuture},
+      {"CANCEL_REBOOT", State::kCancelReboot},
+      {"POWER_DOWN", State::kPowerDown},
+      {"POWER_DOWN_ASAP", State::kPowerDownAsap},
+      {"POWER_DOWN_FORCE", State::kPowerDownForce},
+      {"POWER_UP", State::kPowerUp},
   });
   for (const auto& [name, state] : kStates) {
-    if (!Abbreviates(value, name, 3)) continue;
+    if (!Abbreviates(value, name, name.starts_with("POWER") ? 7 : 3)) continue;
     update.state = state;
     return {};
   }
   return Fail(
       "Invalid input: state={}\nRequest aborted\n"
-      "Valid states are: DOWN DRAIN FAIL IDLE RESUME UNDRAIN",
+      "Valid states are: CANCEL_REBOOT DOWN DRAIN FAIL FUTURE IDLE POWER_DOWN POWER_DOWN_ASAP "
+      "POWER_DOWN_FORCE POWER_UP RESUME UNDRAIN",
       Printable(value));
 }
 
@@ -78,6 +86,15 @@ Status SetNodeText(UpdateNodes& update, const std::string& value) {
   return {};
 }
 
+template <Names UpdateNodes::* Member>
+Status SetHosts(UpdateNodes& update, const std::string& value) {
+  Result<Names> hosts = ExpandHostList(value);
+  if (!hosts.ok()) return Fail("scontrol: error: Invalid input: {}", hosts.error().message);
+  if (hosts->empty()) return Fail("scontrol: error: Invalid input: no name or address is given");
+  update.*Member = *std::move(hosts);
+  return {};
+}
+
 struct NodeKey {
   std::string_view name;
   Status (*set)(UpdateNodes& update, const std::string& value) = nullptr;
@@ -88,23 +105,12 @@ constexpr auto kNodeKeys = std::to_array<NodeKey>({
     {"Comment", SetNodeText<&UpdateNodes::comment>},
     {"Extra", SetNodeText<&UpdateNodes::extra>},
     {"Features", SetFeatures},
+    {"NodeAddr", SetHosts<&UpdateNodes::addresses>},
+    {"NodeHostName", SetHosts<&UpdateNodes::hostnames>},
     {"Reason", SetReason},
     {"State", SetNodeState},
     {"Weight", SetWeight},
 });
-
-Result<Names> ChooseNodes(Session& session, const std::string& list) {
-  if (!EqualsIgnoreCase(list, "ALL")) {
-    Result<Names> names = ExpandHostList(list);
-    if (names.ok()) return names;
-    return Fail("{}: Invalid node name specified: {}", kCallName, names.error().message);
-  }
-  ASSIGN_OR_RETURN(const ClusterRows cluster, Ask(session, kCallName, ListNodes()));
-  Names names;
-  names.reserve(cluster.nodes.size());
-  for (const NodeRow& node : cluster.nodes) names.push_back(node.config.name);
-  return names;
-}
 
 Status UpdateNode(Session& session, Assignments assignments) {
   using State = UpdateNodes::State;
@@ -113,7 +119,7 @@ Status UpdateNode(Session& session, Assignments assignments) {
   for (const Assignment& assignment : assignments) {
     if (assignment.kind != Kind::kSet) return Unsupported(assignment);
     if (ChoosesNode(assignment)) {
-      ASSIGN_OR_RETURN(update.nodes, ChooseNodes(session, assignment.value));
+      ASSIGN_OR_RETURN(update.nodes, ChooseNodes(session, kCallName, assignment.value));
       continue;
     }
     const NodeKey* key = FindKey(kNodeKeys, assignment.key);
@@ -156,6 +162,8 @@ Result<std::string> ChangedList(const Partition& partition, const Assignment& as
   Names list = partition.*key->list;
   std::erase_if(list, [&](const std::string& item) { return named.contains(item); });
   if (assignment.kind == Kind::kAdd) list.insert(list.end(), named.begin(), named.end());
+  if (assignment.kind == Kind::kAdd && key->list == &Partition::nodes)
+    list.insert(list.end(), partition.node_sets.begin(), partition.node_sets.end());
   return Join(list, ",");
 }
 

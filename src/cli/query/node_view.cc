@@ -10,6 +10,8 @@ namespace drover {
 namespace {
 
 using Base = NodeState::Base;
+using Phase = NodePower::Phase;
+using Wish = NodePower::Wish;
 using State = const NodeState&;
 
 struct Spelling {
@@ -30,14 +32,19 @@ bool IsInMaintenanceAlone(State state) {
          state.base != Base::kDown;
 }
 
+bool ConcernsReboot(State state) {
+  return state.wish == Wish::kReboot || state.phase == Phase::kRebooting;
+}
+
 Spelling SpellingOf(State state) {
+  if (ConcernsReboot(state) && !IsBusy(state)) return {"reboot", "boot"};
   if (state.drain)
     return IsBusy(state) ? Spelling{"draining", "drng"} : Spelling{"drained", "drain"};
   if (state.fail) return IsBusy(state) ? Spelling{"failing", "failg"} : Spelling{"fail", "fail"};
   if (state.completing && state.base == Base::kAllocated) return {"allocated+", "alloc+"};
   if (state.completing && state.base != Base::kDown) return {"completing", "comp"};
   if (IsInMaintenanceAlone(state)) return {"maint", "maint"};
-  if (state.base == Base::kIdle && !state.silent) {
+  if (state.base == Base::kIdle && !state.silent && state.phase == Phase::kUp) {
     if (state.reserved) return {"reserved", "resv"};
     if (state.planned) return {"planned", "plnd"};
   }
@@ -46,6 +53,12 @@ Spelling SpellingOf(State state) {
 
 const char* MarkOf(State state) {
   if (state.maintenance && !IsInMaintenanceAlone(state)) return "$";
+  if (state.phase == Phase::kRebooting) return "^";
+  if (state.wish == Wish::kReboot && IsBusy(state)) return "@";
+  if (state.phase == Phase::kPoweringUp) return "#";
+  if (state.phase == Phase::kPoweringDown) return "%";
+  if (state.phase == Phase::kOff) return "~";
+  if (state.wish == Wish::kPowerDown) return "!";
   if (state.silent) return "*";
   return state.planned && SpellingOf(state).name == "mixed" ? "-" : "";
 }
@@ -76,9 +89,17 @@ constexpr auto kStateTests = std::to_array<StateTest>({
     {"maintenance", [](State s) { return s.maintenance; }},
     {"reserved,resv", [](State s) { return s.reserved; }},
     {"planned,plnd", [](State s) { return s.planned; }},
-    {"blocked,cloud,error,invalid_reg,npc,perfctrs,power_down,powered_down,powering_down,"
-     "powering_up,power_up,reboot,reboot^,reboot_issued,reboot_requested",
-     Never},
+    {"cloud", [](State s) { return s.cloud; }},
+    {"dynamic_norm", [](State s) { return s.dynamic; }},
+    {"dynamic_future", [](State s) { return s.dynamic_future; }},
+    {"power_down", [](State s) { return s.wish == Wish::kPowerDown; }},
+    {"power_up", [](State s) { return s.wish == Wish::kPowerUp; }},
+    {"powered_down", [](State s) { return s.phase == Phase::kOff; }},
+    {"powering_down", [](State s) { return s.phase == Phase::kPoweringDown; }},
+    {"powering_up", [](State s) { return s.phase == Phase::kPoweringUp; }},
+    {"reboot,reboot_requested", [](State s) { return s.wish == Wish::kReboot; }},
+    {"reboot^,reboot_issued", [](State s) { return s.phase == Phase::kRebooting; }},
+    {"blocked,error,invalid_reg,npc,perfctrs", Never},
 });
 
 const StateTest* FindStateTest(std::string_view word) {
@@ -93,19 +114,25 @@ const StateTest* FindStateTest(std::string_view word) {
 }  // namespace
 
 NodeState StateOf(const NodeRow& node) {
+  const Phase phase = node.power.phase;
   NodeState state{.maintenance = node.in_maintenance,
                   .fail = node.condition.fail,
-                  .silent = !node.responding,
+                  .silent = phase == Phase::kUp ? !node.responding : phase == Phase::kPoweringUp,
                   .completing = node.completing,
                   .drain = node.condition.drain && !node.condition.fail,
-                  .reserved = !node.reservation.empty()};
-  if (!node.registered && node.config.initial_state == NodeConfig::InitialState::kFuture) {
-    state = {.base = Base::kFuture};
-  } else if (node.condition.down) {
+                  .reserved = !node.reservation.empty(),
+                  .phase = phase,
+                  .wish = node.power.wish,
+                  .cloud = node.config.cloud,
+                  .dynamic = node.config.dynamic,
+                  .dynamic_future = node.dynamic_future};
+  if (node.future) {
+    state = {.base = Base::kFuture, .dynamic = state.dynamic};
+  } else if (node.condition.down || (phase == Phase::kRebooting && node.allocated_cpus == 0)) {
     state.base = Base::kDown;
   } else if (node.allocated_cpus != 0) {
     state.base = node.allocated_cpus < node.config.hardware.cpus ? Base::kMixed : Base::kAllocated;
-  } else if (node.registered) {
+  } else if (node.registered || phase != Phase::kUp) {
     state.base = Base::kIdle;
   }
   state.planned = node.planned && (state.base == Base::kIdle || state.base == Base::kMixed);
@@ -117,7 +144,9 @@ bool IsBusy(const NodeState& state) {
 }
 
 int64_t StateRank(const NodeState& state) {
-  int64_t rank = 0;
+  constexpr int64_t kRoomForWishes = 8;
+  int64_t rank =
+      static_cast<int64_t>(state.phase) * kRoomForWishes + static_cast<int64_t>(state.wish);
   for (const bool flag : {state.planned, state.maintenance, state.fail, state.silent,
                           state.completing, state.drain, state.reserved}) {
     rank = rank * 2 + (flag ? 1 : 0);
@@ -135,13 +164,26 @@ std::string CompactStateName(const NodeState& state) {
 
 std::string CompleteStateName(const NodeState& state) {
   std::string text(kBases[static_cast<size_t>(state.base)].name);
-  if (state.completing) text += "+completing";
-  if (state.drain) text += "+drain";
-  if (state.fail) text += "+fail";
-  if (state.maintenance) text += "+maintenance";
-  if (state.reserved) text += "+reserved";
-  if (state.silent) text += "+not_responding";
-  if (state.planned) text += "+planned";
+  for (const auto& [holds, name] : std::initializer_list<std::pair<bool, const char*>>{
+           {state.cloud, "+cloud"},
+           {state.completing, "+completing"},
+           {state.drain, "+drain"},
+           {state.dynamic_future, "+dynamic_future"},
+           {state.dynamic, "+dynamic_norm"},
+           {state.fail, "+fail"},
+           {state.maintenance, "+maintenance"},
+           {state.wish == Wish::kPowerDown, "+power_down"},
+           {state.wish == Wish::kPowerUp, "+power_up"},
+           {state.phase == Phase::kOff, "+powered_down"},
+           {state.wish == Wish::kReboot, "+reboot_requested"},
+           {state.phase == Phase::kRebooting, "+reboot_issued"},
+           {state.reserved, "+reserved"},
+           {state.silent, "+not_responding"},
+           {state.planned, "+planned"},
+           {state.phase == Phase::kPoweringUp, "+powering_up"},
+           {state.phase == Phase::kPoweringDown, "+powering_down"}}) {
+    if (holds) text += name;
+  }
   return text;
 }
 
@@ -156,7 +198,9 @@ Result<NodeStateFilter> NodeStateFilter::Parse(std::string_view text) {
     if (test == nullptr) {
       return Fail(
           "Bad state string: \"{}\"\nvalid states: unknown,down,idle,allocated,mixed,future,drain,"
-          "drained,draining,no_respond,completing,fail,failing,maint,reserved,planned",
+          "drained,draining,no_respond,completing,fail,failing,maint,reserved,planned,cloud,"
+          "dynamic_norm,dynamic_future,power_down,power_up,powered_down,powering_down,powering_up,"
+          "reboot_requested,reboot_issued",
           Printable(item));
     }
     filter.terms_.push_back({test->holds, negated});

@@ -23,6 +23,11 @@ struct NodeState {
   bool drain = false;
   bool reserved = false;
   Base base = Base::kUnknown;
+  NodePower::Phase phase = NodePower::Phase::kUp;
+  NodePower::Wish wish = NodePower::Wish::kNone;
+  bool cloud = false;
+  bool dynamic = false;
+  bool dynamic_future = false;
 };
 
 NodeState StateOf(const NodeRow& node);

@@ -127,7 +127,7 @@ class QueueReport {
     for (JobRef& ref : filter.jobs) ref.step.reset();
     if (settings_.steps) {
       filter.states = {JobState::kRunning, JobState::kSuspended, JobState::kCompleting,
-                       JobState::kStopped};
+                       JobState::kStopped, JobState::kConfiguring};
       filter.names.clear();
     }
     return request;

@@ -67,7 +67,8 @@ Status AddStates(Settings& settings, Value value) {
   for (const std::string& name : Items(value)) {
     const Result<std::optional<JobState>> state = ParseJobState(name);
     if (!state.ok()) return Fail("unrecognized job state value {}", Quoted(name));
-    if (*state == JobState::kCompleting || *state == JobState::kStopped) {
+    if (*state == JobState::kCompleting || *state == JobState::kStopped ||
+        *state == JobState::kConfiguring) {
       return Fail("job state {} is not supported / accounted", name);
     }
     settings.states_named = true;
