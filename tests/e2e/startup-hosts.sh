@@ -4,38 +4,15 @@
 # shellcheck source=tests/e2e/lib/harness.sh
 source "$(dirname "$0")/lib/harness.sh"
 needs_root
-unshare --net ip link add probe type veth 2>/dev/null || skip 'this test needs network namespaces'
+# shellcheck source=tests/e2e/lib/hosts.sh
+source "$HARNESS/hosts.sh"
 
-declare -A holder
-on() { nsenter --target "${holder[$1]}" --net --mount --uts --wd="$WORK" "${@:2}"; }
 user() { on login setpriv --reuid=user1 --regid=user1 --init-groups "$@"; }
-is_sleeping() { [[ $(<"/proc/$1/comm") == sleep ]]; }
 node_is() { [[ $(user sinfo -h -n "$1" -o %T) == "$2" ]]; }
 job_is() { [[ $(user squeue -h -t all -j "$1" -o '%T %N') == "$2"* ]]; }
 
-make_host() {
-  unshare --net --mount --uts sleep infinity &
-  holder[$1]=$!
-  disown
-  until_true is_sleeping $!
-  on "$1" hostname "$1"
-  on "$1" ip link set lo up
-  for folder in /run /var/spool "$TOP/site"; do on "$1" mount -t tmpfs -o mode=755 tmpfs "$folder"; done
-  on "$1" cp "$TOP/slurm.conf" "$TOP/site"
-}
-
-# join HOST NUMBER: plugs the host into the bridge on head.
-join() {
-  make_host "$1"
-  on head ip link add "to-$1" type veth peer name eth0 netns "${holder[$1]}"
-  on head ip link set "to-$1" master bridge0 up
-  on "$1" ip address add "10.77.0.$2/24" dev eth0
-  on "$1" ip link set eth0 up
-}
-
 give_key() { on head cat "$TOP/site/drover.key" | on "$1" install -m 600 /dev/stdin "$TOP/site/drover.key"; }
 
-mkdir "$TOP/site"
 install -d -o user2 "$CLUSTER/log"
 printf '10.77.0.%s\n' '1 head' '11 n1' '12 n2' '20 login' >>"$TOP/etc/hosts"
 cat >"$TOP/slurm.conf" <<CONF
@@ -52,10 +29,7 @@ PartitionName=all Nodes=ALL Default=YES
 CONF
 export SLURM_CONF=$TOP/site/slurm.conf
 
-make_host head
-on head ip link add bridge0 type bridge
-on head ip address add 10.77.0.1/24 dev bridge0
-on head ip link set bridge0 up
+make_head
 join n1 11
 join n2 12
 join login 20
