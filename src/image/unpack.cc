@@ -17,6 +17,13 @@ using Clock = std::chrono::steady_clock;
 constexpr size_t kMaxDocumentBytes = size_t{8} << 20;
 constexpr std::chrono::seconds kFirstReportPause{2};
 constexpr std::chrono::seconds kLongestReportPause{30};
+constexpr std::string_view kNotAnImage =
+    "it is neither a squashfs file nor a whole archive of an OCI or Docker image";
+
+// A missing tool or a full disk, which say nothing about the file.
+bool IsNodesLack(const Error& error) {
+  return error.code == ErrorCode::kNotFound || SaysDiskIsFull(error);
+}
 
 Result<std::string> ReadBlob(const Workshop& workshop, std::string digest) {
   if (!IsDigest(digest)) return Fail("it is not a container image");
@@ -34,48 +41,50 @@ Result<ImageDescription> DescribeLayout(const Workshop& workshop) {
   return ParseImageDescription(text);
 }
 
-Status CopyToLayout(const Workshop& workshop, std::vector<std::string> words, const Fd& file) {
-  words.insert(words.begin(), {"copy", "--quiet", "--remove-signatures"});
-  words.push_back(LayoutUrl(workshop));
-  ToolCall call = SkopeoCall(workshop, std::move(words));
+// umoci reads no zstd, and skopeo labels every layer of a Docker archive as gzip.
+Status CopyToLayout(const Workshop& workshop, const std::string& source, const Fd& file) {
+  ToolCall call =
+      SkopeoCall(workshop, {"copy", "--quiet", "--remove-signatures", "--dest-compress-format=gzip",
+                            "--dest-compress-level=1", source, LayoutUrl(workshop)});
   call.kept.push_back(file.get());
   call.fence = workshop.scratch.path();
   RETURN_IF_ERROR(RunTool(call));
   return {};
 }
 
-Status CopyDockerArchive(const Workshop& workshop, const Fd& file) {
-  return CopyToLayout(
-      workshop,
-      {"--dest-oci-accept-uncompressed-layers", "docker-archive:" + PathOfDescriptor(file)}, file);
+Status RunTar(const Workshop& workshop, std::vector<std::string> arguments, const Fd& file) {
+  const Result<std::string> ran = RunTool({.tool = {"tar", "tar"},
+                                           .arguments = std::move(arguments),
+                                           .kept = {workshop.scratch.lease(), file.get()},
+                                           .fence = BenchFolder(workshop)});
+  if (ran.ok()) return {};
+  return IsNodesLack(ran.error()) ? ran.error() : Fail("{}", kNotAnImage);
 }
 
-// skopeo's own oci-archive: fails for a user where the archive's files belong to another.
-Status CopyOciArchive(const Workshop& workshop, const Fd& file) {
+// skopeo reads a plain Docker archive in place. It fails on a compressed one, and, as a user, on an
+// OCI archive whose files belong to another. tar opens those first.
+Status CopyArchive(const Workshop& workshop, Kind kind, const Fd& file) {
+  if (kind != Kind::kOciArchive) {
+    Status copied = CopyToLayout(workshop, "docker-archive:" + PathOfDescriptor(file), file);
+    if (copied.ok() || IsNodesLack(copied.error())) return copied;
+    RETURN_IF_ERROR(RemoveTree(LayoutFolder(workshop)));
+  }
   const std::string folder = BenchFolder(workshop) + "/archive";
   RETURN_IF_ERROR(MakeFolders(folder, 0700));
-  RETURN_IF_ERROR(RunTool({.tool = {"tar", "tar"},
-                           .arguments = {"--extract", "--no-same-owner", "--directory", folder,
-                                         "--file", PathOfDescriptor(file)},
-                           .kept = {workshop.scratch.lease(), file.get()},
-                           .fence = folder}));
-  if (access((folder + "/index.json").c_str(), F_OK) != 0) return Fail("it has no index.json");
-  RETURN_IF_ERROR(CopyToLayout(
-      workshop, {"--dest-compress-format=gzip", "--dest-compress-level=1", "oci:" + folder}, file));
-  return RemoveTree(folder);
-}
-
-Status CopyEitherArchive(const Workshop& workshop, const Fd& file) {
-  Status docker = CopyDockerArchive(workshop, file);
-  if (docker.ok() || docker.error().code == ErrorCode::kNotFound ||
-      SaysDiskIsFull(docker.error())) {
-    return docker;
+  RETURN_IF_ERROR(
+      RunTar(workshop, {"-xf", PathOfDescriptor(file), "--no-same-owner", "-C", folder}, file));
+  const std::vector<std::string> names = NamesIn(folder);
+  if (kind != Kind::kDockerArchive && std::ranges::count(names, "oci-layout") != 0) {
+    RETURN_IF_ERROR(CopyToLayout(workshop, "oci:" + folder, file));
+    return RemoveTree(folder);
   }
-  RETURN_IF_ERROR(RemoveTree(LayoutFolder(workshop)));
-  Status oci = CopyOciArchive(workshop, file);
-  if (oci.ok() || SaysDiskIsFull(oci.error())) return oci;
-  return Fail("it is not a squashfs file, nor a Docker archive ({}), nor an OCI archive ({})",
-              docker.error().message, oci.error().message);
+  if (kind == Kind::kOciArchive) return Fail("it is not an OCI archive");
+  if (std::ranges::count(names, "manifest.json") == 0) return Fail("{}", kNotAnImage);
+  const std::string plain = folder + ".tar";
+  RETURN_IF_ERROR(RunTar(workshop, {"-cf", plain, "-C", folder, "."}, file));
+  RETURN_IF_ERROR(RemoveTree(folder));
+  RETURN_IF_ERROR(CopyToLayout(workshop, "docker-archive:" + plain, file));
+  return RemoveTree(plain);
 }
 
 }  // namespace
@@ -127,9 +136,7 @@ Result<ImageDescription> UnpackFile(const Workshop& workshop, Kind kind, const F
   std::ignore = pread(file.get(), magic.data(), magic.size(), 0);
   if (kind == Kind::kFile && magic == kSquashfsMagic) return UnpackSquashfs(workshop, file);
   RETURN_IF_ERROR(FindTool(Umoci(), workshop.environment));
-  RETURN_IF_ERROR(kind == Kind::kDockerArchive ? CopyDockerArchive(workshop, file)
-                  : kind == Kind::kOciArchive  ? CopyOciArchive(workshop, file)
-                                               : CopyEitherArchive(workshop, file));
+  RETURN_IF_ERROR(CopyArchive(workshop, kind, file));
   return UnpackLayout(workshop);
 }
 
