@@ -3,13 +3,14 @@
 
 #include "base/text.h"
 #include "cli/drover/commands.h"
+#include "cli/images/images.h"
 #include "cli/simulate/simulate.h"
 #include "cli/why/why.h"
 
 namespace drover {
 namespace {
 
-constexpr std::string_view kChoices = "up, down, why or simulate";
+constexpr std::string_view kChoices = "up, down, why, images or simulate";
 
 int Run(const Arguments& arguments) {
   const Result<ParsedArguments> parsed = ParseArguments(kDrover, arguments, Operands::kEndOptions);
@@ -19,7 +20,8 @@ int Run(const Arguments& arguments) {
     return ReportError(kDrover, Fail(ErrorCode::kUsage, "a command is needed: {}", kChoices));
   }
   if (words.front() == "help") return Run({"--help"});
-  for (const Command* command : {&kDroverUp, &kDroverDown, &kDroverWhy, &kDroverSimulate}) {
+  for (const Command* command :
+       {&kDroverUp, &kDroverDown, &kDroverWhy, &kDroverImages, &kDroverSimulate}) {
     if (command->name == "drover " + words.front()) {
       return command->run(Arguments(words.begin() + 1, words.end()));
     }
@@ -41,6 +43,7 @@ const Command kDrover = {
         "slurm.conf.\n\n"
         "drover down [--dir DIR] cancels the running jobs and stops the cluster.\n\n"
         "drover why JOB|NODE says why a job waits or has ended, or why a node is as it is.\n\n"
+        "drover images lists and removes cached container images and named containers.\n\n"
         "drover simulate --trace FILE replays a workload through the scheduler.\n\n"
         "Jobs are run with sbatch, srun and salloc, and watched with squeue, sinfo and sacct.",
     .options = [] { return std::vector<OptionSpec>(); },

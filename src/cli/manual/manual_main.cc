@@ -9,6 +9,7 @@
 
 #include "base/files.h"
 #include "cli/drover/commands.h"
+#include "cli/images/images.h"
 #include "cli/manual/manual.h"
 #include "cli/sacctmgr/sacctmgr.h"
 #include "cli/sdiag/sdiag.h"
@@ -27,10 +28,10 @@ constexpr std::string_view kMarker =
     "<!-- The rest is generated: cmake --build build --target update-docs -->\n";
 
 constexpr auto kCommands = std::to_array<const Command*>(
-    {&kSbatch,   &kSrun,       &kSalloc,    &kSqueue,        &kSinfo,  &kScancel, &kScontrol,
-     &kSacct,    &kSacctmgr,   &kSreport,   &kSdiag,         &kSstat,  &kSeff,    &kSshare,
-     &kSprio,    &kSattach,    &kSbcast,    &kSlurmctld,     &kSlurmd, &kSackd,   &kDrover,
-     &kDroverUp, &kDroverDown, &kDroverWhy, &kDroverSimulate});
+    {&kSbatch,   &kSrun,       &kSalloc,    &kSqueue,       &kSinfo,         &kScancel, &kScontrol,
+     &kSacct,    &kSacctmgr,   &kSreport,   &kSdiag,        &kSstat,         &kSeff,    &kSshare,
+     &kSprio,    &kSattach,    &kSbcast,    &kSlurmctld,    &kSlurmd,        &kSackd,   &kDrover,
+     &kDroverUp, &kDroverDown, &kDroverWhy, &kDroverImages, &kDroverSimulate});
 
 Status WritePages(const std::string& share) {
   const std::string pages = JoinPath(share, "man/man1");

@@ -1,0 +1,1 @@
+drover_library(cli_images cli_common image)
