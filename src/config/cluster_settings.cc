@@ -42,6 +42,11 @@ Status SetMessageTimeout(ClusterDraft& draft, Text value, Remarks& /*remarks*/) 
   return {};
 }
 
+Status SetPlugStack(ClusterDraft& draft, Text value, Remarks& /*remarks*/) {
+  draft.plug_stack = value;
+  return {};
+}
+
 Status SetTmpFolder(ClusterDraft& draft, Text value, Remarks& /*remarks*/) {
   draft.config.node_settings.tmp_folder = value;
   return {};
@@ -264,7 +269,8 @@ constexpr S kSettings[] = {
                 [](ClusterDraft& d, Text v, Remarks&) { return SetMinutes(d.over_time_limit, v); })
         .Number("0", "min"),
     S::Harmless("PluginDir", kNoPlugins),
-    S::NotYet("PlugStackConfig"),
+    S::Honoured("PlugStackConfig", SetPlugStack,
+                "pyxis's line gives defaults for containers; no plugin is loaded"),
     S::Honoured("PreemptMode", SetPreemptMode,
                 "GANG's time slicing and PRIORITY are not yet in effect")
         .Default("OFF", Form::kUpperCase),

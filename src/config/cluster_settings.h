@@ -25,6 +25,7 @@ struct ClusterDraft {
   bool least_loaded_first = false;
   bool whole_nodes = false;  // select/linear
   std::string interactive_step_options;
+  std::string plug_stack;
   uint16_t agent_port = 0;
   bool value_is_stated = false;  // Not a default.
   std::string shown_value;       // Of the setting being applied, which may spell it better.

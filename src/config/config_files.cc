@@ -24,9 +24,10 @@ namespace {
 using Text = std::string_view;
 
 constexpr Text kMainFile = "slurm.conf";
-constexpr Text kCompanions[] = {"acct_gather.conf",   "cgroup.conf",  "gres.conf", "helpers.conf",
-                                "job_container.conf", "mpi.conf",     "oci.conf",  "plugstack.conf",
-                                "topology.conf",      "topology.yaml"};
+constexpr Text kCompanions[] = {"acct_gather.conf", "cgroup.conf",  "containers.conf",
+                                "gres.conf",        "helpers.conf", "job_container.conf",
+                                "mpi.conf",         "oci.conf",     "plugstack.conf",
+                                "topology.conf",    "topology.yaml"};
 // Lists the files that were stored, so that nothing else in the folder is ever removed.
 constexpr Text kManifest = ".fetched";
 constexpr size_t kMaxFiles = 10'000;

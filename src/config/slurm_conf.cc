@@ -14,6 +14,7 @@
 #include "config/client_config.h"
 #include "config/cluster_settings.h"
 #include "config/conf_lines.h"
+#include "config/container_conf.h"
 #include "config/hook_settings.h"
 #include "config/node_lines.h"
 #include "config/node_policy_settings.h"
@@ -29,9 +30,9 @@ using StatedSettings = std::map<const ClusterSetting*, std::vector<const ConfIte
 constexpr size_t kMaxPartitions = 10'000;
 constexpr std::string_view kRecordKeys = "NodeName,PartitionName,NodeSet,DownNodes";
 // Slurm reads these, from the folder of slurm.conf, without being told to.
-constexpr std::string_view kUnreadFiles[] = {
-    "acct_gather.conf", "helpers.conf",   "job_container.conf", "mpi.conf",
-    "oci.conf",         "plugstack.conf", "topology.yaml"};
+constexpr std::string_view kUnreadFiles[] = {"acct_gather.conf",   "helpers.conf",
+                                             "job_container.conf", "mpi.conf",
+                                             "oci.conf",           "topology.yaml"};
 
 // People put a record after other settings on one line, and Slurm reads it from there on.
 void SplitOffRecords(std::vector<ConfLine>& lines, ConfLine& cluster_items) {
@@ -286,6 +287,7 @@ ClusterConfig ReadClusterConfig(std::string_view text, const std::string& path,
   draft.node_policy.node_sets = nodes.TakeSets();
   FinishNodePolicy(draft, findings);
   ReadTopology(config, findings);
+  LoadContainerSettings(draft.plug_stack, config, findings);
 
   AddMissingGresTypes(config, findings);
   FinishShown(draft);

@@ -48,19 +48,6 @@ bool IsSlurmUser(const ClientConfig& config, uint32_t uid) {
   return slurm_uid.ok() && *slurm_uid == uid;
 }
 
-// Looking up SlurmUser may ask a directory server, so it is left for the cases that are in doubt.
-std::string FindSocketFolder(const ClientConfig& config) {
-  if (!config.socket_folder.empty()) return config.socket_folder;
-  std::string roots = UsualFolder(0, config.cluster_name);
-  if (const uint32_t uid = geteuid(); uid != 0) {
-    const std::string own = UsualFolder(uid, config.cluster_name);
-    return Exists(own) && (!Exists(roots) || IsSlurmUser(config, uid)) ? own : roots;
-  }
-  if (Exists(roots)) return roots;
-  const Result<uint32_t> slurm_uid = ParseUid(config.slurm_user);
-  return slurm_uid.ok() ? UsualFolder(*slurm_uid, config.cluster_name) : roots;
-}
-
 std::vector<std::string> ListSockets(const std::string& folder) {
   std::vector<std::string> paths;
   DIR* listing = opendir(folder.c_str());
@@ -87,6 +74,19 @@ Result<Fd> ConnectIfTrusted(const std::string& path, const ClientConfig& config)
 }
 
 }  // namespace
+
+// Looking up SlurmUser may ask a directory server, so it is left for the cases that are in doubt.
+std::string FindSocketFolder(const ClientConfig& config) {
+  if (!config.socket_folder.empty()) return config.socket_folder;
+  std::string roots = UsualFolder(0, config.cluster_name);
+  if (const uint32_t uid = geteuid(); uid != 0) {
+    const std::string own = UsualFolder(uid, config.cluster_name);
+    return Exists(own) && (!Exists(roots) || IsSlurmUser(config, uid)) ? own : roots;
+  }
+  if (Exists(roots)) return roots;
+  const Result<uint32_t> slurm_uid = ParseUid(config.slurm_user);
+  return slurm_uid.ok() ? UsualFolder(*slurm_uid, config.cluster_name) : roots;
+}
 
 Result<std::string> PrepareSocketFolder(std::string_view cluster_name,
                                         const std::string& socket_folder, bool owner_only) {

@@ -22,6 +22,9 @@ Result<std::string> PrepareSocketFolder(std::string_view cluster_name,
 // users. Its folder is the RuntimeDirectory of a systemd unit.
 std::string ServiceSocketPath(std::string_view cluster_name);
 
+// The folder in which a command of this user looks for them.
+std::string FindSocketFolder(const ClientConfig& config);
+
 // Connects to the controller's socket if that answers, else to any other *.sock of the cluster.
 // Talks only to a daemon of root, SlurmUser or the caller. Fails with kUnreachable.
 Result<Fd> ConnectToLocalDaemon(const ClientConfig& config);
