@@ -6,6 +6,7 @@
 #include "base/codec.h"
 #include "core/het_jobs.h"
 #include "core/lifecycle.h"
+#include "core/named_containers.h"
 #include "core/permissions.h"
 #include "core/queries.h"
 #include "core/reservations.h"
@@ -173,8 +174,8 @@ std::optional<Reply> Sessions::DecideOn(const Session& session) {
           [this](const SubmitJob& submission) { return journal_.PutContent(submission); },
       .make_secret = [this] { return surroundings_.random_bytes(kStepSecretBytes); }};
   std::optional<Reply> reply;
-  VisitIf<SubmitJob, ControlJobs, UpdateJobs, EndAllocation, CreateStep, UpdateNodes,
-          UpdatePartition, ChangeReservation>(
+  VisitIf<SubmitJob, ListContainers, ControlJobs, UpdateJobs, EndAllocation, CreateStep,
+          UpdateNodes, UpdatePartition, ChangeReservation>(
       request, [&](const auto& body) { reply = ToReply(Decide(cluster_, context, body)); });
   return reply;
 }

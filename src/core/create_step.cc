@@ -3,6 +3,7 @@
 #include "core/decide.h"
 #include "core/het_jobs.h"
 #include "core/lifecycle.h"
+#include "core/named_containers.h"
 #include "core/permissions.h"
 #include "core/request_limits.h"
 #include "core/selection.h"
@@ -112,6 +113,8 @@ Result<StepGrant> Decide(Cluster& cluster, const RequestContext& context,
             .state = JobState::kRunning,
             .submit_line = asked.submit_line.substr(0, kMaxTextBytes),
             .submit_host = context.caller.host};
+  if (asked.container) step.container_name = (*asked.container)->name;
+  ExpectContainer(cluster, job, step, asked.container);
   return Start(cluster, context, job.id, std::move(step));
 }
 

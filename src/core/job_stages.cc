@@ -5,6 +5,7 @@
 
 #include "core/job_news.h"
 #include "core/lifecycle.h"
+#include "core/named_containers.h"
 #include "core/reserved_nodes.h"
 #include "model/mail.h"
 
@@ -48,6 +49,7 @@ void LaunchJob(Cluster& cluster, const Job& job) {
             .time_limit = kUnlimited,
             .start_time = cluster.now(),
             .state = JobState::kRunning};
+  ExpectContainer(cluster, job, step, job.request->container);
   cluster.Emit(StepStarted{job.id, Share(std::move(step))});
   SendLaunch(cluster, job.id, StepId::kBatch);
   if (job.state == JobState::kSuspended)

@@ -7,6 +7,7 @@
 #include "core/het_jobs.h"
 #include "core/job_news.h"
 #include "core/job_stages.h"
+#include "core/named_containers.h"
 #include "core/preemption.h"
 #include "core/reservations.h"
 
@@ -275,6 +276,7 @@ void EndRun(Cluster& cluster, const std::string& node, const Exited& exited) {
   const Time time = late ? exited.time : cluster.now();
   cluster.Emit(RunEnded{job->id, step.id, node, ExitOf(exited), exited.usage, time,
                         StateAfter(*job, step, exited)});
+  RecordContainer(cluster, *job, step, node, exited);
   FollowRun(cluster, node, exited);
   if (HasEnded(job->state) || !HasTasks(step.id)) return;
 
@@ -313,6 +315,7 @@ Launch LaunchOf(const Cluster& cluster, JobId id, StepId step_id) {
   } else if (HasTasks(step_id)) {
     launch.secret = std::ranges::find(record->secrets, step_id, &StepSecret::step)->secret;
   }
+  launch.known_container = KnownContainer(cluster, job, *step);
   return launch;
 }
 

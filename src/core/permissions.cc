@@ -48,6 +48,7 @@ struct Table {
     return request.action == ControlServer::Action::kDescribe ? Role::kUser : Role::kAdministrator;
   }
 
+  Role operator()(const ListContainers&) const { return Role::kUser; }  // Only their own.
   Role operator()(const SubmitJob&) const { return Role::kUser; }
 
   Role operator()(const UpdateNodes&) const { return Role::kAdministrator; }

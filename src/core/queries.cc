@@ -87,6 +87,7 @@ void Audience::Censor(Job& job) const {
     if (shared->submit_line.empty()) return;
     auto copy = *shared;
     copy.submit_line.clear();
+    if constexpr (requires { copy.container; }) copy.container.reset();
     shared = Share(std::move(copy));
   };
   censor(job.request);

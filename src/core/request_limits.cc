@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <set>
 
+#include "core/named_containers.h"
 #include "model/licenses.h"
 #include "model/limits.h"
 
@@ -149,6 +150,7 @@ Status CheckLength(std::string_view what, std::string_view text, size_t max_byte
 }
 
 Status CheckLimits(const JobRequest& r) {
+  RETURN_IF_ERROR(CheckLimits(r.container));
   RETURN_IF_ERROR(CheckLengths({{"the job's name", r.name},
                                 {"the account", r.account},
                                 {"the QOS", r.qos},
@@ -215,6 +217,7 @@ Status CheckLimits(const SubmitJob& submission) {
 }
 
 Status CheckLimits(const StepRequest& r) {
+  RETURN_IF_ERROR(CheckLimits(r.container));
   RETURN_IF_ERROR(CheckLength("the step's name", r.name, kMaxNameBytes));
   RETURN_IF_ERROR(CheckLengths({{"the node list", r.required_nodes},
                                 {"the list of excluded nodes", r.excluded_nodes},

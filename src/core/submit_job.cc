@@ -5,6 +5,7 @@
 #include "core/decide.h"
 #include "core/het_jobs.h"
 #include "core/limit_checks.h"
+#include "core/named_containers.h"
 #include "core/permissions.h"
 #include "core/priorities.h"
 #include "core/request_limits.h"
@@ -91,6 +92,7 @@ Result<Job> MakeJob(Cluster& cluster, const RequestContext& context, const Submi
   const bool hold = request.hold || asked.priority == 0;
   if (asked.priority == 0) asked.priority.reset();
   const bool as_another = request.run_as && context.caller.owner.uid == 0;
+  PreferContainerNodes(cluster, (as_another ? *request.run_as : context.caller.owner).uid, asked);
   Job job{.id = JobId{Number(cluster.NextJobId()) + offset},
           .owner = as_another ? *request.run_as : context.caller.owner,
           .submit_host = context.caller.host,

@@ -28,6 +28,21 @@ std::optional<std::set<NodeIndex>> NodesNamed(const NodeTable& table, const std:
   return nodes;
 }
 
+// Puts before the choices the part of each that lies among those nodes.
+void PutFirst(const NodeTable& table, const std::string& list, std::vector<Candidates>& choices) {
+  const auto preferred = NodesNamed(table, list, false);
+  if (!preferred) return;
+  std::vector<Candidates> first;
+  for (const Candidates& wider : choices) {
+    std::vector<NodeIndex> nodes = *wider.nodes;
+    std::erase_if(nodes, [&](NodeIndex node) { return !preferred->contains(node); });
+    if (nodes.empty() || !wider.required.empty()) continue;
+    NodeSet set(table.size(), nodes);
+    first.push_back({Share(std::move(nodes)), std::move(set), {}, wider.counted});
+  }
+  choices.insert(choices.begin(), first.begin(), first.end());
+}
+
 // Whether it is all the same to the job which of the candidates it has together.
 bool TakesAnyNodes(const NodeTable& table, const Demand& demand, const Candidates& candidates) {
   return candidates.required.empty() && candidates.counted.empty() &&
@@ -273,6 +288,7 @@ std::vector<Candidates> FindCandidates(const NodeTable& table, const Demand& dem
       choices.push_back(std::move(candidates));
     }
   }
+  if (!request.preferred_nodes.empty()) PutFirst(table, request.preferred_nodes, choices);
   return choices;
 }
 

@@ -43,10 +43,11 @@ Shapes::Choices Shapes::ChoicesOf(const Demand& demand, uint32_t partition, Occu
   suitable.reserve(table_.twins.size());
   for (const NodeIndex twin : table_.twins) suitable.push_back(supply.OfferOf({twin}).tasks != 0);
   const ResourceRequest& r = demand.request();
-  ChoicesKey key(partition, occupancy, suitable,
-                 {r.constraint, r.preferred_constraint, r.required_nodes, r.excluded_nodes},
-                 {r.sockets_per_node, r.cores_per_socket, r.threads_per_core, r.tmp_disk_mib,
-                  r.required_nodes.empty() ? 0 : r.max_nodes});
+  ChoicesKey key(
+      partition, occupancy, suitable,
+      {r.constraint, r.preferred_constraint, r.required_nodes, r.excluded_nodes, r.preferred_nodes},
+      {r.sockets_per_node, r.cores_per_socket, r.threads_per_core, r.tmp_disk_mib,
+       r.required_nodes.empty() ? 0 : r.max_nodes});
   if (const auto found = choices_.find(key); found != choices_.end()) return found->second;
   if (choices_.size() == kMaxChoicesKept) choices_.clear();
   std::vector<Candidates> choices =
