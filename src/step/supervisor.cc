@@ -73,7 +73,8 @@ StartTasks BatchOrder(const RunPlan& plan, std::string script_path) {
           .limits = context.limits,
           .limits_chosen = context.limits_chosen,
           .mpi = MpiType::kNone,
-          .oom_kills_step = request.oom_kills_step.value_or(plan.settings.oom_kills_step)};
+          .oom_kills_step = request.oom_kills_step.value_or(plan.settings.oom_kills_step),
+          .container = context.container};
 }
 
 class Supervisor {
@@ -293,6 +294,8 @@ class Supervisor {
     if (gone_) return;
     exited_.usage = meter_->Conclude();
     meter_.reset();
+    const ContainerHost* container = tasks_->container();
+    if (container != nullptr) exited_.container_image = container->image();
     if (tasks_->failure()) return FailLaunch(Fail("{}", *tasks_->failure()));
     exited_.exit = tasks_->worst_exit();
     if (const std::optional<std::string>& message = tasks_->out_of_memory()) {
@@ -300,7 +303,11 @@ class Supervisor {
       exited_.detail = *message;
       TellUser(*message);
     }
-    OnNothingLeft();
+    if (container == nullptr || container->failure().empty()) return OnNothingLeft();
+    exited_.exit = Worse(exited_.exit, {.code = 1});
+    exited_.detail = container->failure();
+    if (!session_) TellUser(exited_.detail);
+    OnNothingLeft(/*tell_detail=*/true);
   }
 
   void FailLaunch(const Error& error) {
@@ -311,12 +318,12 @@ class Supervisor {
     OnNothingLeft();
   }
 
-  void OnNothingLeft() {
+  void OnNothingLeft(bool tell_detail = false) {
     gone_ = true;
     if (mpi_) mpi_->OnGone();
     exited_.time = WallClockNow();
     const bool failed = exited_.how == Exited::How::kLaunchFailed || IsNodeFault(exited_);
-    if (session_) session_->Finish(failed ? exited_.detail : "");
+    if (session_) session_->Finish(failed || tell_detail ? exited_.detail : "");
     Advance();
   }
 

@@ -25,6 +25,7 @@ constexpr Duration kLongestSweepPause = seconds(1);
 constexpr Duration kLabellingLimit = seconds(10);
 // A starter that is stuck, as on a dead file server, has nothing to save and no use for KillWait.
 constexpr Duration kStuckStartLimit = seconds(1);
+constexpr Duration kLeastClosingTime = seconds(10);
 constexpr Duration kMissingDevicePause = seconds(1);
 constexpr Duration kOomPause{200};
 // A cgroup may be busy for a moment after its last process.
@@ -100,8 +101,10 @@ Status TaskGroup::Start(const StartTasks& order, std::vector<StreamEnds> ends,
       std::any_of(order.commands.begin(), order.commands.end(), is_empty)) {
     return Fail("a task has no command");
   }
-  ASSIGN_OR_RETURN(starter_,
-                   ForkStarter(plan_, order, enclosure_, std::move(ends), std::move(extras)));
+  ASSIGN_OR_RETURN(container_, ContainerHost::Open(plan_, order));
+  ASSIGN_OR_RETURN(starter_, ForkStarter(plan_, order, enclosure_, std::move(ends),
+                                         std::move(extras), container_.get()));
+  if (container_) container_->OnStarterForked();
   tasks_left_ = count;
   epilogs_ = TaskEpilogs::Of(plan_, order);
   const Isolation& isolation = plan_.equipment.isolation;
@@ -133,6 +136,8 @@ void TaskGroup::Freeze(bool frozen) {
 }
 
 void TaskGroup::Terminate(Duration grace) {
+  terminated_ = true;
+  if (closer_ != 0) return LimitClosing();
   if (grace <= Duration()) return Sweep();
   if ((epilogs_ && epilogs_->started()) || std::exchange(in_grace_, true)) return;
   frozen_ = false;
@@ -150,6 +155,10 @@ void TaskGroup::Collect() {
   ReadReports();
   for (const auto& [pid, wait_status, usage] : ended) {
     if (pid == starter_.pid && !starter_status_) starter_status_ = wait_status;
+    if (pid == closer_) {
+      closer_ = 0;
+      container_->OnClosed(wait_status);
+    }
     const auto task = local_task_of_.extract(pid);
     if (handlers_.on_reaped) {
       handlers_.on_reaped(pid, task ? std::optional(task.mapped()) : std::nullopt, usage);
@@ -165,7 +174,7 @@ void TaskGroup::Collect() {
     }
   }
   if (tree_.empty()) {
-    if (!StartEpilogs() && !std::exchange(gone_, true)) Finish();
+    if (!StartEpilogs() && !StartClosing() && !std::exchange(gone_, true)) Finish();
   } else if (failure_ || (!running() && !in_grace_)) {
     Sweep();
   }
@@ -178,14 +187,36 @@ bool TaskGroup::StartEpilogs() {
     return false;
   }
   in_epilogs_ = true;
-  in_grace_ = false;
-  sweeping_since_.reset();
-  loop_.Cancel(sweep_timer_);
-  loop_.Cancel(unkillable_timer_);
+  StopSweeping();
   loop_.After(epilogs_->time_limit(), [this] {
     if (std::exchange(in_epilogs_, false)) Sweep();
   });
   return true;
+}
+
+bool TaskGroup::StartClosing() {
+  if (!container_ || gone_) return false;
+  closer_ = container_->StartClosing(enclosure_, !failure_);
+  if (closer_ == 0) return false;
+  StopSweeping();
+  if (terminated_) LimitClosing();
+  return true;
+}
+
+void TaskGroup::LimitClosing() {
+  loop_.After(std::max(plan_.settings.kill_wait, kLeastClosingTime), [this] {
+    if (closer_ == 0) return;
+    closer_ = 0;
+    container_->OnClosed(SIGKILL);
+    Sweep();
+  });
+}
+
+void TaskGroup::StopSweeping() {
+  in_grace_ = false;
+  sweeping_since_.reset();
+  loop_.Cancel(sweep_timer_);
+  loop_.Cancel(unkillable_timer_);
 }
 
 void TaskGroup::Finish() {
@@ -244,6 +275,7 @@ void TaskGroup::OnAllStarted() {
 
 void TaskGroup::EndTask(uint32_t local_task, int wait_status) {
   --tasks_left_;
+  if (container_ && !running()) container_->OnTasksEnded();
   if (failure_) return;
   TaskEnd end{plan_.part().tasks[local_task], FromWaitStatus(wait_status),
               WIFSIGNALED(wait_status) && WCOREDUMP(wait_status) != 0};
@@ -257,7 +289,7 @@ void TaskGroup::EndTask(uint32_t local_task, int wait_status) {
 }
 
 void TaskGroup::Sweep() {
-  if (gone_ || sweeping_since_ || in_epilogs_) return;
+  if (gone_ || sweeping_since_ || in_epilogs_ || closer_ != 0) return;
   sweeping_since_ = loop_.Uptime();
   if (const Duration limit = plan_.settings.hooks.unkillable_limit; limit != Duration()) {
     unkillable_timer_ = loop_.After(limit, [this] {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "step/container_host.h"
 #include "step/process_tree.h"
 #include "step/task_hooks.h"
 #include "step/task_starter.h"
@@ -58,6 +59,8 @@ class TaskGroup {
   const std::optional<std::string>& out_of_memory() const { return out_of_memory_; }
   // Why the tasks could not be started, if so.
   const std::optional<std::string>& failure() const { return failure_; }
+  // Null unless the tasks run in one.
+  const ContainerHost* container() const { return container_.get(); }
 
  private:
   bool starting() const { return !started() || starter_.reports.valid(); }
@@ -67,6 +70,10 @@ class TaskGroup {
   void Collect();
   // Says whether they have started, which they do once no other process is left.
   bool StartEpilogs();
+  // Likewise for the process that saves or removes the container, after those.
+  bool StartClosing();
+  void LimitClosing();
+  void StopSweeping();
   void Finish();
   void RemoveEnclosure(int attempts_left);
   void ReadReports();
@@ -97,6 +104,9 @@ class TaskGroup {
   Loop::TimerId unkillable_timer_ = Loop::TimerId::kNone;
   std::optional<TaskEpilogs> epilogs_;
   bool in_epilogs_ = false;
+  std::unique_ptr<ContainerHost> container_;
+  pid_t closer_ = 0;
+  bool terminated_ = false;
   bool gone_ = false;
   ExitStatus worst_exit_;
   std::optional<std::string> failure_;

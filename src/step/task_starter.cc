@@ -16,6 +16,7 @@
 #include <tuple>
 
 #include "model/limits.h"
+#include "step/container_host.h"
 #include "step/cpu_binding.h"
 #include "step/descriptors.h"
 #include "step/execute.h"
@@ -72,11 +73,13 @@ void DropOomShield() {
 class TaskStarter {
  public:
   TaskStarter(const RunPlan& plan, const StartTasks& order, std::vector<StreamEnds>& ends,
-              std::vector<TaskExtras>& extras, int reports, pid_t supervisor)
+              std::vector<TaskExtras>& extras, ContainerHost* container, int reports,
+              pid_t supervisor)
       : plan_(plan),
         order_(order),
         ends_(ends),
         extras_(extras),
+        container_(container),
         reports_(reports),
         supervisor_(supervisor),
         files_(plan, order) {}
@@ -120,22 +123,26 @@ class TaskStarter {
 
   // The task counts as started meanwhile, so that it gets its signals.
   void RunPrologs() {
-    CloseAllBut({extras_[local_task_].inherited.get()});
+    std::vector<int> kept = ContainerDescriptors();
+    kept.push_back(extras_[local_task_].inherited.get());
+    CloseAllBut(std::move(kept));
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, nullptr);
     Environment environment = ParseEnvironment(entries_);
-    if (const Status ran = RunTaskPrologs(prologs_, work_dir_, environment); !ran.ok()) {
+    Status ran = RunTaskPrologs(prologs_, work_dir_, environment);
+    if (ran.ok() && container_ != nullptr) ran = container_->Enter(order_, environment, work_dir_);
+    if (!ran.ok()) {
       std::ignore = WriteAll(STDERR_FILENO, SupervisorLine(ran.error().message));
       _exit(1);
     }
     entries_ = ToEntries(environment);
-    const size_t own = std::min(local_task_, order_.commands.size() - 1);
-    arguments_[0] = FindProgram(order_.commands[own].items[0], environment, work_dir_);
+    ChooseProgram(environment);
   }
 
   Status Prepare() {
-    std::vector<int> kept = {reports_};
+    std::vector<int> kept = ContainerDescriptors();
+    kept.push_back(reports_);
     for (const StreamEnds& task_ends : ends_) {
       for (const Fd& end : task_ends) kept.push_back(end.get());
     }
@@ -152,9 +159,33 @@ class TaskStarter {
     }
     RETURN_IF_ERROR(OpenStreams());
     RETURN_IF_ERROR(MakeEnvironment());
+    if (container_ != nullptr) return PrepareContainer();
     EnterWorkFolder();
     PrepareTemporaryFolder();
     return {};
+  }
+
+  std::vector<int> ContainerDescriptors() const {
+    return container_ != nullptr ? container_->descriptors() : std::vector<int>();
+  }
+
+  // Prologs are programs of the node's, so with them each task enters later, by itself.
+  Status PrepareContainer() {
+    const int notes = streams_.front()[STDERR_FILENO];
+    work_dir_ = chdir(order_.work_dir.c_str()) == 0 ? order_.work_dir : "/";
+    Status ready = container_->Build(environment_, notes);
+    if (ready.ok() && prologs_.empty()) ready = container_->Enter(order_, environment_, work_dir_);
+    if (ready.ok() && prologs_.empty()) PrepareTemporaryFolder();
+    // srun would tell, but a script's user has only its output to look at.
+    if (!ready.ok() && plan_.batch())
+      std::ignore = WriteAll(notes, SupervisorLine(ready.error().message));
+    return ready;
+  }
+
+  void ChooseProgram(const Environment& environment) {
+    arguments_ = order_.commands[std::min(local_task_, order_.commands.size() - 1)].items;
+    if (container_ != nullptr) container_->Adapt(arguments_);
+    arguments_[0] = FindProgram(arguments_[0], environment, work_dir_);
   }
 
   void DieWithSupervisor() const {
@@ -217,9 +248,7 @@ class TaskStarter {
     if (local_task_ > 0) remarks_.clear();
     if (const std::string line = DescribeGpuBinding(plan_, order_, local_task_); !line.empty())
       remarks_ += line + '\n';
-    if (local_task_ >= order_.commands.size()) return;
-    arguments_ = order_.commands[local_task_].items;
-    arguments_[0] = FindProgram(arguments_[0], environment_, work_dir_);
+    if (local_task_ < order_.commands.size()) ChooseProgram(environment_);
   }
 
   void SetLimits() {
@@ -264,6 +293,7 @@ class TaskStarter {
   const StartTasks& order_;
   std::vector<StreamEnds>& ends_;
   std::vector<TaskExtras>& extras_;
+  ContainerHost* container_;  // May be null.
   int reports_;
   pid_t supervisor_;
   TaskFiles files_;
@@ -283,7 +313,7 @@ class TaskStarter {
 
 Result<Starter> ForkStarter(const RunPlan& plan, const StartTasks& order,
                             const Enclosure& enclosure, std::vector<StreamEnds> ends,
-                            std::vector<TaskExtras> extras) {
+                            std::vector<TaskExtras> extras, ContainerHost* container) {
   extras.resize(ends.size());
   ASSIGN_OR_RETURN(Pipe reports, MakePipe());
   const pid_t supervisor = getpid();
@@ -291,7 +321,7 @@ Result<Starter> ForkStarter(const RunPlan& plan, const StartTasks& order,
   const pid_t pid = enclosure.Fork(joined);
   if (pid < 0) return SystemError("cannot start a process");
   if (pid == 0) {
-    TaskStarter starter(plan, order, ends, extras, reports.write_end.get(), supervisor);
+    TaskStarter starter(plan, order, ends, extras, container, reports.write_end.get(), supervisor);
     const Status started = joined.ok() ? starter.Run() : joined;
     if (started.ok()) _exit(0);
     SendReport(reports.write_end.get(), {StartReport::kFailure},

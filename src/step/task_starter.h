@@ -21,6 +21,8 @@
 
 namespace drover {
 
+class ContainerHost;
+
 // A task's ends of those of its standard streams that lead to srun.
 using StreamEnds = std::array<Fd, 3>;
 
@@ -47,6 +49,6 @@ struct Starter {
 // signal must be blocked.
 Result<Starter> ForkStarter(const RunPlan& plan, const StartTasks& order,
                             const Enclosure& enclosure, std::vector<StreamEnds> ends,
-                            std::vector<TaskExtras> extras);
+                            std::vector<TaskExtras> extras, ContainerHost* container = nullptr);
 
 }  // namespace drover

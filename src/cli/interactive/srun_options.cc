@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "cli/common/help.h"
 #include "cli/launch/multi_prog.h"
+#include "cli/submit/container_options.h"
 #include "cli/submit/inheritance.h"
 #include "cli/submit/option_layers.h"
 #include "cli/submit/option_values.h"
@@ -328,6 +329,7 @@ void SettleLaunch(const Arguments& command, SrunOptions& options) {
   launch.input = std::exchange(request.input, "");
   launch.output = std::exchange(request.output, "");
   launch.error = std::exchange(request.error, "");
+  launch.container = ContainerOf(options);
   launch.open_mode = request.open_mode;
   launch.oom_kills_step = request.oom_kills_step;
   launch.sample_interval = request.sample_interval;
@@ -464,6 +466,7 @@ StepRequest BuildStepRequest(const SrunOptions& options, const Job* own_job) {
       .threads_per_core = asked.threads_per_core,
       .gres_binding = asked.gres_binding,
       .external_launcher = options.external_launcher,
+      .container = request.container,
   };
   // In srun's own job the list has done its work, and the step takes all the job's nodes.
   if (own_job == nullptr || request.distribution.kind == Distribution::Kind::kArbitrary)

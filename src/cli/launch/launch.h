@@ -41,6 +41,7 @@ struct LaunchOptions {
   std::optional<MpiType> mpi;
   std::optional<bool> oom_kills_step;
   std::optional<Duration> sample_interval;
+  std::optional<Shared<ContainerOptions>> container;
   int verbosity = 0;  // -Q is -1; each -v adds 1.
 };
 

@@ -197,7 +197,11 @@ void RunningStep::OnMpiFailure(std::string_view reason, std::optional<int32_t> s
 void RunningStep::OnFinished(Node& node, const Finished& finished) {
   node.link->stream().Acknowledge();
   const std::vector<uint32_t> unstarted = Retire(node);
-  if (!finished.failure.empty()) {
+  if (!finished.failure.empty() && unstarted.empty()) {
+    // The tasks ran, but their container could not be saved.
+    Complain(fmt::format("{}: {}", node.part.node, finished.failure));
+    abort_status_ = abort_status_.value_or(1);
+  } else if (!finished.failure.empty()) {
     Complain(fmt::format("{} launch failed: {}", NameTasks(node.part.tasks), finished.failure));
   }
   if (!unstarted.empty() && tasks_.any_running()) Terminate(true);

@@ -138,6 +138,7 @@ Status StepPlan::Fill(const GrantedStep& step, const Environment& environment, u
             .oom_kills_step = options.oom_kills_step.value_or(
                 grant.job->request->oom_kills_step.value_or(grant.settings.oom_kills_step)),
             .sample_interval = options.sample_interval};
+  order_.container = options.container;
   if (options.multi_prog) {
     ASSIGN_OR_RETURN(programs_, MultiProg::Load(options.command.front()));
     RETURN_IF_ERROR(programs_->Check(task_count));

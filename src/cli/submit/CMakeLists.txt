@@ -1,1 +1,1 @@
-drover_library(cli_submit cli_common)
+drover_library(cli_submit cli_common image)

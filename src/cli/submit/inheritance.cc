@@ -11,6 +11,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "cli/submit/container_options.h"
 #include "model/limit_names.h"
 #include "model/limits.h"
 
@@ -95,6 +96,7 @@ void AddOptionVariables(const JobOptions& options, Environment& environment) {
     const GivenOption* given = FindGiven(options, option);
     if (given != nullptr && !given->value.empty()) environment[variable] = given->value;
   }
+  AddContainerVariables(options, environment);
   const JobRequest& request = options.request;
   if (options.hint != CpuBinding::Hint::kNone) {
     environment["SLURM_HINT"] = FindGiven(options, "hint")->value;

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "cli/submit/container_options.h"
 #include "cli/submit/option_values.h"
 #include "model/licenses.h"
 #include "model/limit_names.h"
@@ -231,6 +232,7 @@ std::vector<Option<JobOptions>> JobOptionTable(Submitter submitter) {
   append(kSchedulingOptions);
   append(ResourceOptions());
   append(PlacementOptions());
+  append(ContainerOptionTable());
   append(UnsupportedOptions());
   for (Option<JobOptions>& option : table) {
     option.spec.variables = VariablesOf(submitter, option.spec.variables);

@@ -29,6 +29,7 @@ struct JobOptions {
   std::vector<Gres> gpus_per_node;
   CpuBinding::Hint hint = CpuBinding::Hint::kNone;
   GpuBindingChoice gpu_binding;
+  ContainerOptions container;
   std::string dependency;
   std::string clusters;
   std::optional<std::string> exported;

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/users.h"
+#include "cli/submit/container_options.h"
 #include "cli/submit/inheritance.h"
 #include "cli/submit/option_layers.h"
 #include "cli/submit/sbatch_options.h"
@@ -63,6 +64,7 @@ Result<BatchContext> GatherContext(const std::vector<SbatchOptions>& components,
       .umask = CallerUmask(),
       .limits = CallerLimits(options),
       .limits_chosen = options.propagated_limits.has_value(),
+      .container = ContainerOf(components.front()),
   };
 }
 

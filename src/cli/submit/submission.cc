@@ -13,6 +13,7 @@
 #include "base/files.h"
 #include "base/host_list.h"
 #include "base/text.h"
+#include "cli/submit/container_options.h"
 #include "cli/submit/option_values.h"
 #include "model/limits.h"
 
@@ -212,7 +213,8 @@ Status SettleOptions(const Command& command, const Arguments& arguments, JobOpti
   request.submit_line =
       fmt::format("{}{}{}", command.name, arguments.empty() ? "" : " ", Join(arguments, " "));
   request.submit_line.resize(std::min(request.submit_line.size(), kMaxTextBytes));
-  return SettleFolders(request);
+  RETURN_IF_ERROR(SettleFolders(request));
+  return SettleContainer(command, options);
 }
 
 Result<SubmitJob> BuildSubmission(const Components& components) {

@@ -10,7 +10,7 @@
 namespace drover {
 namespace {
 
-constexpr std::string_view kNoContainers = "Drover does not run containers";
+constexpr std::string_view kNoBundles = "Drover runs no OCI bundles; use --container-image";
 constexpr std::string_view kNoBurstBuffers = "Drover has no burst buffers";
 constexpr std::string_view kNoFrequency = "Drover does not set clock frequencies";
 constexpr std::string_view kNoSpecialization = "Drover does not set cores aside for the system";
@@ -66,24 +66,10 @@ constexpr auto kOptions = std::to_array<Option<JobOptions>>({
              "SBATCH_BURST_BUFFER|SALLOC_BURST_BUFFER|SLURM_BURST_BUFFER"}),
     Refused({"bbf", 0, "FILE", kNoBurstBuffers}),
     Refused({"cluster-constraint", 0, "FEATURES", "Drover has no federations"}),
-    Refused({"container", 0, "BUNDLE", kNoContainers,
-             "SBATCH_CONTAINER|SALLOC_CONTAINER|SRUN_CONTAINER"}),
-    Refused({"container-id", 0, "ID", kNoContainers,
+    Refused(
+        {"container", 0, "BUNDLE", kNoBundles, "SBATCH_CONTAINER|SALLOC_CONTAINER|SRUN_CONTAINER"}),
+    Refused({"container-id", 0, "ID", kNoBundles,
              "SBATCH_CONTAINER_ID|SALLOC_CONTAINER_ID|SRUN_CONTAINER_ID"}),
-    Refused({"container-image", 0, "IMAGE", kNoContainers,
-             "PYXIS_CONTAINER_IMAGE|PYXIS_CONTAINER_IMAGE|PYXIS_CONTAINER_IMAGE"}),
-    Refused({"container-name", 0, "NAME", kNoContainers,
-             "PYXIS_CONTAINER_NAME|PYXIS_CONTAINER_NAME|PYXIS_CONTAINER_NAME"}),
-    Refused({"container-env", 0, "NAMES", kNoContainers}),
-    Refused({"container-mounts", 0, "MOUNTS", kNoContainers}),
-    Refused({"container-save", 0, "FILE", kNoContainers}),
-    Refused({"container-unshare", 0, "NAMESPACES", kNoContainers}),
-    Refused({"container-workdir", 0, "FOLDER", kNoContainers}),
-    Refused({"container-entrypoint,no-container-entrypoint", 0, "", kNoContainers}),
-    Refused({"container-entrypoint-log", 0, "", kNoContainers}),
-    Refused({"container-mount-home,no-container-mount-home", 0, "", kNoContainers}),
-    Refused({"container-remap-root,no-container-remap-root", 0, "", kNoContainers}),
-    Refused({"container-writable,container-readonly", 0, "", kNoContainers}),
     Refused({"core-spec", 'S', "N", kNoSpecialization,
              "SBATCH_CORE_SPEC|SALLOC_CORE_SPEC|SLURM_CORE_SPEC"}),
     Refused({"cpu-freq", 0, "FREQUENCY", kNoFrequency, "||SLURM_CPU_FREQ_REQ"}),
