@@ -58,6 +58,14 @@ bool Agent::ReportFault(std::string fault) {
   return true;
 }
 
+void Agent::ReportHost(const Hardware& hardware, std::string address, uint16_t port) {
+  info_.hardware = hardware;
+  info_.address = std::move(address);
+  info_.port = port;
+  HangUp();
+  Schedule({}, [this] { Dial(); });
+}
+
 void Agent::Dial() {
   Result<std::unique_ptr<Channel>> link = surroundings_.dial();
   if (!link.ok()) return Redial(link.error().message);
@@ -73,7 +81,9 @@ void Agent::Introduce() {
   Register registration{.node = node_,
                         .info = info_,
                         .incarnation = surroundings_.runner.Incarnation(),
-                        .load = surroundings_.measure_load()};
+                        .load = surroundings_.measure_load(),
+                        .has_joined = has_joined_};
+  surroundings_.describe(registration);
   for (const Runner::Known& known : runs) registration.runs.push_back(known.run);
   link_->Send(Encode(Hello{.protocol = kProtocolVersion, .role = Hello::Role::kAgent}));
   Send(std::move(registration));
@@ -93,8 +103,8 @@ void Agent::OnFrame(std::string_view frame) {
     return Redial("it sent a " + decoded.error().message);
   }
   unanswered_beats_ = 0;
-  if (auto* welcome = std::get_if<Welcome>(&order)) {
-    OnWelcome(std::move(welcome->settings));
+  if (const auto* welcome = std::get_if<Welcome>(&order)) {
+    OnWelcome(*welcome);
   } else if (const auto* refusal = std::get_if<Refusal>(&order)) {
     Redial("it refused this node: " + refusal->reason, kWaitAfterRefusal);
   } else if (std::holds_alternative<Quit>(order)) {
@@ -108,16 +118,17 @@ void Agent::OnFrame(std::string_view frame) {
   }
 }
 
-void Agent::OnWelcome(NodeSettings settings) {
+void Agent::OnWelcome(const Welcome& welcome) {
   const bool again = welcomed();
   if (!again) {
-    LogInfo("registered as node {} of cluster {}", node_, settings.cluster_name);
+    LogInfo("registered as node {} of cluster {}", node_, welcome.settings.cluster_name);
     welcomed_at_ = surroundings_.loop.Uptime();
   }
-  settings_ = std::move(settings);
+  settings_ = welcome.settings;
+  has_joined_ = true;
   last_complaint_.clear();
   Schedule(BeatInterval(*settings_), [this] { Beat(); });
-  if (again) surroundings_.reconfigured();
+  surroundings_.on_welcome(welcome, again);
 }
 
 void Agent::Obey(const Order& order) {
@@ -128,6 +139,8 @@ void Agent::Obey(const Order& order) {
           runner.Start(held, *settings_);
         } else if constexpr (std::is_same_v<T, CheckDevices>) {
           surroundings_.check_devices(held);
+        } else if constexpr (std::is_same_v<T, RebootNode>) {
+          surroundings_.reboot(held);
         } else if constexpr (requires { runner.Obey(held); }) {
           runner.Obey(held);
         } else if constexpr (std::is_same_v<T, std::monostate>) {

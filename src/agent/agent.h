@@ -28,8 +28,11 @@ class Agent {
     // The controller has told the agent to exit. It must not destroy the agent from here.
     std::function<void()> quit;
     std::function<void(const CheckDevices&)> check_devices = [](const CheckDevices&) {};
-    // The controller has read its configuration again.
-    std::function<void()> reconfigured = [] {};
+    // Adds to a registration what the agent does not know.
+    std::function<void(Register&)> describe = [](Register&) {};
+    // `again`: on the same link, because the controller has read its configuration again.
+    std::function<void(const Welcome&, bool again)> on_welcome = [](const Welcome&, bool) {};
+    std::function<void(const RebootNode&)> reboot = [](const RebootNode&) {};
   };
 
   // Dials as soon as the loop runs, and again whenever the link is lost or refused.
@@ -44,13 +47,17 @@ class Agent {
   // Why the node can run no job, or nothing if it can again. Says whether that is news, which takes
   // a new link: orders that are on their way are lost, but for those that reconciling repeats.
   bool ReportFault(std::string fault);
+  // This takes a new link too.
+  void ReportHost(const Hardware& hardware, std::string address, uint16_t port);
+  // For the controller's log. They are lost if there is no link.
+  void Complain(std::vector<std::string> lines) { Send(ConfigComplaint{std::move(lines)}); }
 
  private:
   void Dial();
   void Introduce();
   void Send(const Report& report);
   void OnFrame(std::string_view frame);
-  void OnWelcome(NodeSettings settings);
+  void OnWelcome(const Welcome& welcome);
   void Obey(const Order& order);
   void Beat();
   void HangUp();
@@ -66,6 +73,7 @@ class Agent {
   Duration welcomed_at_{};
   Duration backoff_{};
   uint32_t unanswered_beats_ = 0;
+  bool has_joined_ = false;
   std::string last_complaint_;
 };
 

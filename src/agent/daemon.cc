@@ -3,7 +3,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,72 +17,18 @@
 #include "agent/isolation.h"
 #include "agent/node_equipment.h"
 #include "agent/supervisor_runner.h"
+#include "agent/uplink.h"
 #include "base/log.h"
 #include "base/random.h"
-#include "daemon/authenticator.h"
-#include "daemon/command_socket.h"
+#include "base/text.h"
+#include "base/users.h"
+#include "config/config_files.h"
+#include "daemon/hook_runner.h"
 #include "daemon/notify.h"
-#include "daemon/relay.h"
 #include "wire/locate.h"
 
 namespace drover {
 namespace {
-
-// The way from this host to the controller, which the host's commands take too.
-class Uplink {
- public:
-  Uplink(IoLoop& loop, ClusterConfig config, const DaemonOptions& options)
-      : loop_(loop), config_(std::move(config)), options_(options), relay_(Dialler()) {}
-
-  Status Open(const std::string& socket_name) {
-    const bool owner_only = options_.owner_only || geteuid() != 0;
-    ASSIGN_OR_RETURN(authenticator_, Authenticator::Open(loop_, config_.auth));
-    WarnIfMungeIsDown(config_.auth);
-    ASSIGN_OR_RETURN(
-        const std::string folder,
-        PrepareSocketFolder(config_.node_settings.cluster_name, config_.socket_folder, owner_only));
-    ASSIGN_OR_RETURN(commands_, CommandSocket::Open(JoinPath(folder, socket_name), owner_only));
-    commands_->Serve(loop_, *authenticator_,
-                     [this](std::unique_ptr<Channel> channel, Caller caller) {
-                       relay_.AcceptCommand(std::move(channel), std::move(caller));
-                     });
-    return {};
-  }
-
-  DialController Dialler() {
-    return [this]() -> Result<std::unique_ptr<Channel>> {
-      ASSIGN_OR_RETURN(const Endpoint controller, FindController(config_, options_));
-      return authenticator_->Dial(controller);
-    };
-  }
-
-  // Takes up a new key, controller's address or log level. The controller sends all else.
-  void Reload() {
-    if (const Status reloaded = TryReload(); !reloaded.ok()) {
-      LogError("keeping the old configuration: {}", reloaded.error().message);
-    }
-  }
-
- private:
-  Status TryReload() {
-    ASSIGN_OR_RETURN(ClusterConfig fresh, LoadDaemonConfig(config_.path, options_));
-    RETURN_IF_ERROR(authenticator_->Reload(fresh.auth));
-    config_ = std::move(fresh);
-    DaemonFiles log = config_.agent_files;
-    log.log_file.clear();
-    if (options_.verbose) log.log_level = LogLevel::kDebug;
-    FollowLogSettings(log);
-    LogInfo("read {} again", config_.path);
-    return {};
-  }
-
-  IoLoop& loop_;
-  ClusterConfig config_;
-  const DaemonOptions& options_;
-  std::unique_ptr<Authenticator> authenticator_;
-  Relay relay_;
-  std::unique_ptr<CommandSocket> commands_;
-};
 
 std::string ReportedFault(const Result<Isolation>& isolation) {
   if (isolation.ok()) return "";
@@ -88,88 +36,270 @@ std::string ReportedFault(const Result<Isolation>& isolation) {
   return isolation.error().message;
 }
 
+class NodeDaemon {
+ public:
+  NodeDaemon(IoLoop& loop, const ConfigSource& source, const ClusterConfig& config,
+             NodeIdentity identity, DaemonFiles files)
+      : loop_(loop),
+        source_(source),
+        identity_(std::move(identity)),
+        files_(std::move(files)),
+        uplink_(loop, source, config),
+        hooks_(MakeHookRunner(loop, 1)) {}
+
+  Status Open();
+
+ private:
+  const ClusterConfig& config() const { return uplink_.config(); }
+  const NodeConfig& node() const { return identity_.node; }
+  std::string TmpFolder() const {
+    return ExpandNodePath(config().node_settings.tmp_folder, node());
+  }
+
+  Status Listen();
+  void Describe(Register& registration) const;
+  void OnWelcome(const Welcome& welcome, bool again);
+  void Reload();
+  void FollowConfig(const NodeConfig& before, const std::string& tmp_before);
+  void CheckDevicesAgain(bool forget_faults);
+  void CompareConfig();
+  void Complain(std::string_view what, const Error& why);
+  void Reboot(const RebootNode& order);
+
+  IoLoop& loop_;
+  const ConfigSource& source_;
+  NodeIdentity identity_;
+  const DaemonFiles files_;
+  Uplink uplink_;
+  std::unique_ptr<HookRunner> hooks_;
+  HeldScope scope_;
+  std::unique_ptr<SupervisorRunner> runner_;
+  // By configured port. An earlier one stays open, since running steps' streams resume there.
+  struct Port {
+    std::unique_ptr<Listener> listener;
+    std::string address;
+    uint16_t number = 0;
+  };
+  std::map<uint16_t, Port> ports_;
+  std::optional<NodeEquipment> equipment_;
+  std::optional<Agent> agent_;
+  Shared<ConfigFiles> controllers_files_;  // Null until the first Welcome.
+  Time last_reboot_order_;
+};
+
+Status NodeDaemon::Open() {
+  RETURN_IF_ERROR(MakeFolders(files_.folder, 0755));
+  RETURN_IF_ERROR(uplink_.Open(AgentSocketName(node())));
+  ASSIGN_OR_RETURN(DeviceSurvey::Plan plan, PlanSurvey(config(), node(), files_.folder));
+  RETURN_IF_ERROR(Listen());
+  const Result<Isolation> isolation = PrepareIsolation(config(), node(), scope_);
+  ASSIGN_OR_RETURN(runner_, SupervisorRunner::Open(loop_, {.node = node().name,
+                                                           .spool_folder = files_.folder,
+                                                           .config_path = config().path}));
+  AgentInfo info = DescribeHost(TmpFolder());
+  info.address = ports_.at(node().port).address;
+  info.port = ports_.at(node().port).number;
+  info.fault = ReportedFault(isolation);
+  equipment_.emplace(
+      loop_, *runner_, node(), std::move(plan), isolation,
+      AddressOf(node().name, config().topology),
+      [this](const std::vector<Device>& devices) { agent_->ReportDevices(devices); });
+  info.devices = equipment_->devices();
+  loop_.OnSignal(SIGHUP, [this] {
+    const ReloadNotice notice;
+    Reload();
+    CompareConfig();
+  });
+  agent_.emplace(
+      node().name, std::move(info),
+      Agent::Surroundings{
+          .loop = loop_,
+          .runner = *runner_,
+          .dial = uplink_.Dialler(),
+          .measure_load = MeasureLoad,
+          .random_bytes = RandomBytes,
+          .quit = [this] { loop_.Stop(); },
+          .check_devices =
+              [this](const CheckDevices& order) { CheckDevicesAgain(order.forget_faults); },
+          .describe = [this](Register& registration) { Describe(registration); },
+          .on_welcome = [this](const Welcome& welcome, bool again) { OnWelcome(welcome, again); },
+          .reboot = [this](const RebootNode& order) { Reboot(order); }});
+  return {};
+}
+
+Status NodeDaemon::Listen() {
+  if (ports_.contains(node().port)) return {};
+  ASSIGN_OR_RETURN(TcpPort port, ListenAsAgent(node(), source_.options()));
+  ports_[node().port] = {
+      Listener::Create(loop_, std::move(port.socket),
+                       [this](Fd socket) { runner_->AcceptStream(std::move(socket)); }),
+      port.address, port.number};
+  return {};
+}
+
+void NodeDaemon::Describe(Register& registration) const {
+  registration.config_digest = source_.DigestOf(config());
+  registration.claims_reboot = identity_.claims_reboot && !registration.has_joined;
+  if (identity_.defines_node) registration.definition = node();
+  if (!identity_.defines_node && !node().cloud) return;
+  registration.hostname =
+      identity_.stated_hostname.empty() ? ShortHostName() : identity_.stated_hostname;
+  registration.source_address = identity_.stated_address.empty()
+                                    ? FindSourceAddress(config(), source_.options())
+                                    : identity_.stated_address;
+}
+
+// It comes before any order that the new configuration applies to.
+void NodeDaemon::OnWelcome(const Welcome& welcome, bool again) {
+  if (welcome.files) {
+    controllers_files_ = Share(*welcome.files);
+  } else if (!again) {
+    controllers_files_ = config().files;
+  }
+  if (welcome.files && source_.is_fetched()) {
+    if (const Status stored = source_.Store(*welcome.files); !stored.ok())
+      return Complain("keeping the old configuration", stored.error());
+  }
+  // What `scontrol create` said of the node holds, whatever its agent would say.
+  const bool redefined =
+      welcome.node && welcome.node->dynamic &&
+      (welcome.node->hardware != node().hardware || welcome.node->gres != node().gres);
+  if (redefined) {
+    identity_.node.hardware = welcome.node->hardware;
+    identity_.node.gres = welcome.node->gres;
+  }
+  if (!again && !welcome.files && !redefined) return;
+  Reload();
+  CompareConfig();
+}
+
+void NodeDaemon::Reload() {
+  const NodeConfig before = node();
+  const std::string tmp_before = TmpFolder();
+  if (const Status read = uplink_.Reload(); !read.ok())
+    return Complain("keeping the old configuration", read.error());
+  const auto listed = std::ranges::find(config().nodes, node().name, &NodeConfig::name);
+  if (listed != config().nodes.end() && !identity_.defines_node) identity_.node = *listed;
+  const DaemonFiles files = AgentFiles(config(), node(), source_.options());
+  FollowLogSettings(files);
+  if (files.folder != files_.folder || files.pid_file != files_.pid_file) {
+    Complain("SlurmdSpoolDir and SlurmdPidFile", Fail("they change when slurmd is restarted"));
+  }
+  CheckDevicesAgain(false);
+  FollowConfig(before, tmp_before);
+}
+
+// What changes here takes a new registration, so it comes after all complaints.
+void NodeDaemon::FollowConfig(const NodeConfig& before, const std::string& tmp_before) {
+  if (const Status listening = Listen(); !listening.ok()) {
+    Complain("keeping the old port", listening.error());
+    identity_.node.port = before.port;
+  }
+  const Result<Isolation> isolation = PrepareIsolation(config(), node(), scope_);
+  equipment_->Isolate(isolation);
+  agent_->ReportFault(ReportedFault(isolation));
+  if (node().port == before.port && TmpFolder() == tmp_before) return;
+  const Port& port = ports_.at(node().port);
+  agent_->ReportHost(FindHardware(TmpFolder()), port.address, port.number);
+}
+
+void NodeDaemon::CheckDevicesAgain(bool forget_faults) {
+  if (const Status read = equipment_->Reload(config(), node(), forget_faults); !read.ok())
+    Complain("keeping the old list of devices", read.error());
+}
+
+void NodeDaemon::CompareConfig() {
+  if (!controllers_files_) return;
+  std::vector<std::string> lines = DescribeDifferences(*config().files, *controllers_files_);
+  if (lines.empty()) return;
+  lines.insert(lines.begin(),
+               fmt::format("{} differs from the controller's; copy that, or use --conf-server",
+                           config().path));
+  for (const std::string& line : lines) LogWarning("{}", line);
+  agent_->Complain(std::move(lines));
+}
+
+void NodeDaemon::Complain(std::string_view what, const Error& why) {
+  const std::string text = fmt::format("{}: {}", what, why.message);
+  LogError("{}", text);
+  agent_->Complain(Split(text, '\n'));
+}
+
+// A shell runs it, since sites give it arguments, as in "/sbin/shutdown -r now".
+void NodeDaemon::Reboot(const RebootNode& order) {
+  if (std::exchange(last_reboot_order_, order.issued) == order.issued) return;
+  LogInfo("rebooting on the controller's order, with {}", order.program);
+  hooks_->Run({.setting = "RebootProgram",
+               .program = "/bin/sh",
+               .arguments = {"-c", order.program},
+               .environment = {"SLURM_CONF=" + config().path, "SLURMD_NODENAME=" + node().name},
+               .time_limit = order.time_limit},
+              [this, program = order.program](const HookOutcome& outcome) {
+                if (outcome.ok()) return;
+                const Hook named{.setting = "RebootProgram", .program = program};
+                Complain("cannot reboot", Fail("{}", DescribeFailure(named, outcome)));
+              });
+}
+
+DaemonFiles RelayFiles(const ClusterConfig& config, const std::string& folder,
+                       const DaemonOptions& options) {
+  DaemonFiles files = config.agent_files;
+  files.pid_file = JoinPath(folder, "sackd.pid");
+  files.log_file = options.log_file;
+  if (files.log_file.empty() && !options.foreground) files.log_file = JoinPath(folder, "sackd.log");
+  if (options.verbose) files.log_level = LogLevel::kDebug;
+  return files;
+}
+
 }  // namespace
 
-Status RunAgentDaemon(const ClusterConfig& config, const NodeConfig& node,
-                      const DaemonOptions& options, const OnReady& on_ready) {
-  const DaemonFiles files = AgentFiles(config, node, options);
+Status RunAgentDaemon(const ConfigSource& source, const ClusterConfig& config,
+                      const NodeIdentity& identity, const OnReady& on_ready) {
+  const DaemonOptions& options = source.options();
+  const DaemonFiles files = AgentFiles(config, identity.node, options);
   return RunDaemon("slurmd", files, geteuid(), options.owner_only, [&](IoLoop& loop) -> Status {
-    RETURN_IF_ERROR(MakeFolders(files.folder, 0755));
-    Uplink uplink(loop, config, options);
-    RETURN_IF_ERROR(uplink.Open(AgentSocketName(node)));
-    ASSIGN_OR_RETURN(DeviceSurvey::Plan plan, PlanSurvey(config, node, files.folder));
-    ASSIGN_OR_RETURN(TcpPort port, ListenAsAgent(node, options));
-    HeldScope scope;
-    const Result<Isolation> isolation = PrepareIsolation(config, node, scope);
-    ASSIGN_OR_RETURN(
-        const std::unique_ptr<SupervisorRunner> runner,
-        SupervisorRunner::Open(
-            loop, {.node = node.name, .spool_folder = files.folder, .config_path = config.path}));
-    const auto streams = Listener::Create(
-        loop, std::move(port.socket), [&](Fd socket) { runner->AcceptStream(std::move(socket)); });
-    AgentInfo info = DescribeHost(ExpandNodePath(config.node_settings.tmp_folder, node));
-    info.address = port.address;
-    info.port = port.number;
-    info.fault = ReportedFault(isolation);
-    std::optional<Agent> agent;
-    NodeEquipment equipment(
-        loop, *runner, node, std::move(plan), isolation, AddressOf(node.name, config.topology),
-        [&](const std::vector<Device>& devices) { agent->ReportDevices(devices); });
-    info.devices = equipment.devices();
-    const auto check_devices = [&](const CheckDevices& order) {
-      equipment.Reload(LoadDaemonConfig(config.path, options), order.forget_faults);
-    };
-    const auto check_isolation = [&] {
-      const Result<ClusterConfig> read = LoadDaemonConfig(config.path, options);
-      if (!read.ok()) return LogError("keeping the old isolation: {}", read.error().message);
-      const Result<Isolation> fresh = PrepareIsolation(*read, node, scope);
-      equipment.Isolate(fresh);
-      if (agent->ReportFault(ReportedFault(fresh))) check_devices({});
-    };
-    loop.OnSignal(SIGHUP, [&] {
-      const ReloadNotice notice;
-      uplink.Reload();
-      check_isolation();
-      check_devices({});
-    });
-    agent.emplace(node.name, std::move(info),
-                  Agent::Surroundings{.loop = loop,
-                                      .runner = *runner,
-                                      .dial = uplink.Dialler(),
-                                      .measure_load = MeasureLoad,
-                                      .random_bytes = RandomBytes,
-                                      .quit = [&] { loop.Stop(); },
-                                      .check_devices = check_devices,
-                                      .reconfigured = check_isolation});
+    NodeDaemon daemon(loop, source, config, identity, files);
+    RETURN_IF_ERROR(daemon.Open());
     on_ready();
     loop.Run();
     return {};
   });
 }
 
-Status RunRelayDaemon(const ClusterConfig& config, const DaemonOptions& options,
+Status RunRelayDaemon(const ConfigSource& source, const ClusterConfig& config,
                       const OnReady& on_ready) {
+  const DaemonOptions& options = source.options();
   umask(022);
   ASSIGN_OR_RETURN(const std::string folder,
                    PrepareSocketFolder(config.node_settings.cluster_name, config.socket_folder,
                                        options.owner_only));
-  DaemonFiles files{.pid_file = JoinPath(folder, "sackd.pid"),
-                    .log_file = options.log_file,
-                    .log_level = options.verbose ? LogLevel::kDebug : config.agent_files.log_level,
-                    .syslog_level = config.agent_files.syslog_level,
-                    .log_time_format = config.agent_files.log_time_format};
-  if (files.log_file.empty() && !options.foreground) files.log_file = JoinPath(folder, "sackd.log");
-  return RunDaemon("sackd", files, geteuid(), options.owner_only, [&](IoLoop& loop) -> Status {
-    Uplink uplink(loop, config, options);
+  const auto serve = [&](IoLoop& loop) -> Status {
+    Uplink uplink(loop, source, config);
     RETURN_IF_ERROR(uplink.Open("sackd.sock"));
+    const auto reload = [&](Status status) {
+      if (status.ok()) status = uplink.Reload();
+      if (!status.ok())
+        return LogError("keeping the old configuration: {}", status.error().message);
+      FollowLogSettings(RelayFiles(uplink.config(), folder, options));
+    };
     loop.OnSignal(SIGHUP, [&] {
       const ReloadNotice notice;
-      uplink.Reload();
+      reload({});
     });
+    std::optional<ConfigFollower> follower;
+    if (source.is_fetched()) {
+      follower.emplace(
+          loop, ConfigFollower::Handlers{
+                    .dial = uplink.Dialler(),
+                    .digest = [&] { return source.DigestOf(uplink.config()); },
+                    .on_files = [&](const ConfigFiles& files) { reload(source.Store(files)); }});
+    }
     on_ready();
     loop.Run();
     return {};
-  });
+  };
+  return RunDaemon("sackd", RelayFiles(config, folder, options), geteuid(), options.owner_only,
+                   serve);
 }
 
 }  // namespace drover

@@ -40,12 +40,12 @@ NodeEquipment::NodeEquipment(Loop& loop, SupervisorRunner& runner, NodeConfig no
   Equip();
 }
 
-void NodeEquipment::Reload(const Result<ClusterConfig>& config, bool forget_faults) {
-  if (const Status read = ReadPlan(config); !read.ok()) {
-    LogError("keeping the old list of devices: {}", read.error().message);
-  }
+Status NodeEquipment::Reload(const ClusterConfig& config, const NodeConfig& node,
+                             bool forget_faults) {
+  Status read = ReadPlan(config, node);
   Equip();
   watch_.Rediscover(plan_, forget_faults);
+  return read;
 }
 
 void NodeEquipment::Isolate(Result<Isolation> isolation) {
@@ -53,13 +53,10 @@ void NodeEquipment::Isolate(Result<Isolation> isolation) {
   Equip();
 }
 
-Status NodeEquipment::ReadPlan(const Result<ClusterConfig>& config) {
-  RETURN_IF_ERROR(config);
-  const auto node = std::ranges::find(config->nodes, node_.name, &NodeConfig::name);
-  if (node == config->nodes.end()) return Fail("{} has no node {}", config->path, node_.name);
-  ASSIGN_OR_RETURN(plan_, PlanSurvey(*config, *node, ParentFolder(plan_.roster_path)));
-  node_ = *node;
-  place_ = AddressOf(node_.name, config->topology);
+Status NodeEquipment::ReadPlan(const ClusterConfig& config, const NodeConfig& node) {
+  ASSIGN_OR_RETURN(plan_, PlanSurvey(config, node, ParentFolder(plan_.roster_path)));
+  node_ = node;
+  place_ = AddressOf(node_.name, config.topology);
   return {};
 }
 

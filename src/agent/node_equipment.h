@@ -24,13 +24,13 @@ class NodeEquipment {
 
   const std::vector<Device>& devices() const { return watch_.devices(); }
   // Looks at the devices again. If the files are in error, it is with what they said before.
-  void Reload(const Result<ClusterConfig>& config, bool forget_faults);
+  Status Reload(const ClusterConfig& config, const NodeConfig& node, bool forget_faults);
   // After an error the last good one stays, for the steps of running jobs. Without one, nothing
   // runs.
   void Isolate(Result<Isolation> isolation);
 
  private:
-  Status ReadPlan(const Result<ClusterConfig>& config);
+  Status ReadPlan(const ClusterConfig& config, const NodeConfig& node);
   void Equip();
 
   SupervisorRunner& runner_;

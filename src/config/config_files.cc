@@ -16,7 +16,10 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "config/cgroup_conf.h"
 #include "config/conf_lines.h"
+#include "config/gres_conf.h"
+#include "model/node_policy.h"
 
 namespace drover {
 namespace {
@@ -216,6 +219,27 @@ size_t SizeOf(const ConfigFiles& files) {
   size_t bytes = 0;
   for (const ConfigFile& file : files.files) bytes += file.name.size() + file.text.size();
   return bytes;
+}
+
+Status CheckFilesForNodes(const ClusterConfig& config) {
+  if (!config.node_policy->configless) return {};
+  if (SizeOf(*config.files) > kMaxSharedConfigBytes) {
+    return Fail("the files for the nodes come to more than {} MiB; use host lists",
+                kMaxSharedConfigBytes >> 20);
+  }
+  RETURN_IF_ERROR(LoadCgroupConfig(config.path));
+  const std::string path = JoinPath(ParentFolder(config.path), "gres.conf");
+  const Result<std::string> text = ReadFile(path, kMaxConfigBytes);
+  if (!text.ok()) return {};
+  Findings findings;
+  const std::vector<ConfLine> lines = ReadConfLines(*text, path, LinesWanted::kAll, findings);
+  RETURN_IF_ERROR(findings.ToStatus());
+  for (const NodeConfig& node : config.nodes) {
+    Findings own;
+    ReadGresConf(lines, config, node, own);
+    RETURN_IF_ERROR(own.ToStatus());
+  }
+  return {};
 }
 
 std::vector<std::string> DescribeDifferences(const ConfigFiles& own,

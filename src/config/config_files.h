@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "model/cluster_config.h"
 #include "model/config_files.h"
 
 namespace drover {
@@ -16,6 +17,9 @@ inline constexpr size_t kMaxSharedConfigBytes = size_t{15} << 20;
 // can't be read is left out, and named in `notes`. slurmdbd.conf and keys are never among them.
 ConfigFiles GatherConfigFiles(const std::string& path, std::vector<std::string>& notes);
 size_t SizeOf(const ConfigFiles& files);
+
+// With enable_configless: fails if nodes could not be sent `config.files`, or could not use them.
+Status CheckFilesForNodes(const ClusterConfig& config);
 
 // A sentence for each line of the common files that only one side has, up to a limit. Comments and
 // blanks do not count.

@@ -4,7 +4,11 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "config/config_files.h"
+#include "core/inventory.h"
+#include "core/node_power.h"
 #include "core/nodes.h"
+#include "model/node_policy.h"
 #include "wire/messages.h"
 
 namespace drover {
@@ -12,6 +16,8 @@ namespace {
 
 constexpr size_t kMaxMissedOrders = 1024;
 constexpr Duration kTimeToRegister = std::chrono::seconds(30);
+// An agent speaks at least every ten seconds.
+constexpr Duration kSilenceBeforeTakeover = std::chrono::seconds(15);
 // Checks further apart than this mean that the controller was not listening.
 constexpr Duration kLongestGapBetweenChecks = std::chrono::seconds(5);
 
@@ -60,7 +66,12 @@ void AgentLinks::OnFrame(uint64_t id, std::string_view frame) {
     return Drop(id);
   }
   if (link.node.empty()) {
-    if (const auto* registration = std::get_if<Register>(&report)) OnRegister(id, *registration);
+    if (const auto* registration = std::get_if<Register>(&report))
+      OnRegister(id, *registration);
+    else if (const auto* fetch = std::get_if<FetchConfig>(&report))
+      OnFetch(link, *fetch);
+    else if (const auto* claim = std::get_if<ClaimFutureNode>(&report))
+      OnClaim(link, *claim);
     return;
   }
   NodeNamed(link.node).last_heard = loop_.Uptime();
@@ -77,7 +88,60 @@ void AgentLinks::OnFrame(uint64_t id, std::string_view frame) {
     turns_.Join();
     for (const std::string& line : NodeDevicesChanged(cluster_, link.node, *changed))
       LogWarning("{}", line);
+  } else if (const auto* complaint = std::get_if<ConfigComplaint>(&report)) {
+    for (const std::string& line : complaint->lines) LogWarning("node {}: {}", link.node, line);
   }
+}
+
+void AgentLinks::AddFilesIfNew(Link& link, Welcome& welcome) const {
+  const Shared<ConfigFiles>& files = cluster_.config().files;
+  if (!files || link.config_digest == files->digest || link.config_digest == files->common_digest ||
+      SizeOf(*files) > kMaxSharedConfigBytes)
+    return;
+  welcome.files = *files;
+  link.config_digest = files->digest;
+}
+
+void AgentLinks::OnFetch(Link& link, const FetchConfig& fetch) {
+  if (!cluster_.config().node_policy->configless) {
+    return link.channel->Send(Encode(Order(
+        Refusal{fmt::format("add SlurmctldParameters=enable_configless to the controller's {}",
+                            cluster_.config().path)})));
+  }
+  link.config_digest = fetch.config_digest;
+  link.follows_config = true;
+  Welcome welcome;
+  AddFilesIfNew(link, welcome);
+  link.channel->Send(Encode(Order(std::move(welcome))));
+}
+
+void AgentLinks::ShareConfig() {
+  for (auto& [id, link] : links_) {
+    if (link.follows_config) OnFetch(link, {link.config_digest});
+  }
+}
+
+void AgentLinks::OnClaim(Link& link, const ClaimFutureNode& claim) {
+  turns_.Join();
+  const Result<NodeConfig> node = ClaimNode(cluster_, claim);
+  turns_.EndNow();
+  if (!node.ok()) return link.channel->Send(Encode(Order(Refusal{node.error().message})));
+  LogInfo("host {} is to be node {}", claim.hostname, node->name);
+  link.channel->Send(Encode(Order(Welcome{.node = *node})));
+}
+
+// Either two hosts claim the name, or it has rebooted or moved, and then the old link breaks or
+// falls silent.
+bool AgentLinks::IsTaken(const Register& report) {
+  const auto node = nodes_.find(report.node);
+  if (node == nodes_.end() || node->second.link == 0 ||
+      cluster_.RecordOf(report.node).incarnation == report.incarnation ||
+      loop_.Uptime() - node->second.last_heard > kSilenceBeforeTakeover)
+    return false;
+  LogWarning("a second agent claims to be node {}; it must wait until the first has gone",
+             report.node);
+  links_.at(node->second.link).channel->Send(Encode(Order(Heartbeat())));
+  return true;
 }
 
 // The jobs of a node that has left slurm.conf were requeued or ended, and must not go on there.
@@ -94,22 +158,14 @@ void AgentLinks::KillRunsOfRemovedNode(Channel& agent, const Register& report) {
 }
 
 void AgentLinks::OnRegister(uint64_t id, const Register& report) {
-  if (cluster_.FindNode(report.node) == nullptr) {
-    const std::string reason = fmt::format(
-        "node {} is not in the controller's {}; add it there and run `scontrol reconfigure`",
-        Quoted(report.node), cluster_.config().path);
-    LogError("{}", reason);
+  if (IsTaken(report)) return Drop(id);
+  turns_.Join();
+  if (const Status admitted = AdmitNode(cluster_, report); !admitted.ok()) {
+    LogError("refusing node {}: {}", report.node, admitted.error().message);
     KillRunsOfRemovedNode(*links_.at(id).channel, report);
-    return links_.at(id).channel->Send(Encode(Order(Refusal{reason})));
+    return links_.at(id).channel->Send(Encode(Order(Refusal{admitted.error().message})));
   }
   Node& node = NodeNamed(report.node);
-  if (node.link != 0 && cluster_.RecordOf(report.node).incarnation != report.incarnation) {
-    // Either two hosts claim the name, or it has rebooted, and then this breaks the old link.
-    LogWarning("a second agent claims to be node {}; it must wait until the first has gone",
-               report.node);
-    links_.at(node.link).channel->Send(Encode(Order(Heartbeat())));
-    return Drop(id);
-  }
   if (node.link != 0) Drop(node.link);
   // Orders decided before now must not reach the new link, where reconciling repeats them.
   turns_.EndNow();
@@ -117,6 +173,7 @@ void AgentLinks::OnRegister(uint64_t id, const Register& report) {
   node.last_heard = loop_.Uptime();
   node.silent = false;
   links_.at(id).node = report.node;
+  links_.at(id).config_digest = report.config_digest;
   turns_.Join();
   const std::string warnings = RegisterNode(cluster_, report);
   for (Order& order : std::exchange(node.missed, {})) cluster_.Send(report.node, std::move(order));
@@ -130,6 +187,15 @@ void AgentLinks::Deliver(std::vector<Dispatch> orders) {
 
 void AgentLinks::DeliverOne(Dispatch& dispatch) {
   Node& node = NodeNamed(dispatch.node);
+  if (std::holds_alternative<Refusal>(dispatch.order)) {
+    if (node.link != 0) {
+      links_.at(node.link).channel->Send(Encode(dispatch.order));
+      Drop(node.link);
+    }
+    // Unless it is about to be made again.
+    if (cluster_.FindNode(dispatch.node) == nullptr) nodes_.erase(dispatch.node);
+    return;
+  }
   if (node.link == 0) {
     const bool once_only = std::holds_alternative<SignalRun>(dispatch.order) ||
                            std::holds_alternative<Notify>(dispatch.order) ||
@@ -140,6 +206,8 @@ void AgentLinks::DeliverOne(Dispatch& dispatch) {
   }
   Link& link = links_.at(node.link);
   link.welcomed = true;
+  auto* welcome = std::get_if<Welcome>(&dispatch.order);
+  if (welcome != nullptr && !link.config_digest.empty()) AddFilesIfNew(link, *welcome);
   auto* launch = std::get_if<Launch>(&dispatch.order);
   Status status = dispatch.content ? journal_.FillContent(*dispatch.content, *launch) : Status();
   const std::string frame = Encode(dispatch.order);
@@ -166,6 +234,12 @@ void AgentLinks::CheckSilence() {
     Node& node = NodeNamed(config.name);
     if (gap > kLongestGapBetweenChecks) node.last_heard = now;
     if (limit == Duration() || node.silent || now - node.last_heard < limit) continue;
+    if (PhaseOf(cluster_, config) != NodePower::Phase::kUp ||
+        (config.initial_state == NodeConfig::InitialState::kFuture && node.link == 0)) {
+      if (node.link != 0) Drop(node.link);
+      node.last_heard = now;
+      continue;
+    }
     LogWarning("node {} has been silent for SlurmdTimeout", config.name);
     node.silent = true;
     if (node.link != 0) Drop(node.link);

@@ -26,6 +26,8 @@ class AgentLinks {
   // About once a second.
   void CheckSilence();
   void SendToAll(const Order& order);
+  // To those that only follow it. Agents get it with their Welcome.
+  void ShareConfig();
 
  private:
   struct Link {
@@ -33,6 +35,8 @@ class AgentLinks {
     std::string node;  // Empty until it has registered.
     bool welcomed = false;
     Duration accepted{};
+    std::string config_digest;  // Of the files that it is known to have.
+    bool follows_config = false;
   };
 
   struct Node {
@@ -47,6 +51,10 @@ class AgentLinks {
   void OnFrame(uint64_t id, std::string_view frame);
   void KillRunsOfRemovedNode(Channel& agent, const Register& report);
   void OnRegister(uint64_t id, const Register& report);
+  void OnFetch(Link& link, const FetchConfig& fetch);
+  void OnClaim(Link& link, const ClaimFutureNode& claim);
+  bool IsTaken(const Register& report);
+  void AddFilesIfNew(Link& link, Welcome& welcome) const;
   void Drop(uint64_t id);
   void DeliverOne(Dispatch& dispatch);
 

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "controller/agent_links.h"
 #include "controller/journal.h"
+#include "controller/node_programs.h"
 #include "controller/sessions.h"
 #include "controller/tally.h"
 #include "core/lifecycle.h"
@@ -33,6 +34,7 @@ class RunningController final : public Controller, Turns, Administration {
         cluster_(std::move(config), std::move(state), loop_.Now()),
         tally_(cluster_),
         agents_(loop_, *this, cluster_, *journal_),
+        node_programs_(*this, cluster_, surroundings_.node_hooks),
         sessions_(surroundings_, *this, *this, cluster_, *journal_, std::move(reader),
                   *directory_store_, tally_) {
     Join();
@@ -112,6 +114,7 @@ class RunningController final : public Controller, Turns, Administration {
     if (const Status committed = journal_->Commit(effects, cluster_); !committed.ok())
       return Stop(committed);
     if (std::exchange(census_due_, false)) journal_->history().TakeCensus(cluster_);
+    inventory_changed_ = inventory_changed_ || AltersInventory(effects.batch);
     tally_.CountJobs(effects);
     // Queries take their views first, while the state is still exactly what is on disk.
     sessions_.Release();
@@ -120,6 +123,7 @@ class RunningController final : public Controller, Turns, Administration {
       if (ending_->request.agents_too) agents_.SendToAll(Quit());
       return Stop({});
     }
+    node_programs_.RunDue();
     if (more) Join();
     ArmWake();
   }
@@ -139,6 +143,8 @@ class RunningController final : public Controller, Turns, Administration {
     tick_ = loop_.After(kTick, [this] { Tick(); });
     Join();
     agents_.CheckSilence();
+    node_programs_.Tend();
+    if (std::exchange(inventory_changed_, false)) census_due_ = true;
     sessions_.CheckAttendance();
   }
 
@@ -147,15 +153,15 @@ class RunningController final : public Controller, Turns, Administration {
     const ClusterConfig& old = cluster_.config();
     if (fresh.node_settings.cluster_name != old.node_settings.cluster_name ||
         fresh.controller_files.folder != old.controller_files.folder ||
-        fresh.controller_port != old.controller_port || fresh.slurm_uid != old.slurm_uid ||
-        fresh.socket_folder != old.socket_folder) {
+        fresh.slurm_uid != old.slurm_uid || fresh.socket_folder != old.socket_folder) {
       return Fail(
-          "ClusterName, StateSaveLocation, SlurmctldPort, SlurmUser and "
+          "ClusterName, StateSaveLocation, SlurmUser and "
           "DroverSocketDir change only with a restart of the daemons");
     }
     if (surroundings_.adopt_config) RETURN_IF_ERROR(surroundings_.adopt_config(fresh));
     Join();
     ChangeConfig(cluster_, std::move(fresh));
+    agents_.ShareConfig();
     census_due_ = true;
     LogInfo("read {} again", cluster_.config().path);
     return {};
@@ -198,10 +204,12 @@ class RunningController final : public Controller, Turns, Administration {
   Cluster cluster_;
   Tally tally_;
   AgentLinks agents_;
+  NodePrograms node_programs_;
   Sessions sessions_;
   std::map<uint64_t, Newcomer> newcomers_;  // Whose Hello is still to be read.
   uint64_t last_newcomer_ = 0;
   bool census_due_ = true;
+  bool inventory_changed_ = false;  // Since the last tick.
   bool in_turn_ = false;
   bool stopped_ = false;
   std::optional<Ending> ending_;

@@ -15,6 +15,8 @@
 
 namespace drover {
 
+class HookRunner;
+
 // Belongs to its loop's thread. To end it: stop the loop, destroy the workers, then destroy it.
 class Controller {
  public:
@@ -34,6 +36,8 @@ class Controller {
     size_t descriptors = SIZE_MAX;
     // Optional. Is shown a configuration that is about to take effect, and may refuse it.
     std::function<Status(const ClusterConfig& fresh)> adopt_config;
+    // Optional. For SuspendProgram and the like, which must not wait behind other hooks.
+    HookRunner* node_hooks = nullptr;
   };
 
   static Result<std::unique_ptr<Controller>> Start(ClusterConfig config, Surroundings surroundings);

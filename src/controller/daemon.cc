@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <map>
 #include <memory>
 #include <string>
 #include <utility>
@@ -11,9 +12,11 @@
 #include "base/log.h"
 #include "base/random.h"
 #include "base/users.h"
+#include "config/config_files.h"
 #include "controller/controller.h"
 #include "daemon/authenticator.h"
 #include "daemon/command_socket.h"
+#include "daemon/hook_runner.h"
 #include "daemon/key_file.h"
 #include "daemon/notify.h"
 #include "daemon/service_user.h"
@@ -21,6 +24,8 @@
 
 namespace drover {
 namespace {
+
+constexpr size_t kMaxNodePrograms = 256;
 
 bool ChangesUser(const ClusterConfig& config) { return config.slurm_uid != geteuid(); }
 
@@ -153,7 +158,23 @@ Status Serve(IoLoop& loop, const ClusterConfig& config, const DaemonOptions& opt
                                               loop.Stop();
                                             },
                                         .descriptors = DescriptorLimit()};
+  const std::unique_ptr<HookRunner> node_hooks = MakeHookRunner(loop, kMaxNodePrograms);
+  surroundings.node_hooks = node_hooks.get();
+  // By configured port. An earlier one stays open, for the hosts that have not heard of the change.
+  std::map<uint16_t, std::unique_ptr<Listener>> ports;
+  const auto serve = [&](uint16_t configured, TcpPort port) {
+    LogInfo("serving cluster {} on port {}", config.node_settings.cluster_name, port.number);
+    ports[configured] = opened.authenticator->Serve(
+        std::move(port.socket), [&](std::unique_ptr<Channel> channel, Peer peer) {
+          controller->AcceptPeer(std::move(channel), std::move(peer));
+        });
+  };
   surroundings.adopt_config = [&](const ClusterConfig& fresh) -> Status {
+    RETURN_IF_ERROR(CheckFilesForNodes(fresh));
+    if (!ports.contains(fresh.controller_port)) {
+      ASSIGN_OR_RETURN(TcpPort port, ListenAsController(fresh, options));
+      serve(fresh.controller_port, std::move(port));
+    }
     RETURN_IF_ERROR(opened.authenticator->Reload(fresh.auth));
     FollowLogSettings(fresh.controller_files);
     return {};
@@ -165,17 +186,13 @@ Status Serve(IoLoop& loop, const ClusterConfig& config, const DaemonOptions& opt
                   [&](std::unique_ptr<Channel> channel, Caller caller) {
                     controller->AcceptCommand(std::move(channel), std::move(caller));
                   });
-  const auto daemons = opened.authenticator->Serve(
-      std::move(opened.port.socket), [&](std::unique_ptr<Channel> channel, Peer peer) {
-        controller->AcceptPeer(std::move(channel), std::move(peer));
-      });
   loop.OnSignal(SIGHUP, [&] {
     const ReloadNotice notice;
     if (const Status reloaded = controller->Reload(); !reloaded.ok()) {
       LogError("keeping the old configuration: {}", reloaded.error().message);
     }
   });
-  LogInfo("serving cluster {} on port {}", config.node_settings.cluster_name, opened.port.number);
+  serve(config.controller_port, std::move(opened.port));
   on_ready();
   loop.Run();
   return outcome;

@@ -19,9 +19,11 @@ void MoveOnto(std::vector<T>& from, std::vector<T>& to) {
   to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
 }
 
-NodeService ServiceOf(const NodeCondition& condition) {
-  if (condition.down) return NodeService::kDown;
-  return condition.drain ? NodeService::kDrain : NodeService::kUp;
+// A node that is powered down is out of service by plan, as a FUTURE one is.
+NodeService ServiceOf(const NodeRecord& record) {
+  if (record.condition.down) return NodeService::kDown;
+  if (record.condition.drain) return NodeService::kDrain;
+  return record.power.phase == NodePower::Phase::kOff ? NodeService::kFuture : NodeService::kUp;
 }
 
 // A node bills what it would in the dearest of its partitions.
@@ -45,12 +47,10 @@ HistoryChanges::NodeChanges CensusOf(const Cluster& cluster) {
   std::map<std::string_view, Tres> sizes = SizesOfNodes(cluster);
   census.nodes.reserve(cluster.config().nodes.size() + 1);
   for (const NodeConfig& node : cluster.config().nodes) {
-    const bool future = node.initial_state == NodeConfig::InitialState::kFuture &&
-                        !cluster.state().nodes.contains(node.name);
-    census.nodes.push_back(
-        {node.name,
-         future ? NodeService::kFuture : ServiceOf(cluster.RecordOf(node.name).condition),
-         std::move(sizes[node.name])});
+    const bool future = node.initial_state == NodeConfig::InitialState::kFuture;
+    census.nodes.push_back({node.name,
+                            future ? NodeService::kFuture : ServiceOf(cluster.RecordOf(node.name)),
+                            std::move(sizes[node.name])});
   }
   census.nodes.push_back({.size = Tres{.licenses = cluster.config().scheduling->licenses}});
   return census;
@@ -61,7 +61,7 @@ HistoryChanges::NodeChanges CensusOf(const Cluster& cluster) {
 void AddChanges(const Batch& batch, const Changes& changes, HistoryChanges& to) {
   for (const Entry& entry : batch.entries) {
     if (const auto* changed = std::get_if<NodeChanged>(&entry.event)) {
-      to.nodes.push_back({entry.time, {{changed->node.name, ServiceOf(changed->node.condition)}}});
+      to.nodes.push_back({entry.time, {{changed->node.name, ServiceOf(changed->node)}}});
     } else if (const auto* reserved = std::get_if<ReservationChanged>(&entry.event)) {
       to.reservations.push_back({entry.time, *reserved});
     }

@@ -175,7 +175,7 @@ std::optional<Reply> Sessions::DecideOn(const Session& session) {
       .make_secret = [this] { return surroundings_.random_bytes(kStepSecretBytes); }};
   std::optional<Reply> reply;
   VisitIf<SubmitJob, ListContainers, ControlJobs, UpdateJobs, EndAllocation, CreateStep,
-          UpdateNodes, UpdatePartition, ChangeReservation>(
+          UpdateNodes, UpdatePartition, ChangeInventory, ChangeReservation>(
       request, [&](const auto& body) { reply = ToReply(Decide(cluster_, context, body)); });
   return reply;
 }

@@ -10,6 +10,7 @@
 #include "core/gres_admission.h"
 #include "core/job_accounts.h"
 #include "core/limit_checks.h"
+#include "core/node_power.h"
 #include "core/permissions.h"
 #include "core/request_limits.h"
 #include "core/reservations.h"
@@ -272,6 +273,7 @@ Result<Reason> Admit(Cluster& cluster, const Caller& caller, Job& job) {
   if (!request.requeue) request.requeue = config.job_requeue;
   if (request.open_mode == OpenMode::kDefault && config.job_file_append)
     request.open_mode = OpenMode::kAppend;
+  RETURN_IF_ERROR(AdmitReboot(cluster, caller, request));
   RETURN_IF_ERROR(ChoosePartitions(cluster, caller, job.owner.user, request));
   RETURN_IF_ERROR(ChooseWckey(cluster, job.owner.user, request));
 

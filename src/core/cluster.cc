@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "base/host_list.h"
 #include "core/accountant.h"
+#include "core/inventory.h"
 #include "core/job_news.h"
 #include "core/node_devices.h"
+#include "core/node_power.h"
 #include "core/preemption.h"
 #include "core/reservations.h"
 #include "core/usage_upkeep.h"
@@ -18,6 +21,20 @@ constexpr Duration kTick{1};
 
 void KeepEarlier(std::optional<Time>& earliest, std::optional<Time> time) {
   if (time && (!earliest || *time < *earliest)) earliest = time;
+}
+
+NodeConfig AsRecorded(const NodeConfig& configured, const NodeRecord& record) {
+  using InitialState = NodeConfig::InitialState;
+  NodeConfig node = configured.dynamic && record.definition ? *record.definition : configured;
+  if (record.future && *record.future != (node.initial_state == InitialState::kFuture))
+    node.initial_state = *record.future ? InitialState::kFuture : InitialState::kUp;
+  return node;
+}
+
+// Whatever their weights, nodes that are up come before those that would have to be woken.
+uint32_t WeightWhenAsleep(uint32_t weight) {
+  constexpr uint32_t kHalf = uint32_t{1} << 31;
+  return kHalf + std::min(weight, kHalf - 1);
 }
 
 bool HasProgressed(const Job& before, const Job& after) {
@@ -36,7 +53,9 @@ std::optional<Time> LatestStart(const Job& job) {
 
 std::optional<Time> WarningTime(const Job& job) {
   const WarningSignal& warning = job.request->warning;
-  if (warning.signal == 0 || job.warned || job.time_limit >= kUnlimited) return std::nullopt;
+  if (warning.signal == 0 || job.warned || job.time_limit >= kUnlimited ||
+      job.stage == JobStage::kAwaitingNodes)
+    return std::nullopt;
   // A job that has only just started has not yet installed its handler.
   constexpr Duration kLeastRunTime = std::chrono::seconds(10);
   return job.start_time + job.suspended_for +
@@ -47,7 +66,7 @@ std::optional<Time> TimeoutTime(const Cluster& cluster, const Job& job) {
   const Partition* partition = cluster.FindPartition(job.partition);
   const Duration limit =
       job.time_limit + (partition == nullptr ? Duration() : partition->over_time_limit);
-  if (limit >= kUnlimited) return std::nullopt;
+  if (limit >= kUnlimited || job.stage == JobStage::kAwaitingNodes) return std::nullopt;
   return job.start_time + job.suspended_for + limit;
 }
 
@@ -67,8 +86,7 @@ Cluster::Cluster(ClusterConfig config, State state, Time now)
 void Cluster::SetConfig(ClusterConfig config) {
   config_ = std::move(config);
   IndexDirectory();
-  node_places_.clear();
-  for (size_t i = 0; i < config_.nodes.size(); ++i) node_places_[config_.nodes[i].name] = i;
+  IndexNodes();
   Rebuild();
   ResetUsageIfAsked(*this);
 }
@@ -80,12 +98,47 @@ void Cluster::IndexDirectory() {
       set_up ? state_.directory : Share(InitialDirectory(name)), name);
 }
 
-void Cluster::Rebuild() {
-  partitions_ = config_.partitions;
-  for (Partition& partition : partitions_) {
-    const auto changed = state_.changed_partitions.find(partition.name);
-    if (changed != state_.changed_partitions.end()) partition = changed->second;
+void Cluster::IndexNodes() {
+  std::vector<NodeConfig>& nodes = config_.nodes;
+  std::erase_if(nodes, [](const NodeConfig& node) { return node.dynamic; });
+  const auto stated = static_cast<ptrdiff_t>(nodes.size());
+  for (const auto& [name, record] : state_.nodes) {
+    if (record.definition && !std::ranges::binary_search(nodes.begin(), nodes.begin() + stated,
+                                                         name, HostLess, &NodeConfig::name))
+      nodes.push_back(*record.definition);
   }
+  if (std::ssize(nodes) != stated) {
+    std::ranges::sort(nodes.begin() + stated, nodes.end(), HostLess, &NodeConfig::name);
+    std::ranges::inplace_merge(nodes, nodes.begin() + stated, HostLess, &NodeConfig::name);
+  }
+  node_places_.clear();
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    node_places_[nodes[i].name] = i;
+    const auto record = state_.nodes.find(nodes[i].name);
+    if (record != state_.nodes.end()) nodes[i] = AsRecorded(nodes[i], record->second);
+  }
+}
+
+void Cluster::FollowNodeChange(const NodeRecord& record) {
+  const auto place = node_places_.find(record.name);
+  if (place == node_places_.end() && !record.definition) return;
+  if (place == node_places_.end()) {
+    IndexNodes();
+  } else if (NodeConfig node = AsRecorded(config_.nodes[place->second], record);
+             node != config_.nodes[place->second]) {
+    config_.nodes[place->second] = std::move(node);
+  } else {
+    if (!scheduler_) return;
+    const NodeConfig& was = scheduler_->table().nodes[place->second];
+    if (EffectiveConfig(node) != was) scheduler_ = nullptr;
+    return UpdateService(record.name);
+  }
+  partitions_ = MergePartitions(*this);
+  DropScheduler();
+}
+
+void Cluster::Rebuild() {
+  partitions_ = MergePartitions(*this);
   DropScheduler();
   wakes_.clear();
   state_.jobs.ForEach([&](const Shared<JobRecord>& record) { Revisit(record->job); });
@@ -128,9 +181,10 @@ Scheduler& Cluster::scheduler() {
 NodeConfig Cluster::EffectiveConfig(const NodeConfig& configured) const {
   NodeConfig node = configured;
   const auto found = state_.nodes.find(node.name);
+  if (found != state_.nodes.end()) node.weight = found->second.weight.value_or(node.weight);
+  if (IsAsleep(PhaseOf(*this, node))) node.weight = WeightWhenAsleep(node.weight);
   if (found == state_.nodes.end()) return node;
   const NodeRecord& record = found->second;
-  if (record.weight) node.weight = *record.weight;
   if (record.features) node.features = record.features->items;
   AdoptDevices(record.agent.devices, node);
   const bool drained_for_it =
@@ -168,6 +222,7 @@ NodeRecord Cluster::RecordOf(std::string_view node) const {
     record.condition.drain = config->initial_state == NodeConfig::InitialState::kDrain;
     record.condition.reason = config->initial_reason;
     record.condition.reason_uid = config_.slurm_uid;
+    record.power.phase = PhaseOf(*this, *config);
   }
   return record;
 }
@@ -179,20 +234,17 @@ const NodePresence& Cluster::PresenceOf(std::string_view node) const {
 
 void Cluster::ChangePresence(const std::string& node,
                              const std::function<void(NodePresence&)>& change) {
-  change(presence_[node]);
+  NodePresence& presence = presence_[node];
+  change(presence);
+  if (!presence.connected && !node_places_.contains(node)) presence_.erase(node);
   UpdateService(node);
 }
 
 void Cluster::UpdateService(std::string_view node) {
   const auto place = node_places_.find(node);
   if (!scheduler_ || place == node_places_.end()) return;
-  const NodePresence& presence = PresenceOf(node);
-  const auto record = state_.nodes.find(node);
-  scheduler_->SetInService(
-      static_cast<NodeIndex>(place->second),
-      presence.connected && presence.strays.empty() && record != state_.nodes.end() &&
-          !record->second.condition.down && !record->second.condition.drain &&
-          config_.nodes[place->second].initial_state != NodeConfig::InitialState::kFuture);
+  scheduler_->SetInService(static_cast<NodeIndex>(place->second),
+                           IsInService(*this, config_.nodes[place->second]));
 }
 
 void Cluster::Emit(Event event) {
@@ -202,14 +254,12 @@ void Cluster::Emit(Event event) {
   for (size_t i = first; i < effects_.changes.jobs.size(); ++i) Track(effects_.changes.jobs[i]);
 
   if (const auto* changed = std::get_if<NodeChanged>(&entry.event)) {
-    const auto place = node_places_.find(changed->node.name);
-    if (!scheduler_ || place == node_places_.end()) return;
-    const NodeConfig& was = scheduler_->table().nodes[place->second];
-    const NodeConfig is = EffectiveConfig(config_.nodes[place->second]);
-    if (is.hardware != was.hardware || is.weight != was.weight || is.features != was.features ||
-        is.gres != was.gres || is.devices != was.devices)
-      scheduler_ = nullptr;
-    UpdateService(changed->node.name);
+    FollowNodeChange(changed->node);
+  } else if (const auto* deleted = std::get_if<NodesDeleted>(&entry.event)) {
+    for (const std::string& name : deleted->names) presence_.erase(name);
+    IndexNodes();
+    partitions_ = MergePartitions(*this);
+    DropScheduler();
   } else if (std::holds_alternative<DirectoryChange>(entry.event)) {
     IndexDirectory();
     DropScheduler();

@@ -4,6 +4,7 @@
 #include "core/het_jobs.h"
 #include "core/lifecycle.h"
 #include "core/named_containers.h"
+#include "core/node_power.h"
 #include "core/permissions.h"
 #include "core/request_limits.h"
 #include "core/selection.h"
@@ -83,7 +84,8 @@ Result<StepGrant> Decide(Cluster& cluster, const RequestContext& context,
     return Fail(ErrorCode::kJobPending, "Job is pending execution");
   if (job.state == JobState::kSuspended)
     return Fail(ErrorCode::kBusy, "Requested operation is presently disabled");
-  if (job.stage != JobStage::kLaunched) return Fail(ErrorCode::kBusy, "{}", kNotYetPrepared);
+  if (job.stage != JobStage::kLaunched || MustStepsWait(cluster, job))
+    return Fail(ErrorCode::kBusy, "{}", kNotYetPrepared);
   if (request.transfer) return StartTransfer(cluster, context, *record, request.transfer_to);
   const ClusterConfig& config = cluster.config();
   const uint32_t number = NextStepNumber(cluster, job, asked);

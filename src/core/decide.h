@@ -39,6 +39,8 @@ Result<StepGrant> Decide(Cluster& cluster, const RequestContext& context,
 Result<Done> Decide(Cluster& cluster, const RequestContext& context, const UpdateNodes& request);
 Result<Done> Decide(Cluster& cluster, const RequestContext& context,
                     const UpdatePartition& request);
+Result<Done> Decide(Cluster& cluster, const RequestContext& context,
+                    const ChangeInventory& request);
 
 // Null unless this caller's request with this id has had its effect.
 inline const Answered* EarlierAnswer(const Cluster& cluster, const RequestContext& context) {

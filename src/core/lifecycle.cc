@@ -8,6 +8,7 @@
 #include "core/job_news.h"
 #include "core/job_stages.h"
 #include "core/named_containers.h"
+#include "core/node_power.h"
 #include "core/preemption.h"
 #include "core/reservations.h"
 
@@ -209,7 +210,9 @@ void StartJob(Cluster& cluster, std::vector<Scheduler::Placement> placements) {
   ids.reserve(placements.size());
   for (Scheduler::Placement& placement : placements)
     ids.push_back(Allocate(cluster, std::move(placement)));
-  for (const JobId id : ids) Proceed(cluster, id);
+  for (const JobId id : ids) {
+    if (!AwaitNodes(cluster, id)) Proceed(cluster, id);
+  }
 }
 
 Shared<Job> SplitOff(Cluster& cluster, const Job& record, const IdSet& tasks) {

@@ -5,15 +5,15 @@
 #include <set>
 
 #include "base/text.h"
-#include "core/decide.h"
+#include "core/inventory.h"
 #include "core/job_stages.h"
 #include "core/lifecycle.h"
 #include "core/node_devices.h"
-#include "core/request_limits.h"
+#include "core/node_power.h"
 #include "core/reservations.h"
 #include "core/reserved_nodes.h"
-#include "model/limits.h"
 #include "model/node_fault.h"
+#include "model/node_policy.h"
 
 namespace drover {
 namespace {
@@ -22,12 +22,6 @@ using Cause = NodeCondition::Cause;
 
 // Firmware and kernels each keep a little memory, so a figure from a data sheet is always too high.
 constexpr uint64_t kLeastMemoryPercent = 90;
-
-std::vector<JobId> JobsOn(const Cluster& cluster, std::string_view node) {
-  const auto found = cluster.index().by_node.find(node);
-  if (found == cluster.index().by_node.end()) return {};
-  return {found->second.begin(), found->second.end()};
-}
 
 bool RunsOn(const Step& step, std::string_view node) {
   return std::ranges::any_of(
@@ -60,27 +54,8 @@ void FailJobOn(Cluster& cluster, JobId id, const std::string& node, const std::s
       KillStray(cluster, node, KeyOf(*job, *step));
     EndRun(cluster, node, {.run = KeyOf(*job, *step), .how = Exited::How::kLost, .detail = detail});
   }
-}
-
-void FailJobsOn(Cluster& cluster, const std::string& node, std::string_view why) {
-  for (const JobId id : JobsOn(cluster, node))
-    FailJobOn(cluster, id, node, fmt::format("node {} {}", node, why));
-}
-
-void SetReason(const Cluster& cluster, NodeCondition& condition, Cause cause, std::string reason,
-               uint32_t uid) {
-  condition.cause = cause;
-  condition.reason = std::move(reason);
-  condition.reason_uid = uid;
-  condition.reason_time = cluster.now();
-}
-
-// An administrator's reason outlasts the automatic ones.
-void SetAutomaticReason(const Cluster& cluster, NodeCondition& condition, Cause cause,
-                        std::string reason) {
-  const bool has_own =
-      (condition.down || condition.drain) && condition.cause == Cause::kAdministrator;
-  if (!has_own) SetReason(cluster, condition, cause, std::move(reason), cluster.config().slurm_uid);
+  // With --no-kill it may have waited for this node alone.
+  if (job->request->no_kill) ReleaseWaitingJob(cluster, id);
 }
 
 // Left in service, the node would fail the whole queue. Like an administrator's drain, this one
@@ -132,11 +107,6 @@ NodeConfig WithDevices(const Cluster& cluster, const NodeRecord& record) {
   NodeConfig node = *cluster.FindNode(record.name);
   AdoptDevices(record.agent.devices, node);
   return node;
-}
-
-bool HasFaultyDevice(const Cluster& cluster, const NodeRecord& record) {
-  return std::ranges::any_of(WithDevices(cluster, record).devices,
-                             [](const Device& device) { return !device.fault.empty(); });
 }
 
 // What the log should say, now that `record` is to replace the node's.
@@ -202,48 +172,53 @@ void Reconcile(Cluster& cluster, const Job& job, const std::string& node,
   }
 }
 
-Status ChangeCondition(const Cluster& cluster, const Caller& caller, const UpdateNodes& request,
-                       NodeRecord& record) {
-  using State = UpdateNodes::State;
-  NodeCondition& condition = record.condition;
-  switch (request.state) {
-    case State::kFail:
-    case State::kDrain:
-    case State::kDown:
-      if (request.reason.value_or("").empty())
-        return Fail("You must specify a reason when DOWNING or DRAINING a node. Request denied");
-      (request.state == State::kDown ? condition.down : condition.drain) = true;
-      if (request.state != State::kDown) condition.fail = request.state == State::kFail;
-      break;
-    case State::kResume:
-      if (!condition.down && !condition.drain && !HasFaultyDevice(cluster, record))
-        return Fail("Invalid node state specified");
-      [[fallthrough]];
-    case State::kIdle:
-      condition = {};
-      break;
-    case State::kUndrain:
-      condition.drain = condition.fail = false;
-      if (!condition.down) condition = {};
-      break;
-    case State::kUnchanged:
-      break;
-    default:
-      return Fail("Invalid node state specified");
-  }
-  // Resumed, it would run jobs without the isolation that was asked for.
-  if (!record.agent.fault.empty() && !condition.drain && !condition.down) {
-    return Fail(
-        "Invalid node state specified: node {} can run no job until this is mended and "
-        "`scontrol reconfigure` is run: {}",
-        record.name, record.agent.fault);
-  }
-  if (request.reason && (condition.down || condition.drain))
-    SetReason(cluster, condition, Cause::kAdministrator, *request.reason, caller.owner.uid);
-  return {};
+void NoteWhereabouts(const Cluster& cluster, const Register& report, NodeRecord& record) {
+  const NodeConfig& node = *cluster.FindNode(report.node);
+  if (node.initial_state == NodeConfig::InitialState::kFuture && !report.has_joined)
+    record.future = false;
+  if (!report.definition && !(node.cloud && cluster.config().node_policy->cloud_reg_addrs)) return;
+  if (!report.source_address.empty()) record.address = report.source_address;
+  if (!report.hostname.empty()) record.hostname = report.hostname;
+}
+
+Welcome WelcomeFor(const Cluster& cluster, const NodeConfig& node) {
+  Welcome welcome{cluster.config().node_settings};
+  if (node.dynamic) welcome.node = node;
+  return welcome;
 }
 
 }  // namespace
+
+std::vector<JobId> JobsOn(const Cluster& cluster, std::string_view node) {
+  const auto found = cluster.index().by_node.find(node);
+  if (found == cluster.index().by_node.end()) return {};
+  return {found->second.begin(), found->second.end()};
+}
+
+void FailJobsOn(Cluster& cluster, const std::string& node, std::string_view why) {
+  for (const JobId id : JobsOn(cluster, node))
+    FailJobOn(cluster, id, node, fmt::format("node {} {}", node, why));
+}
+
+void SetReason(const Cluster& cluster, NodeCondition& condition, Cause cause, std::string reason,
+               uint32_t uid) {
+  condition.cause = cause;
+  condition.reason = std::move(reason);
+  condition.reason_uid = uid;
+  condition.reason_time = cluster.now();
+}
+
+void SetAutomaticReason(const Cluster& cluster, NodeCondition& condition, Cause cause,
+                        std::string reason) {
+  const bool has_own =
+      (condition.down || condition.drain) && condition.cause == Cause::kAdministrator;
+  if (!has_own) SetReason(cluster, condition, cause, std::move(reason), cluster.config().slurm_uid);
+}
+
+bool HasFaultyDevice(const Cluster& cluster, const NodeRecord& record) {
+  return std::ranges::any_of(WithDevices(cluster, record).devices,
+                             [](const Device& device) { return !device.fault.empty(); });
+}
 
 std::string RegisterNode(Cluster& cluster, const Register& report) {
   const std::string& node = report.node;
@@ -252,17 +227,25 @@ std::string RegisterNode(Cluster& cluster, const Register& report) {
     presence.strays.clear();
   });
   NodeRecord record = cluster.RecordOf(node);
-  const bool rebooted = !record.incarnation.empty() && record.incarnation != report.incarnation;
+  const bool same_process = record.agent.start_time == report.info.start_time;
+  const bool booted = !record.incarnation.empty() && (record.incarnation != report.incarnation ||
+                                                      (report.claims_reboot && !same_process));
+  const bool was_rebooting = record.power.phase == NodePower::Phase::kRebooting;
   record.incarnation = report.incarnation;
   record.agent = report.info;
-  ReviewReturn(cluster, record, rebooted);
+  NoteWhereabouts(cluster, report, record);
+  const bool expected = NoteArrival(cluster, record, booted);
+  const bool rebooted = booted && !expected;
+  if (!was_rebooting) ReviewReturn(cluster, record, rebooted);
   std::vector<std::string> warnings = ReviewDevices(cluster, record);
   warnings.push_back(ReviewHardware(cluster, record));
   std::erase(warnings, "");
   const bool unfit = record.condition.down || record.condition.drain;
   cluster.Emit(NodeChanged{std::move(record)});
   if (unfit) ReviewReservedNodes(cluster);
-  cluster.Send(node, Welcome{cluster.config().node_settings});
+  cluster.Send(node, WelcomeFor(cluster, *cluster.FindNode(node)));
+  // The order may have been lost with the link. A new agent would not know that it had been obeyed.
+  if (was_rebooting && !expected && same_process) OrderReboot(cluster, cluster.RecordOf(node));
 
   const std::set<RunKey> known(report.runs.begin(), report.runs.end());
   for (const JobId id : JobsOn(cluster, node)) {
@@ -281,6 +264,7 @@ std::string RegisterNode(Cluster& cluster, const Register& report) {
     presence.load = report.load;
     if (!IsSet(presence.last_busy)) presence.last_busy = cluster.now();
   });
+  if (expected) ReleaseWaitingJobs(cluster, node);
   return Join(warnings, "\n");
 }
 
@@ -312,7 +296,9 @@ void NodeDisconnected(Cluster& cluster, const std::string& node) {
 void NodeSilent(Cluster& cluster, const std::string& node) {
   NodeDisconnected(cluster, node);
   NodeRecord record = cluster.RecordOf(node);
-  if (record.incarnation.empty() || record.condition.down) return;
+  if (record.incarnation.empty() || record.condition.down ||
+      record.power.phase != NodePower::Phase::kUp)
+    return;
   if (!record.condition.drain)
     SetAutomaticReason(cluster, record.condition, Cause::kSilence, "Not responding");
   record.condition.down = true;
@@ -332,85 +318,18 @@ void FailJobsOnUnknownNodes(Cluster& cluster) {
 
 void ChangeConfig(Cluster& cluster, ClusterConfig config) {
   cluster.SetConfig(std::move(config));
-  cluster.Emit(OverridesDropped());
+  DropOverrides(cluster);
   FailJobsOnUnknownNodes(cluster);
   for (const NodeConfig& node : cluster.config().nodes) {
     if (!cluster.PresenceOf(node.name).connected) continue;
+    cluster.Send(node.name, WelcomeFor(cluster, node));
+    if (IsAsleep(PhaseOf(cluster, node))) continue;
     NodeRecord record = cluster.RecordOf(node.name);
     const NodeCondition before = record.condition;
     ReviewHardware(cluster, record);
     if (record.condition.drain != before.drain || record.condition.reason != before.reason)
       cluster.Emit(NodeChanged{std::move(record)});
-    cluster.Send(node.name, Welcome{cluster.config().node_settings});
-    if (!node.gres.empty()) cluster.Send(node.name, CheckDevices());
   }
-}
-
-Result<Done> Decide(Cluster& cluster, const RequestContext& context, const UpdateNodes& request) {
-  if (EarlierAnswer(cluster, context) != nullptr) return Done();
-  for (const auto* text : {&request.reason, &request.comment, &request.extra}) {
-    RETURN_IF_ERROR(CheckLength("the text", text->value_or(""), kMaxTextBytes));
-  }
-  // Of several nodes, those that are not in a state to be resumed are passed over.
-  std::vector<NodeRecord> records;
-  Status refusal;
-  for (const std::string& name : request.nodes) {
-    if (cluster.FindNode(name) == nullptr)
-      return Fail("Invalid node name specified: there is no node {}", Quoted(name));
-    NodeRecord record = cluster.RecordOf(name);
-    if (const Status status = ChangeCondition(cluster, context.caller, request, record);
-        !status.ok()) {
-      refusal = status;
-      continue;
-    }
-    record.comment = request.comment.value_or(record.comment);
-    record.extra = request.extra.value_or(record.extra);
-    if (request.weight) record.weight = request.weight;
-    if (request.features) record.features = request.features;
-    records.push_back(std::move(record));
-  }
-  if (records.empty()) RETURN_IF_ERROR(refusal);
-  for (const NodeRecord& record : records) {
-    cluster.Emit(NodeChanged{record});
-    if (record.condition.down) FailJobsOn(cluster, record.name, "was set down");
-    if (request.state == UpdateNodes::State::kResume && !record.agent.devices.empty())
-      cluster.Send(record.name, CheckDevices{.forget_faults = true});
-  }
-  ReviewReservedNodes(cluster);
-  cluster.Emit(Answered{context.request_id, context.caller.owner.uid});
-  return Done();
-}
-
-Result<Done> Decide(Cluster& cluster, const RequestContext& /*context*/,
-                    const UpdatePartition& request) {
-  Partition changed = request.partition;
-  if (changed.nodes == std::vector<std::string>{"ALL"}) {
-    changed.nodes.clear();
-    for (const NodeConfig& node : cluster.config().nodes) changed.nodes.push_back(node.name);
-  }
-  if (cluster.FindPartition(changed.name) == nullptr)
-    return Fail("Invalid partition name specified");
-  for (const std::string& name : changed.nodes) {
-    if (cluster.FindNode(name) == nullptr)
-      return Fail("Invalid node name specified: there is no node {}", Quoted(name));
-  }
-  for (const Duration limit : {changed.max_time, changed.default_time.value_or(kUnlimited)}) {
-    if (limit <= Duration() || limit > kUnlimited) return Fail("Invalid time limit specification");
-  }
-  if (changed.qos != cluster.FindPartition(changed.name)->qos && !changed.qos.empty() &&
-      cluster.directory()->FindQos(changed.qos) == nullptr)
-    return Fail("Invalid qos specification: there is no QOS {}", Quoted(changed.qos));
-  if (changed.jobs_per_cpu == 0 || changed.grace_time < Duration() ||
-      changed.grace_time >= kUnlimited)
-    return Fail("Invalid OverSubscribe or GraceTime value");
-  for (Partition other : std::vector(cluster.partitions())) {
-    if (!changed.is_default || !other.is_default || other.name == changed.name) continue;
-    other.is_default = false;
-    cluster.Emit(PartitionChanged{std::move(other)});
-  }
-  cluster.Emit(PartitionChanged{changed});
-  ReviewReservedNodes(cluster);
-  return Done();
 }
 
 }  // namespace drover

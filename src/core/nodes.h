@@ -8,7 +8,18 @@
 
 namespace drover {
 
-// Welcomes the agent, and reconciles what it runs with what it should. Requires a configured node.
+std::vector<JobId> JobsOn(const Cluster& cluster, std::string_view node);
+// They are requeued, or end as NODE_FAIL. `why` follows the node's name.
+void FailJobsOn(Cluster& cluster, const std::string& node, std::string_view why);
+bool HasFaultyDevice(const Cluster& cluster, const NodeRecord& record);
+
+void SetReason(const Cluster& cluster, NodeCondition& condition, NodeCondition::Cause cause,
+               std::string reason, uint32_t uid);
+// An administrator's reason outlasts the automatic ones.
+void SetAutomaticReason(const Cluster& cluster, NodeCondition& condition,
+                        NodeCondition::Cause cause, std::string reason);
+
+// Welcomes the agent, and reconciles what it runs with what it should. Requires AdmitNode.
 // Returns warnings for the log, a line each, or nothing.
 std::string RegisterNode(Cluster& cluster, const Register& report);
 void NodeExited(Cluster& cluster, const std::string& node, const Exited& report);

@@ -20,9 +20,11 @@ Shared<JobRecord> FindRecord(const Cluster& cluster, const JobRef& ref) {
 }  // namespace
 
 Endpoint AgentOf(const Cluster& cluster, const std::string& node) {
-  const AgentInfo agent = cluster.RecordOf(node).agent;
+  const NodeRecord record = cluster.RecordOf(node);
   const NodeConfig* config = cluster.FindNode(node);
-  return {agent.address.empty() && config != nullptr ? config->address : agent.address, agent.port};
+  std::string address = record.agent.address.empty() ? record.address : record.agent.address;
+  if (address.empty() && config != nullptr) address = config->address;
+  return {address, record.agent.port};
 }
 
 Result<StepAccess> Answer(const Cluster& cluster, const Caller& caller,

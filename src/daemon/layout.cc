@@ -8,7 +8,9 @@
 #include "base/text.h"
 #include "base/users.h"
 #include "config/client_config.h"
+#include "config/config_files.h"
 #include "config/slurm_conf.h"
+#include "model/node_policy.h"
 #include "wire/sockets.h"
 
 namespace drover {
@@ -101,6 +103,11 @@ Result<TcpPort> Listen(const Endpoint& wanted, std::string_view record_name,
 Result<ClusterConfig> LoadDaemonConfig(const std::string& path, const DaemonOptions& options) {
   ASSIGN_OR_RETURN(ClusterConfig config, LoadClusterConfig(path));
   if (!options.local_folder.empty()) UseKeyInPlaceOfMunge(config);
+  std::vector<std::string> unread;
+  config.files = Share(GatherConfigFiles(config.path, unread));
+  for (const std::string& why : unread) {
+    if (config.node_policy->configless) config.notes.push_back("nodes are not sent a file: " + why);
+  }
   DaemonFiles& files = config.controller_files;
   FillIn(files.folder, options, "state", kDefaultStateFolder);
   FillIn(files.pid_file, options, "slurmctld.pid", kDefaultControllerPidFile);

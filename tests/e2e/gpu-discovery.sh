@@ -14,11 +14,11 @@ start_cluster GresTypes=gpu,shard,mps \
   'NodeName=s2 NodeAddr=127.0.0.32 CPUs=8 RealMemory=8000 Gres=gpu:4,mps:800' \
   'PartitionName=shared Nodes=s[1-2]'
 devices=$(slurmd -G -N g1)
-expect_equal 'Index=0 File=/dev/nvidia3 Links=0,2,0,0 UUID=GPU-a
-Index=1 File=/dev/nvidia2 Links=2,0,0,0 UUID=GPU-b
-Index=2 File=/dev/nvidia0 Links=0,0,0,2 UUID=GPU-c
-Index=3 File=/dev/nvidia1 Links=0,0,2,0 UUID=GPU-d' \
-  "$(sed -E 's/^Gres Name=gpu Type=A100 Count=1 //; s/ (Cores|Bus)=\S+//g' <<<"$devices")"
+expect_equal 'Index=0 File=/dev/nvidia3 Links=-1,2,0,0 UUID=GPU-a
+Index=1 File=/dev/nvidia2 Links=2,-1,0,0 UUID=GPU-b
+Index=2 File=/dev/nvidia0 Links=0,0,-1,2 UUID=GPU-c
+Index=3 File=/dev/nvidia1 Links=0,0,2,-1 UUID=GPU-d' \
+  "$(sed -E 's/^slurmd: Gres Name=gpu Type=A100 Count=1 //; s/ (ID=7696487|(Cores|CoreCnt|Bus)=\S+)//g' <<<"$devices")"
 expect_match ' Gres=gpu:nvidia_a100-sxm4-40gb:4$' slurmd -C
 expect_output $'0,1\nPCI_BUS_ID' on_g1 --gres=gpu:A100:2 printenv CUDA_VISIBLE_DEVICES CUDA_DEVICE_ORDER
 expect_status 1 on_g1 --gres=gpu:1 printenv ROCR_VISIBLE_DEVICES

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "base/users.h"
 #include "cli/drover/commands.h"
+#include "config/auth_settings.h"
 #include "config/client_config.h"
 #include "controller/daemon.h"
 #include "core/node_devices.h"
@@ -24,7 +25,8 @@ namespace {
 struct Settings {
   DaemonOptions daemon;
   std::string config_path;
-  std::string node;
+  ConfigServer server;
+  NodeWish node;
   std::optional<int> nice;
   bool print_hardware = false;
   bool print_devices = false;
@@ -70,8 +72,33 @@ constexpr Row Refused(Text name, char letter, Text value, Text why) {
 constexpr Row kWorkingFolder = Harmless("chdir", 's', "Nothing is written to the working folder");
 constexpr Row kSystemd = {{"systemd", 0, "", "As -D, for a systemd service of Type=notify"},
                           kForeground.apply};
-constexpr Row kConfServer = Refused("conf-server", 0, "HOST", "each host needs its own slurm.conf");
-constexpr Text kNoDynamicNodes = "every node must have a NodeName line";
+constexpr Row kConfServer = {
+    {"conf-server", 0, "HOST[:PORT]", "Fetch slurm.conf and its companions from this controller"},
+    [](Settings& s, Text value) -> Status {
+      ASSIGN_OR_RETURN(s.server.endpoints, ParseConfigServers(value));
+      return {};
+    }};
+constexpr Row kConfCache = {
+    {"conf-cache", 0, "FOLDER", "Keep the fetched files here, not in /run/slurm/conf"},
+    [](Settings& s, Text value) -> Status {
+      ASSIGN_OR_RETURN(s.server.folder, AbsolutePath(std::string(value)));
+      return {};
+    }};
+constexpr Row kKeyFile = {
+    {"key-file", 0, "FILE", "With --conf-server: the cluster's key, if not /etc/slurm/drover.key"},
+    [](Settings& s, Text value) -> Status {
+      ASSIGN_OR_RETURN(s.server.auth.key_file, AbsolutePath(std::string(value)));
+      return {};
+    }};
+constexpr Row kAuthInfo = {
+    {"authinfo", 0, "TEXT", "With --conf-server: as AuthInfo, for munged's socket"},
+    [](Settings& s, Text value) { return SetAuthInfo(s.server.auth, value); }};
+constexpr Row kSlurmUser = {
+    {"slurm-user", 0, "USER", "With --conf-server and MUNGE: SlurmUser, if that is not slurm"},
+    [](Settings& s, Text value) -> Status {
+      s.server.auth.slurm_user = value;
+      return {};
+    }};
 
 constexpr Row kControllerOptions[] = {
     kForeground,
@@ -93,7 +120,7 @@ constexpr Row kAgentOptions[] = {
     kConfigFile,
     {{"node-name", 'N', "NAME", "Be this node, not the one that has this host's name"},
      [](Settings& s, Text value) -> Status {
-       s.node = value;
+       s.node.name = value;
        return {};
      }},
     {{"print-hardware", 'C', "", "Print this host's NodeName line, and exit"},
@@ -111,18 +138,54 @@ constexpr Row kAgentOptions[] = {
     kVerbose,
     kWorkingFolder,
     Harmless("clear-locks", 'c', "No lock outlives an agent"),
-    Refused("rebooted", 'b', "", "a reboot is noticed without it"),
+    {{"rebooted", 'b', "", "Tell the controller that the node has been rebooted"},
+     [](Settings& s, Text) -> Status {
+       s.node.claims_reboot = true;
+       return {};
+     }},
     Refused("stepd", 'd', "FILE", "the supervisor is always drover-step, beside this program"),
     Refused("mlock", 'M', "", "the agent's memory cannot be locked"),
-    Refused("dynamic", 'Z', "", kNoDynamicNodes),
-    Refused("dynamic-future", 'F', "[FEATURE]", kNoDynamicNodes),
-    Refused("conf", 0, "SETTINGS", kNoDynamicNodes),
+    {{"dynamic", 'Z', "", "Join as a node that slurm.conf need not have"},
+     [](Settings& s, Text) -> Status {
+       s.node.dynamic = true;
+       return {};
+     }},
+    {{"conf", 0, "SETTINGS", "With -Z: the node's settings, as on a NodeName line"},
+     [](Settings& s, Text value) -> Status {
+       s.node.settings = value;
+       return {};
+     }},
+    {{"dynamic-future", 'F', "[FEATURE]", "Become a FUTURE node that has this host's processors"},
+     [](Settings& s, Text value) -> Status {
+       s.node.future_feature = value;
+       return {};
+     }},
     kConfServer,
+    kConfCache,
+    kKeyFile,
+    kAuthInfo,
+    kSlurmUser,
     kSystemd,
 };
 
-constexpr Row kRelayOptions[] = {kForeground, kConfigFile, kLogFile,
-                                 kVerbose,    kConfServer, kSystemd};
+constexpr Row kRelayOptions[] = {kForeground, kConfigFile, kLogFile,  kVerbose,   kConfServer,
+                                 kConfCache,  kKeyFile,    kAuthInfo, kSlurmUser, kSystemd};
+
+Status CheckCombination(const Settings& settings) {
+  const ConfigServer& server = settings.server;
+  const NodeWish& node = settings.node;
+  if (server.endpoints.empty() &&
+      (server.auth != AuthConfig() || server.folder != ConfigServer().folder)) {
+    return Fail(ErrorCode::kUsage,
+                "--conf-cache, --key-file, --authinfo and --slurm-user need --conf-server");
+  }
+  if (!server.endpoints.empty() && !settings.config_path.empty())
+    return Fail(ErrorCode::kUsage, "give either -f or --conf-server");
+  if (!node.settings.empty() && !node.dynamic) return Fail(ErrorCode::kUsage, "--conf needs -Z");
+  if (node.future_feature && (node.dynamic || !node.name.empty()))
+    return Fail(ErrorCode::kUsage, "with -F the controller names the node; leave out -Z and -N");
+  return {};
+}
 
 Result<Settings> ReadSettings(const Command& command, std::span<const Row> table,
                               const Arguments& arguments) {
@@ -132,43 +195,31 @@ Result<Settings> ReadSettings(const Command& command, std::span<const Row> table
   if (!operands.empty()) {
     return Fail(ErrorCode::kUsage, "unexpected argument {}", Quoted(operands.front()));
   }
+  RETURN_IF_ERROR(CheckCombination(settings));
   return settings;
 }
 
-Status Start(const Command& command, Settings settings,
-             const std::function<Status(const ClusterConfig&, const OnReady&)>& run) {
-  if (settings.config_path.empty()) {
+using Run = std::function<Status(const ConfigSource&, const ClusterConfig&, const OnReady&)>;
+
+Status Start(const Command& command, Settings settings, const Run& run) {
+  if (settings.config_path.empty() && settings.server.endpoints.empty()) {
     ASSIGN_OR_RETURN(settings.config_path, FindConfigFile());
   }
-  ASSIGN_OR_RETURN(const ClusterConfig config,
-                   LoadDaemonConfig(settings.config_path, settings.daemon));
+  ASSIGN_OR_RETURN(settings.config_path, AbsolutePath(settings.config_path));
   if (settings.nice && setpriority(PRIO_PROCESS, 0, *settings.nice) != 0) {
     return SystemError("cannot take the nice value {}", *settings.nice);
   }
-  if (settings.daemon.foreground) return run(config, NotifyReady);
+  // Fetching may start threads, so it comes after the fork.
+  const auto load_and_run = [&](const OnReady& ready) -> Status {
+    const ConfigSource source(settings.config_path, settings.server, settings.daemon);
+    RETURN_IF_ERROR(source.Fetch());
+    ASSIGN_OR_RETURN(const ClusterConfig config, source.Load());
+    return run(source, config, ready);
+  };
+  if (settings.daemon.foreground) return load_and_run(NotifyReady);
   ASSIGN_OR_RETURN(StartingDaemon daemon,
-                   StartingDaemon::Detach(std::string(command.name), [&](const OnReady& ready) {
-                     return run(config, ready);
-                   }));
+                   StartingDaemon::Detach(std::string(command.name), load_and_run));
   return daemon.AwaitReady();
-}
-
-Result<NodeConfig> FindOwnNode(const ClusterConfig& config, const std::string& name) {
-  if (!name.empty()) {
-    for (const NodeConfig& node : config.nodes) {
-      if (node.name == name) return node;
-    }
-    return Fail("{} has no node {}; add a NodeName line for it", config.path, Quoted(name));
-  }
-  const std::string own_name = ShortHostName();
-  for (const Text host : {Text(own_name), Text("localhost")}) {
-    for (const NodeConfig& node : config.nodes) {
-      if (node.hostname.substr(0, node.hostname.find('.')) == host || node.name == host)
-        return node;
-    }
-  }
-  return Fail("{} has no node on host {}; add a NodeName line for it, or name a node with -N",
-              config.path, own_name);
 }
 
 void PrintHardware() {
@@ -182,6 +233,14 @@ void PrintHardware() {
       h.memory_mib, GresSetting(FindGpus()), up / 86400, up / 3600 % 24, up / 60 % 60, up % 60);
 }
 
+// Slurm's number for a kind of resource: the bytes of its name, added up four abreast.
+uint32_t GresId(Text name) {
+  uint32_t id = 0;
+  for (size_t i = 0; i < name.size(); ++i)
+    id += uint32_t{static_cast<unsigned char>(name[i])} << (i % 4 * 8);
+  return id;
+}
+
 Status PrintDevices(const ClusterConfig& config, NodeConfig node) {
   ASSIGN_OR_RETURN(DeviceSurvey::Plan plan, PlanSurvey(config, node, ""));
   DeviceSurvey survey;
@@ -191,18 +250,22 @@ Status PrintDevices(const ClusterConfig& config, NodeConfig node) {
     if (std::ranges::count(node.devices, gres.name, &Device::name) == 0)
       node.devices.push_back({.name = gres.name, .type = gres.type, .count = gres.count});
   }
+  const uint32_t cores = node.hardware.sockets * node.hardware.cores_per_socket;
   for (const Device& device : node.devices) {
     std::vector<std::string> links;
     links.reserve(device.links.size());
-    for (const uint32_t count : device.links) links.push_back(std::to_string(count));
-    std::string line = "Gres";
+    for (const uint32_t count : device.links)
+      links.push_back(links.size() == device.number ? "-1" : std::to_string(count));
+    std::string line = "slurmd: Gres";
     for (const auto& [key, value] : std::initializer_list<std::pair<Text, std::string>>{
              {"Name", device.name},
              {"Type", device.type},
              {"Count", std::to_string(device.count)},
              {"Index", std::to_string(device.number)},
+             {"ID", std::to_string(GresId(device.name))},
              {"File", Join(device.files, ",")},
              {"Cores", device.cores.ToString()},
+             {"CoreCnt", device.cores.empty() ? "" : std::to_string(cores)},
              {"Links", Join(links, ",")},
              {"UUID", device.uuid},
              {"Bus", device.bus_id},
@@ -217,9 +280,10 @@ Status PrintDevices(const ClusterConfig& config, NodeConfig node) {
 Status Slurmctld(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const Settings settings,
                    ReadSettings(kSlurmctld, kControllerOptions, arguments));
-  return Start(kSlurmctld, settings, [&](const ClusterConfig& config, const OnReady& ready) {
-    return RunControllerDaemon(config, settings.daemon, ready);
-  });
+  return Start(kSlurmctld, settings,
+               [&](const ConfigSource& source, const ClusterConfig& config, const OnReady& ready) {
+                 return RunControllerDaemon(config, source.options(), ready);
+               });
 }
 
 Status Slurmd(const Arguments& arguments) {
@@ -228,18 +292,22 @@ Status Slurmd(const Arguments& arguments) {
     PrintHardware();
     return {};
   }
-  return Start(kSlurmd, settings, [&](const ClusterConfig& config, const OnReady& ready) -> Status {
-    ASSIGN_OR_RETURN(const NodeConfig node, FindOwnNode(config, settings.node));
-    if (settings.print_devices) return PrintDevices(config, node);
-    return RunAgentDaemon(config, node, settings.daemon, ready);
-  });
+  return Start(
+      kSlurmd, settings,
+      [&](const ConfigSource& source, const ClusterConfig& config, const OnReady& ready) -> Status {
+        ASSIGN_OR_RETURN(const NodeIdentity identity,
+                         FindIdentity(config, source.options(), settings.node));
+        if (settings.print_devices) return PrintDevices(config, identity.node);
+        return RunAgentDaemon(source, config, identity, ready);
+      });
 }
 
 Status Sackd(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const Settings settings, ReadSettings(kSackd, kRelayOptions, arguments));
-  return Start(kSackd, settings, [&](const ClusterConfig& config, const OnReady& ready) {
-    return RunRelayDaemon(config, settings.daemon, ready);
-  });
+  return Start(kSackd, settings,
+               [&](const ConfigSource& source, const ClusterConfig& config, const OnReady& ready) {
+                 return RunRelayDaemon(source, config, ready);
+               });
 }
 
 constexpr Text kSignals =

@@ -20,6 +20,7 @@
 #include "core/node_devices.h"
 #include "daemon/key_file.h"
 #include "daemon/pid_file.h"
+#include "model/node_policy.h"
 #include "wire/locate.h"
 #include "wire/sockets.h"
 
@@ -66,7 +67,9 @@ class Starter {
   Starter(const ClusterConfig& config, const DaemonOptions& options)
       : config_(config), options_(options) {
     for (const NodeConfig& node : config.nodes) {
-      if (node.initial_state == NodeConfig::InitialState::kFuture) continue;
+      if (node.initial_state == NodeConfig::InitialState::kFuture ||
+          (node.cloud && config.node_policy->power.enabled()))
+        continue;
       agents_.push_back({&node, AgentFiles(config, node, options)});
     }
   }
@@ -148,7 +151,8 @@ Status Starter::StartMissing() {
   for (const PlannedAgent& agent : agents_) {
     if (PidFileHolder(agent.files.pid_file)) continue;
     RETURN_IF_ERROR(Start("slurmd", "node " + agent.node->name, [&](const OnReady& ready) {
-      return RunAgentDaemon(config_, *agent.node, options_, ready);
+      return RunAgentDaemon(ConfigSource(config_.path, {}, options_), config_, {*agent.node},
+                            ready);
     }));
   }
   return AwaitStarting(0);
