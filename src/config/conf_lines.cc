@@ -212,50 +212,50 @@ void Reader::Include(std::string_view name, const std::string& where) {
 
 }  // namespace
 
-void Findings::Add(Finding::Kind kind, std::string_view where, std::string_view message) {
-  const size_t most = kind == Finding::Kind::kError ? kMaxErrors : kMaxNotes;
+void Findings::Add(ConfFinding::Kind kind, std::string_view where, std::string_view message) {
+  const size_t most = kind == ConfFinding::Kind::kError ? kMaxErrors : kMaxNotes;
   const size_t count = ++counts_.at(static_cast<size_t>(kind));
   if (count <= most) {
     found_.push_back({kind, Printable(where), Printable(message)});
-  } else if (count == most + 1 && kind != Finding::Kind::kError) {
+  } else if (count == most + 1 && kind != ConfFinding::Kind::kError) {
     found_.push_back({kind, Printable(where), "further notes on the configuration are left out"});
   }
 }
 
 void Findings::AddError(std::string_view where, std::string_view message) {
-  Add(Finding::Kind::kError, where, message);
+  Add(ConfFinding::Kind::kError, where, message);
 }
 
 void Findings::AddNote(std::string_view where, std::string_view message) {
-  Add(Finding::Kind::kNote, where, message);
+  Add(ConfFinding::Kind::kNote, where, message);
 }
 
 void Findings::AddHarmless(std::string_view where, std::string_view message) {
-  Add(Finding::Kind::kHarmless, where, message);
+  Add(ConfFinding::Kind::kHarmless, where, message);
 }
 
-std::vector<Finding> Findings::Sorted() const {
+std::vector<ConfFinding> Findings::Sorted() const {
   // They are found setting by setting, but mended line by line.
-  std::vector<Finding> sorted = found_;
-  std::ranges::stable_sort(sorted, HostLess, &Finding::where);
+  std::vector<ConfFinding> sorted = found_;
+  std::ranges::stable_sort(sorted, HostLess, &ConfFinding::where);
   return sorted;
 }
 
 std::vector<std::string> Findings::notes() const {
   std::vector<std::string> lines;
-  for (const Finding& finding : found_) {
-    if (finding.kind == Finding::Kind::kNote)
+  for (const ConfFinding& finding : found_) {
+    if (finding.kind == ConfFinding::Kind::kNote)
       lines.push_back(finding.where + ": " + finding.message);
   }
   return lines;
 }
 
 Status Findings::ToStatus() const {
-  const size_t errors = counts_[static_cast<size_t>(Finding::Kind::kError)];
+  const size_t errors = counts_[static_cast<size_t>(ConfFinding::Kind::kError)];
   if (errors == 0) return {};
   std::vector<std::string> lines;
-  for (const Finding& finding : Sorted()) {
-    if (finding.kind == Finding::Kind::kError)
+  for (const ConfFinding& finding : Sorted()) {
+    if (finding.kind == ConfFinding::Kind::kError)
       lines.push_back(finding.where + ": " + finding.message);
   }
   if (errors > kMaxErrors) lines.push_back(fmt::format("and {} more errors", errors - kMaxErrors));

@@ -23,7 +23,7 @@ struct ConfItem {
 // Never empty.
 using ConfLine = std::vector<ConfItem>;
 
-struct Finding {
+struct ConfFinding {
   // An error stops the cluster. A note goes to the log. Only `drover check` tells the others.
   enum class Kind : uint8_t { kError, kNote, kHarmless, kGood };
   Kind kind = Kind::kError;
@@ -34,19 +34,19 @@ struct Finding {
 // Collects what is wrong with a file, so that all of it can be told at once.
 class Findings {
  public:
-  void Add(Finding::Kind kind, std::string_view where, std::string_view message);
+  void Add(ConfFinding::Kind kind, std::string_view where, std::string_view message);
   void AddError(std::string_view where, std::string_view message);
   void AddNote(std::string_view where, std::string_view message);
   void AddHarmless(std::string_view where, std::string_view message);
 
   Status ToStatus() const;
   std::vector<std::string> notes() const;
-  const std::vector<Finding>& all() const { return found_; }
+  const std::vector<ConfFinding>& all() const { return found_; }
   // By file and line.
-  std::vector<Finding> Sorted() const;
+  std::vector<ConfFinding> Sorted() const;
 
  private:
-  std::vector<Finding> found_;
+  std::vector<ConfFinding> found_;
   std::array<size_t, 4> counts_{};  // Of each kind, with those that were too many to keep.
 };
 
