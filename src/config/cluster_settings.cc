@@ -63,16 +63,6 @@ Status SetTimeFormat(ClusterDraft& draft, Text value, Remarks& /*remarks*/) {
   return {};
 }
 
-Status SetX11Parameters(ClusterDraft& draft, Text value, Remarks& /*remarks*/) {
-  // The other two, of older releases, ask for what is always done.
-  for (const std::string& word : SplitList(value)) {
-    ASSIGN_OR_RETURN(const size_t place,
-                     ParseChoice(word, "home_xauthority,local_xauthority,use_raw_hostname"));
-    if (place == 0) draft.config.node_settings.x11_authority_at_home = true;
-  }
-  return {};
-}
-
 constexpr S kSettings[] = {
     S::NotYet("AccountingStorageBackupHost"),
     S::Honoured("AccountingStorageEnforce", SetEnforcement,
@@ -463,7 +453,7 @@ constexpr S kSettings[] = {
                   return SetSeconds(d.config.node_settings.wait_time, v);
                 })
         .Number("0", "sec"),
-    S::Honoured("X11Parameters", SetX11Parameters, "home_xauthority"),
+    S::Harmless("X11Parameters", "XAUTHORITY names a file of the step's own"),
 
     // Drover's own.
     S::Honoured("DroverKeyFile", SetKeyFile,

@@ -168,6 +168,13 @@ bool Enclosure::Remove() const {
 
 Status Enclosure::Join() const { return JoinAllBut(nullptr); }
 
+Status Enclosure::Admit(pid_t pid) const {
+  for (const CgroupTree& tree : isolation_.trees) {
+    RETURN_IF_ERROR(StepIn(tree).Write("cgroup.procs", std::to_string(pid)));
+  }
+  return {};
+}
+
 Status Enclosure::JoinAllBut(const CgroupTree* entered) const {
   for (const CgroupTree& tree : isolation_.trees) {
     if (&tree == entered) continue;

@@ -47,6 +47,9 @@ class Enclosure {
   Status Join() const;
   pid_t Fork(Status& joined) const;
 
+  // Moves another process in.
+  Status Admit(pid_t pid) const;
+
   std::optional<uint64_t> PeakMemoryKib() const;
   // How many processes the kernel has killed for want of memory.
   uint64_t OomKills() const;

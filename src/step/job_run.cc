@@ -1,8 +1,11 @@
 #include "step/job_run.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <utility>
 
+#include "base/log.h"
 #include "model/hook_variables.h"
 #include "step/gpu_environment.h"
 #include "step/spool.h"
@@ -38,7 +41,7 @@ Hook HookOf(const RunPlan& plan) {
 
 Status JobRun::Start() {
   const StepId step = plan_.launch.run.step;
-  if (step == StepId::kExtern) return group_.Enclose();
+  if (step == StepId::kExtern) return StartExtern();
   if (step == StepId::kProlog) {
     RETURN_IF_ERROR(PrepareNode());
     RunScripts(on_end_);
@@ -48,6 +51,18 @@ Status JobRun::Start() {
     const Status cleared = ClearNode();
     on_end_(cleared.ok() || !failure.empty() ? failure : cleared.error().message);
   });
+  return {};
+}
+
+Status JobRun::StartExtern() {
+  RETURN_IF_ERROR(group_.Enclose());
+  if (geteuid() != 0) return {};
+  Result<std::unique_ptr<LoginDoor>> door = LoginDoor::Open(loop_, plan_);
+  if (door.ok()) {
+    logins_ = *std::move(door);
+  } else {
+    LogError("job {} can take no logins: {}", plan_.job().id, door.error().message);
+  }
   return {};
 }
 
@@ -67,6 +82,7 @@ void JobRun::RunScripts(const OnEnd& then) {
 void JobRun::Stop() {
   if (std::exchange(stopping_, true)) return;
   if (plan_.launch.run.step == StepId::kExtern) {
+    logins_.reset();
     loop_.Post([this] { RemoveEnclosure(kShortestRemovalPause); });
   } else {
     KillScripts();

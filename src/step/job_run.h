@@ -6,6 +6,7 @@
 #include <string>
 
 #include "daemon/hook_runner.h"
+#include "step/login_door.h"
 #include "step/task_group.h"
 
 namespace drover {
@@ -27,6 +28,7 @@ class JobRun {
   // Before the site's prolog and after its epilog, as root.
   Status PrepareNode();
   Status ClearNode();
+  Status StartExtern();
   void RunScripts(const OnEnd& then);
   void KillScripts();
   void RemoveEnclosure(Duration pause);
@@ -36,6 +38,7 @@ class JobRun {
   TaskGroup& group_;
   OnEnd on_end_;
   std::unique_ptr<HookRunner> runner_;
+  std::unique_ptr<LoginDoor> logins_;
   bool stopping_ = false;
 };
 

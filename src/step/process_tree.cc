@@ -196,6 +196,23 @@ bool ProcessTree::Kill(const std::set<pid_t>& spared) const {
   return !found.empty();
 }
 
+void KillWithDescendants(pid_t pid) {
+  const std::optional<Process> root = Examine(pid);
+  if (!root) return;
+  std::vector<Process> family;
+  const auto find = [&] {
+    ChildFinder finder;
+    family = {*root};
+    for (size_t next = 0; next < family.size(); ++next) {
+      for (Process& child : finder.ChildrenOf(family[next].pid)) family.push_back(std::move(child));
+    }
+    return family;
+  };
+  // Stopped, none can fork or be orphaned meanwhile.
+  SendUntilSettled(find, SIGSTOP);
+  for (const Process& process : family) Send(process, SIGKILL);
+}
+
 void KillSession(pid_t session, std::string_view variable) {
   const auto members = [&] {
     std::vector<Process> processes = AllProcesses();

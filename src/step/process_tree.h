@@ -51,6 +51,9 @@ class ProcessTree {
   bool empty_ = true;
 };
 
+// For a process that is not of this tree. Its orphans are out of reach.
+void KillWithDescendants(pid_t pid);
+
 // Kills what is left in the session of a supervisor that has died. A session's number can be used
 // again, so this takes only processes that started with `variable` (NAME=VALUE) set.
 void KillSession(pid_t session, std::string_view variable);

@@ -58,6 +58,17 @@ Result<std::string> ReadOrMakeId(const std::string& path) {
   return id;
 }
 
+Status StoreFor(const Owner& owner, const std::string& path, std::string_view bytes, mode_t mode) {
+  ASSIGN_OR_RETURN(const Fd file, OpenFile(path, O_WRONLY | O_CREAT | O_EXCL, mode));
+  if (const Status written = WriteAll(file.get(), bytes); !written.ok()) {
+    return Fail("{}: {}", path, written.error().message);
+  }
+  if (owner.uid != geteuid() && fchown(file.get(), owner.uid, owner.gid) != 0) {
+    return SystemError("cannot give {} to its owner", path);
+  }
+  return {};
+}
+
 }  // namespace
 
 std::string RunName(const RunKey& run) {
@@ -109,6 +120,8 @@ void Spool::Remove(const RunKey& run) const {
     const std::string folder = ScriptFolder(run);
     unlink(JoinPath(folder, kScriptName).c_str());
     rmdir(folder.c_str());
+  } else {
+    unlink(X11AuthorityPath(run).c_str());
   }
   unlink(SocketPath(run).c_str());
   unlink(RecordPath(run).c_str());
@@ -152,14 +165,20 @@ Result<std::string> Spool::StoreScript(const RunKey& run, std::string_view scrip
     if (errno != EEXIST) return SystemError("cannot make the folder {}", folder);
     unlink(path.c_str());
   }
-  ASSIGN_OR_RETURN(const Fd file, OpenFile(path, O_WRONLY | O_CREAT | O_EXCL, 0500));
-  if (const Status written = WriteAll(file.get(), script); !written.ok()) {
-    return Fail("{}: {}", path, written.error().message);
-  }
-  if (owner.uid != geteuid() && fchown(file.get(), owner.uid, owner.gid) != 0) {
-    return SystemError("cannot give {} to its owner", path);
-  }
+  RETURN_IF_ERROR(StoreFor(owner, path, script, 0500));
   return path;
+}
+
+Result<std::string> Spool::StoreX11Authority(const RunKey& run, std::string_view bytes,
+                                             const Owner& owner) const {
+  std::string path = X11AuthorityPath(run);
+  unlink(path.c_str());
+  RETURN_IF_ERROR(StoreFor(owner, path, bytes, 0400));
+  return path;
+}
+
+std::string Spool::X11AuthorityPath(const RunKey& run) const {
+  return fmt::format("{}/xauthority{}", folder_, RunName(run));
 }
 
 std::string Spool::RecordPath(const RunKey& run) const {

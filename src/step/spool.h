@@ -53,10 +53,14 @@ class Spool {
   // Returns the path of a program that only `owner` can read.
   Result<std::string> StoreScript(const RunKey& run, std::string_view script,
                                   const Owner& owner) const;
+  // Returns the path of a file that only `owner` can read.
+  Result<std::string> StoreX11Authority(const RunKey& run, std::string_view bytes,
+                                        const Owner& owner) const;
 
  private:
   std::string RecordPath(const RunKey& run) const;
   std::string ScriptFolder(const RunKey& run) const;
+  std::string X11AuthorityPath(const RunKey& run) const;
 
   std::string folder_;
   std::string runs_folder_;

@@ -1,9 +1,6 @@
 #include "step/srun_session.h"
 
-#include <netdb.h>
-#include <sys/socket.h>
-
-#include <array>
+#include "wire/sockets.h"
 
 namespace drover {
 namespace {
@@ -11,20 +8,6 @@ namespace {
 constexpr size_t kMaxUnprovenConnections = 16;
 // Tasks that end this close together share one of srun's messages.
 constexpr Duration kGroupingDelay{100};
-
-std::string PeerAddress(const Fd& socket) {
-  sockaddr_storage storage = {};
-  auto* address = reinterpret_cast<sockaddr*>(&storage);
-  socklen_t size = sizeof storage;
-  std::array<char, NI_MAXHOST> text = {};
-  if (getpeername(socket.get(), address, &size) != 0 ||
-      getnameinfo(address, size, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST) != 0) {
-    return "";
-  }
-  constexpr std::string_view kMappedIpv4 = "::ffff:";
-  const std::string_view name = text.data();
-  return std::string(name.starts_with(kMappedIpv4) ? name.substr(kMappedIpv4.size()) : name);
-}
 
 }  // namespace
 
@@ -54,7 +37,7 @@ void SrunSession::Offer(Fd socket) {
   if (over_) return;
   if (unproven_.size() == kMaxUnprovenConnections) unproven_.erase(unproven_.begin());
   const uint64_t id = ++offers_;
-  const std::string address = PeerAddress(socket);
+  const std::string address = PeerAddress(socket.get());
   unproven_[id] = tls_.Wrap(loop_, std::move(socket), Tls::Side::kServer, secret_);
   // Only one who holds the secret can get a frame through.
   const auto on_frame = [this, id, address](std::string_view) {
@@ -82,6 +65,8 @@ void SrunSession::OnMessage(StreamMessage& message) {
     handlers_.on_end_tasks(end->at_once);
   } else if (const auto* mpi = std::get_if<MpiMessage>(&message)) {
     handlers_.on_mpi(*mpi);
+  } else if (const auto* x11 = std::get_if<X11Message>(&message)) {
+    handlers_.on_x11(*x11);
   }
 }
 
@@ -117,7 +102,7 @@ void SrunSession::TellStopping() {
   link_.Send(Stopping{});
 }
 
-void SrunSession::Send(const MpiMessage& message) {
+void SrunSession::Send(const StreamMessage& message) {
   if (!finished_) link_.Send(message);
 }
 

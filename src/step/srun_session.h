@@ -21,6 +21,7 @@ class SrunSession {
     std::function<void(StartTasks& order)> on_start;
     std::function<void(int signal)> on_signal;
     std::function<void(const MpiMessage& message)> on_mpi;
+    std::function<void(const X11Message& message)> on_x11;
     std::function<void(bool at_once)> on_end_tasks;
     // srun has everything, or has been given up for the reason given.
     std::function<void(std::string_view problem)> on_over;
@@ -39,7 +40,7 @@ class SrunSession {
 
   void OnTaskEnd(const TaskEnd& end);
   void TellStopping();
-  void Send(const MpiMessage& message);
+  void Send(const StreamMessage& message);
   // Dropped if srun is far behind, since a user can ask for any number of these.
   void TellUser(const StreamMessage& message);
   // Once no process is left.

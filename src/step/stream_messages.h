@@ -16,6 +16,7 @@
 #include "model/step.h"
 #include "mpi/exchange.h"
 #include "step/mpi_messages.h"
+#include "step/x11_message.h"
 
 namespace drover {
 
@@ -80,9 +81,10 @@ struct StartTasks {
   std::string task_prolog;  // The user's own, as is the next.
   std::string task_epilog;
   std::optional<Shared<ContainerOptions>> container;
+  std::string x11_cookie;  // If set, the node has an X display, for which this is the cookie.
   FIELDS(commands, environment, work_dir, input, output, error, append, label, unbuffered, terminal,
          umask, limits, limits_chosen, gpu_binding, cpu_binding, threads_per_core, mpi,
-         oom_kills_step, sample_interval, world, task_prolog, task_epilog, container)
+         oom_kills_step, sample_interval, world, task_prolog, task_epilog, container, x11_cookie)
 };
 
 struct Input {
@@ -140,7 +142,7 @@ struct Finished {
 
 using StreamMessage =
     std::variant<std::monostate, StartTasks, Input, ForwardSignal, WindowSize, EndTasks, Output,
-                 TasksEnded, Stopping, Finished, Notice, MpiMessage>;
+                 TasksEnded, Stopping, Finished, Notice, MpiMessage, X11Message>;
 
 // Offsets count the bytes of encoded messages since the step began, in each direction.
 struct StreamFrame {

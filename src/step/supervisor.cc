@@ -23,6 +23,7 @@
 #include "step/task_files.h"
 #include "step/task_group.h"
 #include "step/usage_meter.h"
+#include "step/x11_display.h"
 
 namespace drover {
 namespace {
@@ -191,6 +192,9 @@ class Supervisor {
     handlers.on_mpi = [this](const MpiMessage& message) {
       if (mpi_ && !gone_) mpi_->OnMessage(message);
     };
+    handlers.on_x11 = [this](const X11Message& message) {
+      if (x11_) x11_->OnMessage(message);
+    };
     handlers.on_end_tasks = [this](bool at_once) {
       // srun may be passing on a signal that it got from the same order to stop.
       if (!stopped_by_controller_) StopTasks(StopCause::kCancelled, at_once);
@@ -205,7 +209,16 @@ class Supervisor {
     session_.emplace(loop_, tls_, plan_.launch.secret, std::move(handlers));
   }
 
+  Status OpenDisplay() {
+    X11Tunnel::Link link{.send = [this](X11Message message) { session_->Send(std::move(message)); },
+                         .backlog_bytes = [this] { return session_->backlog_bytes(); }};
+    ASSIGN_OR_RETURN(x11_, X11Display::Open(loop_, plan_, order_.x11_cookie, std::move(link),
+                                            order_.environment));
+    return {};
+  }
+
   Status StartStep() {
+    if (!order_.x11_cookie.empty()) RETURN_IF_ERROR(OpenDisplay());
     ASSIGN_OR_RETURN(std::vector<StreamEnds> ends, session_->streams().Open(plan_, order_));
     ASSIGN_OR_RETURN(
         mpi_, MpiHost::Open(
@@ -321,6 +334,7 @@ class Supervisor {
   void OnNothingLeft(bool tell_detail = false) {
     gone_ = true;
     if (mpi_) mpi_->OnGone();
+    x11_.reset();
     exited_.time = WallClockNow();
     const bool failed = exited_.how == Exited::How::kLaunchFailed || IsNodeFault(exited_);
     if (session_) session_->Finish(failed || tell_detail ? exited_.detail : "");
@@ -369,6 +383,7 @@ class Supervisor {
   std::optional<UsageMeter> meter_;  // While there are processes.
   std::optional<SrunSession> session_;
   std::unique_ptr<MpiHost> mpi_;
+  std::unique_ptr<X11Display> x11_;
   Exited exited_;
   bool stopped_by_controller_ = false;
   bool told_cancelled_ = false;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdlib>
@@ -13,6 +14,7 @@
 #include "base/users.h"
 #include "cli/interactive/allocation.h"
 #include "cli/interactive/local_program.h"
+#include "cli/launch/x11_server.h"
 #include "cli/submit/inheritance.h"
 #include "cli/submit/option_layers.h"
 #include "cli/submit/submission.h"
@@ -25,6 +27,7 @@ constexpr Duration kWaitWorthABell = std::chrono::seconds(10);
 
 struct SallocOptions : InteractiveOptions {
   bool no_shell = false;
+  X11Nodes x11 = X11Nodes::kNone;
   std::optional<bool> bell;
   std::optional<int> kill_signal;  // Zero: the usual one.
 };
@@ -50,6 +53,11 @@ Status SetKillSignal(SallocOptions& options, std::string_view value) {
   return {};
 }
 
+Status SetX11(SallocOptions& options, std::string_view value) {
+  ASSIGN_OR_RETURN(options.x11, ParseX11Nodes(value));
+  return {};
+}
+
 constexpr auto kOptions = std::to_array<Option<SallocOptions>>({
     {{"no-shell", 0, "", "Run nothing, and leave the job for srun --jobid and scancel."},
      SetNoShell},
@@ -63,6 +71,9 @@ constexpr auto kOptions = std::to_array<Option<SallocOptions>>({
      SetBell<true>},
     {{"no-bell", 0, "", "Do not ring it, even after a wait of 10 s.", "SALLOC_NO_BELL"},
      SetBell<false>},
+    {{"x11", 0, "[NODES]",
+      "Have each srun forward your X display to all of the job's nodes, the first or the last."},
+     SetX11},
     {{"wait-all-nodes", 0, "0|1", "a job is given only nodes that are ready",
       "SALLOC_WAIT_ALL_NODES", Support::kHarmless}},
     {{"get-user-env", 0, "[MODE]", "the command runs in the caller's environment", "",
@@ -196,6 +207,12 @@ Result<int> AllocateAndRun(const Arguments& arguments) {
   const JobRequest& request = options.request;
   const Arguments& operands = typed.back().operands;
 
+  const X11Nodes x11 = std::ranges::max(components, {}, &SallocOptions::x11).x11;
+  if (x11 != X11Nodes::kNone) {
+    if (options.no_shell) return Fail("--no-shell leaves nothing to forward X11: use srun --x11");
+    RETURN_IF_ERROR(X11Server::Find());
+  }
+
   Environment environment = EnvironmentForNewJob();
   ASSIGN_OR_RETURN(Client client, OpenCluster(options));
   if (WasTyped(options, "chdir") && chdir(request.work_dir.c_str()) != 0) {
@@ -210,6 +227,7 @@ Result<int> AllocateAndRun(const Arguments& arguments) {
   if (options.no_shell) return 0;
 
   AddJobVariables(job, allocation.settings.cluster_name, environment);
+  PassOnX11(x11, job.id, environment);
   AddComponentVariables(allocation.components, environment);
   AddOptionVariables(ComponentsIn(components), environment);
   const Arguments command = operands.empty() ? DefaultCommand(allocation.settings) : operands;

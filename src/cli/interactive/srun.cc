@@ -227,8 +227,26 @@ Result<LaunchOutcome> RunInJob(std::vector<SrunOptions>& parts, const JobRef& jo
   return RunSteps(parts, std::move(steps), *components, signals, client, launcher);
 }
 
+// A step that only inherits --x11 does not fail for want of a display.
+Status FindDisplay(SrunOptions& options) {
+  LaunchOptions& launch = options.launch;
+  const bool asked = launch.x11 != X11Nodes::kNone;
+  if (!asked && options.job) launch.x11 = InheritedX11(options.job->id);
+  if (launch.x11 == X11Nodes::kNone) return {};
+  Result<X11Server> server = X11Server::Find();
+  if (server.ok()) {
+    launch.x11_server = *std::move(server);
+    return {};
+  }
+  if (asked) return server.error();
+  Hint(kSrun, "not forwarding X11: " + server.error().message);
+  launch.x11 = X11Nodes::kNone;
+  return {};
+}
+
 Status PrepareLaunch(SrunOptions& options) {
   LaunchOptions& launch = options.launch;
+  RETURN_IF_ERROR(FindDisplay(options));
   ASSIGN_OR_RETURN(launch.environment, ExportedVariables(options));
   launch.umask = CallerUmask();
   launch.limits = CallerLimits(options);

@@ -92,6 +92,11 @@ Status SetMpi(SrunOptions& options, std::string_view value) {
   return Fail("Invalid MPI type {}, --mpi=list for acceptable types", Quoted(value));
 }
 
+Status SetX11(SrunOptions& options, std::string_view value) {
+  ASSIGN_OR_RETURN(options.launch.x11, ParseX11Nodes(value));
+  return {};
+}
+
 Status SetCpuBinding(SrunOptions& options, std::string_view value) {
   ASSIGN_OR_RETURN(options.launch.cpu_binding, ParseCpuBinding(value));
   return {};
@@ -175,6 +180,9 @@ constexpr auto kOptions = std::to_array<Option<SrunOptions>>({
       "How MPI's ranks find each other: pmix, pmi2 or none. list shows the types.",
       "SLURM_MPI_TYPE"},
      SetMpi},
+    {{"x11", 0, "[NODES]",
+      "Forward your X display to all of the job's nodes, the first or the last."},
+     SetX11},
     {{"cpu-bind,cpu_bind", 0, "[verbose,]TYPE",
       "Bind each task to threads, cores, sockets or ldoms, by rank, by map_cpu:LIST or "
       "mask_cpu:LIST, or none. help shows all types.",

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/launch/x11_server.h"
 #include "model/environment.h"
 #include "model/requests.h"
 
@@ -42,6 +43,8 @@ struct LaunchOptions {
   std::optional<bool> oom_kills_step;
   std::optional<Duration> sample_interval;
   std::optional<Shared<ContainerOptions>> container;
+  X11Nodes x11 = X11Nodes::kNone;
+  X11Server x11_server;
   int verbosity = 0;  // -Q is -1; each -v adds 1.
 };
 

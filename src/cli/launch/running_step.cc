@@ -93,9 +93,29 @@ Status RunningStep::AddNodes(Component& component, Tls& tls) {
             .on_message = [this, &node](StreamMessage& message) { OnMessage(node, message); },
             .on_acknowledged = [this] { RegulateInput(); },
             .on_lost = [this, &node](const Error& why) { OnLost(node, why); }});
+    ForwardX11(node, order);
     node.link->stream().Send(std::move(order));
   }
   return {};
+}
+
+void RunningStep::ForwardX11(Node& node, StartTasks& order) {
+  const LaunchOptions& options = node.component.options;
+  const std::vector<NodeShare>& shares = node.component.grant.job->allocation;
+  if (options.x11 == X11Nodes::kNone ||
+      (options.x11 == X11Nodes::kFirst && node.part.node != shares.front().node) ||
+      (options.x11 == X11Nodes::kLast && node.part.node != shares.back().node)) {
+    return;
+  }
+  StreamLink& stream = node.link->stream();
+  node.x11 = std::make_unique<X11Forwarder>(
+      loop_, options.x11_server,
+      X11Tunnel::Link{.send = [&stream](X11Message message) { stream.Send(std::move(message)); },
+                      .backlog_bytes = [&stream] { return stream.UnacknowledgedBytes(); }},
+      [this, &node](std::string_view why) {
+        Complain(fmt::format("{}: {}", node.part.node, why));
+      });
+  order.x11_cookie = node.x11->cookie();
 }
 
 void RunningStep::OpenMpiHub() {
@@ -124,6 +144,8 @@ void RunningStep::OnMessage(Node& node, StreamMessage& message) {
     OnTasksEnded(node, *ended);
   } else if (const auto* mpi = std::get_if<MpiMessage>(&message)) {
     OnMpi(node, *mpi);
+  } else if (const auto* x11 = std::get_if<X11Message>(&message)) {
+    if (node.x11) node.x11->OnMessage(*x11);
   } else if (std::holds_alternative<Stopping>(message)) {
     // The tasks of other components would wait for these in vain.
     if (!std::exchange(terminating_, true) && components_.size() > 1) EndTasksEverywhere(false);
@@ -255,6 +277,7 @@ void RunningStep::OnStatus(Component& component, const StepStatus& status) {
 
 std::vector<uint32_t> RunningStep::Retire(Node& node) {
   node.done = true;
+  node.x11.reset();
   node.link->StopDialling();
   RegulateInput();
   if (--nodes_left_ == 0) {

@@ -15,6 +15,7 @@
 #include "cli/launch/step_plan.h"
 #include "cli/launch/step_watcher.h"
 #include "cli/launch/task_table.h"
+#include "cli/launch/x11_forwarder.h"
 #include "mpi/hub.h"
 
 namespace drover {
@@ -47,11 +48,13 @@ class RunningStep {
     const StepNode& part;
     uint32_t number = 0;
     std::unique_ptr<NodeLink> link;
+    std::unique_ptr<X11Forwarder> x11;
     bool needs_input = false;
     bool done = false;
   };
 
   Status AddNodes(Component& component, Tls& tls);
+  void ForwardX11(Node& node, StartTasks& order);
   void OpenMpiHub();
   void OnMessage(Node& node, StreamMessage& message);
   void OnOutput(const Component& component, Output& output);

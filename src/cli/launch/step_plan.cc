@@ -75,6 +75,7 @@ Environment StepEnvironment(const StepGrant& grant, const LaunchOptions& options
   Environment environment = options.environment;
   RemoveMpiVariables(environment);
   AddStepVariables(whole, options.preserve_env, environment);
+  PassOnX11(options.x11, grant.job->id, environment);
   environment["SLURM_UMASK"] = fmt::format("{:04o}", options.umask);
   environment["SRUN_DEBUG"] = std::to_string(kUsualDebugLevel + options.verbosity);
   if (options.mpi.value_or(MpiType::kDefault) != MpiType::kDefault) {

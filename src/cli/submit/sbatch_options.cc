@@ -92,6 +92,8 @@ constexpr auto kOptions = std::to_array<Option<SbatchOptions>>({
       "SBATCH_WAIT_ALL_NODES", Support::kHarmless}},
     {{"batch", 0, "FEATURES", "the script always runs on the job's first node", "SBATCH_BATCH",
       Support::kRefused}},
+    {{"x11", 0, "[NODES]", "nothing stays behind to forward a display; use srun or salloc", "",
+      Support::kRefused}},
     {{"external", 0, "", "Drover has no external nodes", "", Support::kRefused}},
 });
 

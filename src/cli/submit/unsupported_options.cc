@@ -81,7 +81,6 @@ constexpr auto kOptions = std::to_array<Option<JobOptions>>({
     Refused({"resv-ports", 0, "[N]", "Drover does not reserve ports", "||SLURM_RESV_PORTS"}),
     Refused({"thread-spec", 0, "N", kNoSpecialization,
              "SBATCH_THREAD_SPEC|SALLOC_THREAD_SPEC|SLURM_THREAD_SPEC"}),
-    Refused({"x11", 0, "[NODES]", "Drover does not forward X11"}),
 });
 
 }  // namespace
