@@ -8,6 +8,7 @@
 #include "core/explain_parts.h"
 #include "scheduler/constraint.h"
 
+#include "core/node_power.h"
 #include "scheduler/offers.h"
 #include "scheduler/placement.h"
 
@@ -22,6 +23,7 @@ enum class Verdict : uint8_t {
   kOutsideReservation,
   kDown,
   kDrained,
+  kInTransit,
   kFaulty,
   kReserved,
   kTaken,
@@ -44,6 +46,7 @@ constexpr auto kWordings = std::to_array<Wording>({
     {"outside_reservation", "outside the job's reservation"},
     {"down", "down or not responding"},
     {"drained", "drained"},
+    {"powering_down", "powering down or rebooting"},
     {"faulty_gpus", "short of working GPUs"},
     {"reserved", "reserved"},
     {"not_shared", "in use, and not to be shared"},
@@ -154,15 +157,13 @@ class Judge {
   }
 
   std::optional<Verdict> OutOfService(const NodeConfig& node) const {
-    const auto record = cluster_.state().nodes.find(node.name);
-    const NodePresence& presence = cluster_.PresenceOf(node.name);
-    if (record == cluster_.state().nodes.end() || record->second.condition.down)
-      return Verdict::kDown;
-    if (record->second.condition.drain) return Verdict::kDrained;
-    if (presence.connected && presence.strays.empty() &&
-        node.initial_state != NodeConfig::InitialState::kFuture)
-      return std::nullopt;
-    return Verdict::kDown;
+    if (IsInService(cluster_, node)) return std::nullopt;
+    const NodeRecord record = cluster_.RecordOf(node.name);
+    if (record.condition.down) return Verdict::kDown;
+    if (record.condition.drain) return Verdict::kDrained;
+    const bool in_transit = record.power.phase == NodePower::Phase::kPoweringDown ||
+                            record.power.phase == NodePower::Phase::kRebooting;
+    return in_transit ? Verdict::kInTransit : Verdict::kDown;
   }
 
   bool CanJoin(NodeIndex node) const {

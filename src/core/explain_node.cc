@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/explain_parts.h"
+#include "core/explain_power.h"
 #include "scheduler/node_table.h"
 
 namespace drover::explain {
@@ -52,6 +53,7 @@ void ExplainCondition(Inquiry& inquiry, const NodeRecord& record, size_t jobs) {
   const bool returns =
       condition.cause == Cause::kHardware ||
       (condition.cause == Cause::kSilence && inquiry.cluster.config().return_to_service > 0);
+  if (condition.cause == Cause::kPendingAction) return;
   if (returns) {
     inquiry.Say("returns", "It will return to service by itself once that is mended.");
     return;
@@ -63,12 +65,15 @@ void ExplainCondition(Inquiry& inquiry, const NodeRecord& record, size_t jobs) {
 
 void ExplainService(Inquiry& inquiry, const NodeConfig& node, size_t jobs) {
   if (node.initial_state == NodeConfig::InitialState::kFuture) {
-    Tell(inquiry, "future", "FUTURE", "is not in use yet: slurm.conf gives it State=FUTURE.");
+    Tell(inquiry, "future", "FUTURE", "is not in use yet: its state is FUTURE.");
     return;
   }
   const NodeRecord record = inquiry.cluster.RecordOf(node.name);
   ExplainCondition(inquiry, record, jobs);
   const NodePresence& presence = inquiry.cluster.PresenceOf(node.name);
+  if (const std::optional<PowerNews> news = DescribePower(inquiry.cluster, record))
+    Tell(inquiry, news->kind, news->state, news->text + ".");
+  if (record.power.phase != NodePower::Phase::kUp) return;
   if (!presence.connected) {
     Tell(inquiry, "not_responding", record.incarnation.empty() ? "UNKNOWN" : "NOT_RESPONDING",
          record.incarnation.empty() ? "can take no jobs: its slurmd has never connected."

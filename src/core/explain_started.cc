@@ -5,6 +5,7 @@
 #include "base/memory_size.h"
 #include "base/signal_names.h"
 #include "core/explain_parts.h"
+#include "core/explain_power.h"
 #include "core/reservations.h"
 
 namespace drover::explain {
@@ -127,6 +128,7 @@ std::optional<Time> EarlyCurfew(const Cluster& cluster, const Job& job) {
 }  // namespace
 
 void ExplainRunning(Inquiry& inquiry, const Job& job) {
+  if (job.stage == JobStage::kAwaitingNodes) return ExplainConfiguring(inquiry, job);
   const Time now = inquiry.cluster.now();
   const std::string& id = inquiry.answer.job;
   const Preemption& preemption = job.preemption;

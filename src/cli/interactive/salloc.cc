@@ -11,6 +11,7 @@
 
 #include "base/files.h"
 #include "base/signal_names.h"
+#include "base/text.h"
 #include "base/users.h"
 #include "cli/interactive/allocation.h"
 #include "cli/interactive/local_program.h"
@@ -35,6 +36,11 @@ struct SallocOptions : InteractiveOptions {
 template <bool kRing>
 Status SetBell(SallocOptions& options, std::string_view /*value*/) {
   options.bell = kRing;
+  return {};
+}
+
+Status SetWaitAllNodes(SallocOptions& options, std::string_view value) {
+  ASSIGN_OR_RETURN(options.request.wait_all_nodes, ParseBool(value));
   return {};
 }
 
@@ -74,8 +80,9 @@ constexpr auto kOptions = std::to_array<Option<SallocOptions>>({
     {{"x11", 0, "[NODES]",
       "Have each srun forward your X display to all of the job's nodes, the first or the last."},
      SetX11},
-    {{"wait-all-nodes", 0, "0|1", "a job is given only nodes that are ready",
-      "SALLOC_WAIT_ALL_NODES", Support::kHarmless}},
+    {{"wait-all-nodes", 0, "0|1", "With 0, run the command while the nodes still boot.",
+      "SALLOC_WAIT_ALL_NODES"},
+     SetWaitAllNodes},
     {{"get-user-env", 0, "[MODE]", "the command runs in the caller's environment", "",
       Support::kRefused}},
     {{"uid", 0, "USER", "only sbatch can act for another user", "", Support::kRefused}},

@@ -324,7 +324,7 @@ constexpr auto kFields = std::to_array<Field<JobLine>>({
     {{0, "Origin", "ORIGIN"}, NotFederated},
     {{0, "OriginRaw", "ORIGIN_RAW"}, NotFederated},
     {{0, "Profile", "PROFILE"}, [](Line /*line*/) { return Text("NotSet"); }},
-    {{0, "Reboot", "REBOOT"}, Zero},
+    {{0, "Reboot", "REBOOT"}, [](Line l) { return Flag(Asked(l).reboot); }},
     {{0, "ResizeTime", "RESIZE_TIME"}, NotApplicable},
     {{0, "SiblingsActive", "ACTIVE_SIBLINGS"}, NotFederated},
     {{0, "SiblingsActiveRaw", "ACTIVE_SIBLINGS_RAW"}, NotFederated},

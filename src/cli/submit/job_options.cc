@@ -67,6 +67,11 @@ Status SetLicenses(JobOptions& options, std::string_view value) {
   return {};
 }
 
+Status SetReboot(JobOptions& options, std::string_view /*value*/) {
+  options.request.reboot = true;
+  return {};
+}
+
 Status SetReservations(JobOptions& options, std::string_view value) {
   options.request.resources.reservations = SplitList(value);
   return {};
@@ -155,6 +160,8 @@ constexpr auto kSchedulingOptions = std::to_array<Option<JobOptions>>({
     {{"hold", 'H', "", "Do not start until scontrol release."}, SetFlag<&JobOptions::hold>},
     {{"nice", 0, "[N]", "Lower the priority by N (100). Only an operator may raise it."}, SetNice},
     {{"priority", 0, "N|TOP", "Set the priority. For operators only."}, SetPriority},
+    {{"reboot", 0, "", "Take whole nodes, and reboot them first. For administrators only."},
+     SetReboot},
     {{"no-kill", 'k', "[off]", "Go on when one of the nodes fails.",
       "SBATCH_NO_KILL|SALLOC_NO_KILL|SLURM_NO_KILL"},
      SetNoKill},

@@ -37,6 +37,11 @@ Status SetRequeue(SbatchOptions& options, std::string_view /*value*/) {
   return {};
 }
 
+Status SetWaitAllNodes(SbatchOptions& options, std::string_view value) {
+  ASSIGN_OR_RETURN(options.request.wait_all_nodes, ParseBool(value));
+  return {};
+}
+
 Status SetKillOnInvalidDependency(SbatchOptions& options, std::string_view value) {
   ASSIGN_OR_RETURN(options.request.kill_on_invalid_dependency, ParseBool(value));
   return {};
@@ -88,8 +93,9 @@ constexpr auto kOptions = std::to_array<Option<SbatchOptions>>({
     {{"uid", 0, "USER", "Submit the job as this user. For root only."}, SetUser},
     {{"gid", 0, "GROUP", "Submit the job with this group. For root only."}, SetGroup},
     {{"ignore-pbs", 0, "", "Pass over #PBS and #BSUB lines.", "SBATCH_IGNORE_PBS"}, AlreadyApplied},
-    {{"wait-all-nodes", 0, "0|1", "a job is given only nodes that are ready",
-      "SBATCH_WAIT_ALL_NODES", Support::kHarmless}},
+    {{"wait-all-nodes", 0, "0|1", "With 0, run the script once the first node has booted.",
+      "SBATCH_WAIT_ALL_NODES"},
+     SetWaitAllNodes},
     {{"batch", 0, "FEATURES", "the script always runs on the job's first node", "SBATCH_BATCH",
       Support::kRefused}},
     {{"x11", 0, "[NODES]", "nothing stays behind to forward a display; use srun or salloc", "",

@@ -53,7 +53,7 @@ constexpr auto kOptions = std::to_array<Option<JobOptions>>({
       "SBATCH_PROFILE|SALLOC_PROFILE|SLURM_PROFILE"},
      CheckProfile},
 
-    Harmless({"delay-boot", 0, "MINUTES", "nodes are never rebooted for a job",
+    Harmless({"delay-boot", 0, "MINUTES", "nodes are never rebooted to change their features",
               "SBATCH_DELAY_BOOT|SALLOC_DELAY_BOOT|SLURM_DELAY_BOOT"}),
     Harmless({"mail-user", 0, "ADDRESS", "it does nothing without --mail-type"}),
     Harmless({"network", 0, "TYPE", "it is for Cray and Slingshot switch plugins",
@@ -77,7 +77,6 @@ constexpr auto kOptions = std::to_array<Option<JobOptions>>({
     Refused({"gpu-freq", 0, "FREQUENCY", kNoFrequency,
              "SBATCH_GPU_FREQ|SALLOC_GPU_FREQ|SLURM_GPU_FREQ"}),
     Refused({"mcs-label", 0, "LABEL", "Drover has no security categories"}),
-    Refused({"reboot", 0, "", "Drover does not reboot nodes"}),
     Refused({"resv-ports", 0, "[N]", "Drover does not reserve ports", "||SLURM_RESV_PORTS"}),
     Refused({"thread-spec", 0, "N", kNoSpecialization,
              "SBATCH_THREAD_SPEC|SALLOC_THREAD_SPEC|SLURM_THREAD_SPEC"}),
