@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "agent/cgroup_trees.h"
+#include "agent/private_folder_upkeep.h"
 #include "agent/processors.h"
 #include "base/files.h"
 #include "base/log.h"
@@ -87,6 +88,7 @@ Result<Isolation> PrepareIsolation(const ClusterConfig& config, const NodeConfig
                       .constrain_swap = cgroups.constrain_swap,
                       .constrain_devices = cgroups.constrain_devices,
                       .memory = cgroups.memory};
+  ASSIGN_OR_RETURN(isolation.private_folders, PreparePrivateFolders(config, node));
   if (isolation.bind_tasks || isolation.constrain_cores) {
     Result<std::vector<Processor>> processors = LoadProcessors();
     if (!processors.ok()) {

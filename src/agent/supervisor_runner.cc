@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "agent/private_folder_upkeep.h"
 #include "agent/stream_lobby.h"
 #include "base/log.h"
 #include "model/node_fault.h"
@@ -44,6 +45,7 @@ class SpoolRunner : public SupervisorRunner {
       : loop_(loop),
         spool_(context.spool_folder, context.node),
         spawner_(std::move(program), context),
+        sweeper_(loop, context),
         lobby_(loop, [this](const RunKey& key, const Fd& socket) { return Deliver(key, socket); }) {
   }
 
@@ -106,6 +108,7 @@ class SpoolRunner : public SupervisorRunner {
     loop_.Cancel(run->second.timer);
     runs_.erase(run);
     spool_.Remove(order.run);
+    sweeper_.OnRunForgotten();
   }
 
   void AcceptStream(Fd socket) override { lobby_.Admit(std::move(socket)); }
@@ -222,6 +225,7 @@ class SpoolRunner : public SupervisorRunner {
   IoLoop& loop_;
   Spool spool_;
   Spawner spawner_;
+  PrivateFolderSweeper sweeper_;
   StreamLobby lobby_;
   Result<Equipment> equipment_ = Equipment();
   Loop::TimerId clearing_timer_ = Loop::TimerId::kNone;

@@ -7,6 +7,7 @@
 #include "config/auth_settings.h"
 #include "config/cluster_values.h"
 #include "config/hook_settings.h"
+#include "config/job_container_conf.h"
 #include "config/log_settings.h"
 #include "config/node_policy_settings.h"
 #include "config/scheduling_values.h"
@@ -186,7 +187,7 @@ constexpr S kSettings[] = {
     S::Harmless("JobCompPort", kNoCompletionServer).Number("0"),
     S::Honoured("JobCompType", SetCompletionType, "jobcomp/filetxt and jobcomp/script"),
     S::Harmless("JobCompUser", kNoCompletionServer).Default("root"),
-    S::NotYet("JobContainerType"),
+    S::Honoured("JobContainerType", SetNamespaceType, "job_container/tmpfs or none"),
     S::Honoured("JobFileAppend", [](ClusterDraft& d, Text v,
                                     Remarks&) { return SetFlag(d.config.job_file_append, v); })
         .Default("0", Form::kZeroOne),
@@ -253,7 +254,7 @@ constexpr S kSettings[] = {
                 "pmix, pmi2 or none. Without it, a step of several tasks is offered both"),
     S::Honoured("MpiParams", SetMpiParameters,
                 "ports is harmless, since PMI opens none; the rest are not yet in effect"),
-    S::NotYet("NamespaceType"),
+    S::Honoured("NamespaceType", SetNamespaceType, "namespace/tmpfs or none"),
     S::NotYet("NodeFeaturesPlugins"),
     S::Honoured("OverTimeLimit",
                 [](ClusterDraft& d, Text v, Remarks&) { return SetMinutes(d.over_time_limit, v); })

@@ -16,6 +16,7 @@
 #include "config/conf_lines.h"
 #include "config/container_conf.h"
 #include "config/hook_settings.h"
+#include "config/job_container_conf.h"
 #include "config/node_lines.h"
 #include "config/node_policy_settings.h"
 #include "config/partition_settings.h"
@@ -30,9 +31,8 @@ using StatedSettings = std::map<const ClusterSetting*, std::vector<const ConfIte
 constexpr size_t kMaxPartitions = 10'000;
 constexpr std::string_view kRecordKeys = "NodeName,PartitionName,NodeSet,DownNodes";
 // Slurm reads these, from the folder of slurm.conf, without being told to.
-constexpr std::string_view kUnreadFiles[] = {"acct_gather.conf",   "helpers.conf",
-                                             "job_container.conf", "mpi.conf",
-                                             "oci.conf",           "topology.yaml"};
+constexpr std::string_view kUnreadFiles[] = {"acct_gather.conf", "helpers.conf", "mpi.conf",
+                                             "oci.conf", "topology.yaml"};
 
 // People put a record after other settings on one line, and Slurm reads it from there on.
 void SplitOffRecords(std::vector<ConfLine>& lines, ConfLine& cluster_items) {
@@ -289,6 +289,7 @@ ClusterConfig ReadClusterConfig(std::string_view text, const std::string& path,
   ReadTopology(config, findings);
   LoadContainerSettings(draft.plug_stack, config, findings);
 
+  SettleJobContainers(config, findings);
   AddMissingGresTypes(config, findings);
   FinishShown(draft);
   config.scheduling = Share(std::move(draft.scheduling));

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <gmock/gmock.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/folder_tree.h"
@@ -260,6 +261,17 @@ TEST_F(CacheTest, DamagedEntryIsMadeAnewAndBadFileLeavesNothing) {
   EXPECT_THAT(Get("./tree").error().message, HasSubstr("not a regular file"));
   EXPECT_EQ(ListImages(cache_).size(), 1U);
   EXPECT_THAT(Scratches(), IsEmpty());
+}
+
+TEST_F(FolderTest, FencedToolWritesOnlyInsideItsFence) {
+  if (syscall(SYS_landlock_create_ruleset, nullptr, 0, 1) < 2) GTEST_SKIP() << "no Landlock";
+  const std::string inside = ParentFolder(Put("inside/old", ""));
+  EXPECT_FALSE(RunTool({.tool = {"touch", "coreutils"},
+                        .arguments = {inside + "/new", inside + "/../new"},
+                        .fence = inside})
+                   .ok());
+  EXPECT_TRUE(Exists(inside + "/new"));
+  EXPECT_FALSE(Exists(top_ + "/new"));
 }
 
 TEST_F(FolderTest, MissingToolIsNamedByItsPackage) {

@@ -17,7 +17,9 @@
 #include "base/text.h"
 #include "core/stored_forms.h"
 #include "gpu/found_gpu.h"
+#include "image/layout.h"
 #include "mpi/exchange.h"
+#include "step/private_folders_record.h"
 #include "step/run_plan.h"
 #include "step/spool.h"
 #include "step/stream_messages.h"
@@ -158,6 +160,10 @@ std::vector<std::string> PresentSchema() {
   schema.Add<StreamMessage>("StreamMessage");
   schema.Add<VisitMessage>("VisitMessage");
   schema.Add<Equipment>();
+  schema.Add<PrivateFoldersRecord>();
+  schema.Add<ImageRecord>();
+  schema.Add<AliasRecord>();
+  schema.Add<ContainerRecord>();
   schema.Add<Roster>();
   schema.Add<mpi::Setup>();
   schema.Add<mpi::Message>("mpi::Message");

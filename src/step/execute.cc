@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "step/descriptors.h"
+#include "step/private_folders.h"
 
 namespace drover {
 namespace {
@@ -31,6 +32,7 @@ std::vector<char*> Pointers(const std::vector<std::string>& texts) {
 }  // namespace
 
 Status BecomeOwner(const RunPlan& plan, std::vector<int> kept) {
+  RETURN_IF_ERROR(EnterJobNamespace(plan));
   CloseAllBut(std::move(kept));
   // A supervisor's input and output are /dev/null already. Its standard error is the agent's log.
   dup2(STDOUT_FILENO, STDERR_FILENO);

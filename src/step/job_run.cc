@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "model/hook_variables.h"
 #include "step/gpu_environment.h"
+#include "step/private_folders.h"
 #include "step/spool.h"
 
 namespace drover {
@@ -43,12 +44,12 @@ Status JobRun::Start() {
   const StepId step = plan_.launch.run.step;
   if (step == StepId::kExtern) return StartExtern();
   if (step == StepId::kProlog) {
-    RETURN_IF_ERROR(PrepareNode());
+    RETURN_IF_ERROR(MakePrivateFolders(plan_));
     RunScripts(on_end_);
     return {};
   }
   RunScripts([this](const std::string& failure) {
-    const Status cleared = ClearNode();
+    const Status cleared = RemovePrivateFolders(plan_);
     on_end_(cleared.ok() || !failure.empty() ? failure : cleared.error().message);
   });
   return {};
@@ -65,10 +66,6 @@ Status JobRun::StartExtern() {
   }
   return {};
 }
-
-Status JobRun::PrepareNode() { return {}; }
-
-Status JobRun::ClearNode() { return {}; }
 
 void JobRun::RunScripts(const OnEnd& then) {
   const Hook hook = HookOf(plan_);
@@ -104,6 +101,7 @@ void JobRun::RemoveEnclosure(Duration pause) {
       return;
     }
   }
+  BidNamespaceFarewell(plan_);
   on_end_("");
 }
 

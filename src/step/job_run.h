@@ -25,9 +25,6 @@ class JobRun {
   void Stop();
 
  private:
-  // Before the site's prolog and after its epilog, as root.
-  Status PrepareNode();
-  Status ClearNode();
   Status StartExtern();
   void RunScripts(const OnEnd& then);
   void KillScripts();

@@ -15,6 +15,7 @@
 #include "step/descriptors.h"
 #include "step/execute.h"
 #include "step/mpi_offer.h"
+#include "step/private_folders.h"
 #include "wire/sockets.h"
 
 namespace drover {
@@ -110,7 +111,11 @@ class RelayingHost : public MpiHost {
 
   Status OfferPmix(const StartTasks& order, std::string library) {
     ASSIGN_OR_RETURN(Fd listener, ListenTcp(kLoopback, 0));
-    ASSIGN_OR_RETURN(setup_.pmix_folder, MakePrivateFolder(plan_.job().owner));
+    const auto make_folder = [this]() -> Status {
+      ASSIGN_OR_RETURN(setup_.pmix_folder, MakePrivateFolder(plan_.job().owner));
+      return {};
+    };
+    RETURN_IF_ERROR(InJobNamespace(plan_, make_folder));
     setup_.pmix_listener = listener.get();
     setup_.pmix_library = std::move(library);
     setup_.pmix_namespace = "slurm.pmix." + setup_.step_name;

@@ -35,6 +35,7 @@ struct RunPlan {
   Equipment equipment;
   uint32_t node_number = 0;     // This node's place among the step's.
   uint64_t max_open_files = 0;  // The agent's limit, which the supervisor raises for itself.
+  int mount_namespace = -1;     // The job's, if it has private folders. It stays open.
 
   const Job& job() const { return *launch.job; }
   const Step& step() const { return *launch.step; }

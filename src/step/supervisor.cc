@@ -17,6 +17,7 @@
 #include "step/file_receiver.h"
 #include "step/job_run.h"
 #include "step/mpi_host.h"
+#include "step/private_folders.h"
 #include "step/reception.h"
 #include "step/spool.h"
 #include "step/srun_session.h"
@@ -130,6 +131,7 @@ class Supervisor {
     if (plan_.launch.run.step < StepId::kBatch) AwaitSrun();
     ASSIGN_OR_RETURN(record_, BlameNode(spool_.Claim(exited_.run)));
     RETURN_IF_ERROR(FindOwnPart());
+    if (!IsHook(exited_.run.step)) RETURN_IF_ERROR(BlameNode(HoldJobNamespace(plan_)));
     if (!HasTasks(exited_.run.step)) return BeginWithoutTasks();
     if (const Owner& owner = plan_.job().owner; geteuid() != 0 && owner.uid != geteuid()) {
       return Fail("the agent of node {} does not run as root, so it cannot run jobs of user {}",

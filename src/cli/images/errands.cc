@@ -44,7 +44,8 @@ std::vector<char*> PlainEnvironment() {
   return entries;
 }
 
-Arguments SrunWords(const Errand& errand, const Arguments& job_options, const Arguments& request) {
+Arguments SrunWords(const CacheErrand& errand, const Arguments& job_options,
+                    const Arguments& request) {
   Arguments words = {"srun",
                      "--quiet",
                      "--nodes=1",
@@ -106,7 +107,7 @@ Result<InventoryLines> Finish(const Running& running) {
 
 }  // namespace
 
-std::map<std::string, Result<InventoryLines>> RunErrands(const std::vector<Errand>& errands,
+std::map<std::string, Result<InventoryLines>> RunErrands(const std::vector<CacheErrand>& errands,
                                                          const Arguments& job_options,
                                                          const Arguments& request) {
   std::map<std::string, Result<InventoryLines>> answers;
@@ -115,7 +116,7 @@ std::map<std::string, Result<InventoryLines>> RunErrands(const std::vector<Erran
     answers.emplace(running.front().node, Finish(running.front()));
     running.erase(running.begin());
   };
-  for (const Errand& errand : errands) {
+  for (const CacheErrand& errand : errands) {
     if (running.size() == kMaxErrandsAtOnce) finish_oldest();
     Result<Running> started = Start(errand.node, SrunWords(errand, job_options, request));
     if (started.ok()) {

@@ -13,7 +13,7 @@ namespace drover {
 
 inline constexpr size_t kMaxErrandsAtOnce = 32;
 
-struct Errand {
+struct CacheErrand {
   std::string node;
   JobId job = JobId::kNone;  // A running job of the user's there, which it joins as a step.
   std::string partition;     // Otherwise these two are for a job of its own.
@@ -24,7 +24,7 @@ struct Errand {
 using InventoryLines = std::vector<std::vector<std::string>>;
 
 // Runs `request` on each node, and waits for them all. `job_options` are srun's, for new jobs.
-std::map<std::string, Result<InventoryLines>> RunErrands(const std::vector<Errand>& errands,
+std::map<std::string, Result<InventoryLines>> RunErrands(const std::vector<CacheErrand>& errands,
                                                          const Arguments& job_options,
                                                          const Arguments& request);
 

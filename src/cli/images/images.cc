@@ -166,8 +166,9 @@ class Session {
   }
 
   // A job is not worth waking a node for.
-  Result<Errand> PlanErrand(const std::string& node) const {
-    if (const auto job = jobs_.find(node); job != jobs_.end()) return Errand{node, job->second};
+  Result<CacheErrand> PlanErrand(const std::string& node) const {
+    if (const auto job = jobs_.find(node); job != jobs_.end())
+      return CacheErrand{node, job->second};
     for (const NodeRow& row : cluster_.nodes) {
       if (row.config.name != node) continue;
       if (!row.responding || row.condition.down || row.condition.drain ||
@@ -189,9 +190,9 @@ class Session {
       if (best == nullptr || rank(partition) < rank(*best)) best = &partition;
     }
     if (best == nullptr) return Fail("it is in no partition that is open to you");
-    return Errand{.node = node,
-                  .partition = best->name,
-                  .time_limit = std::min(best->max_time, kErrandLimit)};
+    return CacheErrand{.node = node,
+                       .partition = best->name,
+                       .time_limit = std::min(best->max_time, kErrandLimit)};
   }
 
   std::set<std::string> ChooseNodes() const {
@@ -226,9 +227,9 @@ class Session {
 
   Answers Visit(const std::set<std::string>& nodes, const Arguments& request) const {
     Answers answers;
-    std::vector<Errand> errands;
+    std::vector<CacheErrand> errands;
     for (const std::string& node : nodes) {
-      if (Result<Errand> errand = PlanErrand(node); errand.ok()) {
+      if (Result<CacheErrand> errand = PlanErrand(node); errand.ok()) {
         errands.push_back(*std::move(errand));
       } else {
         answers.emplace(node, errand.error());

@@ -11,6 +11,7 @@
 #include "cli/common/help.h"
 #include "cli/manual/manual.h"
 #include "config/cgroup_conf.h"
+#include "config/job_container_conf.h"
 #include "config/settings.h"
 
 namespace drover {
@@ -128,7 +129,8 @@ std::string CompatibilityTables(std::span<const Command* const> commands) {
          SettingSection("PartitionName lines", SettingsOf(SettingScope::kPartition)) +
          SettingSection("NodeSet lines", SettingsOf(SettingScope::kNodeSet)) +
          SettingSection("DownNodes lines", SettingsOf(SettingScope::kDownNodes)) +
-         "\n## Other files\n" + SettingSection("cgroup.conf", CgroupSettings());
+         "\n## Other files\n" + SettingSection("cgroup.conf", CgroupSettings()) +
+         SettingSection("job_container.conf", JobContainerSettings());
 }
 
 }  // namespace drover
