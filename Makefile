@@ -31,7 +31,8 @@ test-gpu: all
 
 bench-scheduler: all
 	build/bench/bench-scheduler $(BENCH_OPTIONS)
-	build/bench/bench-scheduler --distinct $(BENCH_OPTIONS)
+	build/bench/bench-scheduler --preempt --events=1000 $(BENCH_OPTIONS)
+	build/bench/bench-scheduler --distinct --events=500 $(BENCH_OPTIONS)
 
 demo: all
 	@examples/demo build/bin

@@ -24,6 +24,7 @@ constexpr uint64_t kMemorySteps = 8000;
 constexpr uint32_t kGpusPerNode = 8;
 constexpr uint32_t kUsersPerAccount = 20;
 constexpr uint32_t kHabitsPerUser = 10;
+constexpr uint32_t kEventsPerUrgentJob = 10;
 
 struct Options {
   uint32_t jobs = 1'000'000;
@@ -32,6 +33,7 @@ struct Options {
   uint32_t events = 5000;
   uint32_t seed = 1;
   bool distinct = false;
+  bool preempt = false;
 };
 
 // Of this thread, so that other work on the machine does not count.
@@ -63,9 +65,17 @@ simulate::Site SiteOf(const Options& options) {
                             .gres = {{std::string(kGpu), "", kGpusPerNode}}});
     config.partitions[0].nodes.push_back(config.nodes.back().name);
   }
-  config.scheduling = Share(SchedulingConfig{
+  SchedulingConfig scheduling{
       .enforce = {.associations = true, .limits = true},
-      .priority = {.age_weight = 1000, .fair_share_weight = 10'000, .size_weight = 1000}});
+      .priority = {.age_weight = 1000, .fair_share_weight = 10'000, .size_weight = 1000}};
+  if (options.preempt) {
+    scheduling.preemption = {PreemptionConfig::Kind::kPartition, PreemptMode::kCancel};
+    Partition& urgent = config.partitions.emplace_back(config.partitions[0]);
+    urgent.name = "urgent";
+    urgent.is_default = false;
+    ++urgent.priority_tier;
+  }
+  config.scheduling = Share(std::move(scheduling));
   simulate::Trace people;
   people.jobs.resize(options.users);
   for (uint32_t user = 0; user < options.users; ++user) {
@@ -99,7 +109,10 @@ class Bench {
       Settle();
     }
     for (const bool measured : {false, true}) {
-      for (uint32_t event = 0; event < options_.events; ++event) FinishAndSubmit();
+      for (uint32_t event = 0; event < options_.events; ++event) {
+        FinishAndSubmit();
+        if (options_.preempt && event % kEventsPerUrgentJob == 0) Preempt();
+      }
       if (!measured) times_ = {};
     }
     uint64_t free_gpus = 0;
@@ -116,6 +129,7 @@ class Bench {
     Report("submission, with all that follows", times_.submission.all);
     Report("finish, to the first reply", times_.finish.first);
     Report("finish, with all that follows", times_.finish.all);
+    Report("preemptor, until it has started", times_.preemptor.all);
     Report("timer, with all that follows", times_.timer.all);
     Report("any one slice", times_.slices);
   }
@@ -128,6 +142,7 @@ class Bench {
   struct Times {
     Samples submission;
     Samples finish;
+    Samples preemptor;
     Samples timer;
     std::vector<double> slices;
   };
@@ -186,6 +201,10 @@ class Bench {
     }
     cluster_.TakeTouched();
     const Effects effects = cluster_.TakeEffects();
+    for (const Dispatch& dispatch : effects.orders) {
+      if (const auto* stop = std::get_if<Stop>(&dispatch.order))
+        stopping_.emplace_back(dispatch.node, stop->run);
+    }
     for (const Entry& entry : effects.batch.entries) {
       const auto* started = std::get_if<JobStarted>(&entry.event);
       if (started == nullptr) continue;
@@ -218,12 +237,32 @@ class Bench {
     Measure(times_.submission, [&] { Submit(submission); });
   }
 
+  // Its victims end at once, so this is all the work from its submission to its start.
+  void Preempt() {
+    std::pair<Caller, SubmitJob> submission = NextSubmission();
+    submission.second.request.partitions = {"urgent"};
+    const JobId id = cluster_.NextJobId();
+    std::set<JobId> victims;
+    Measure(times_.preemptor, [&] {
+      Submit(submission);
+      for (Settle(); !stopping_.empty(); Settle()) {
+        for (const auto& [node, run] : std::exchange(stopping_, {})) {
+          NodeExited(cluster_, node, {.run = run, .how = Exited::How::kStopped});
+          victims.insert(run.job);
+        }
+      }
+    });
+    CHECK(HasStarted(*cluster_.FindJob(id)));
+    std::erase_if(ends_, [&](const auto& end) { return victims.contains(end.second); });
+  }
+
   Options options_;
   std::mt19937 random_;
   Cluster cluster_;
   PastJobs past_;
   std::vector<JobRequest> habits_;
   std::set<std::pair<Time, JobId>> ends_;
+  std::vector<std::pair<std::string, RunKey>> stopping_;
   uint64_t requests_ = 0;
   Times times_;
 };
@@ -241,7 +280,8 @@ bool ParseOption(std::string_view word, Options& options) {
     return error == std::errc() && end == word.data() + word.size() && *value != 0;
   }
   options.distinct = options.distinct || word == "--distinct";
-  return word == "--distinct";
+  options.preempt = options.preempt || word == "--preempt";
+  return word == "--distinct" || word == "--preempt";
 }
 
 }  // namespace
@@ -251,10 +291,10 @@ int main(int argc, char** argv) {
   drover::Options options;
   for (int i = 1; i < argc; ++i) {
     if (drover::ParseOption(argv[i], options)) continue;
-    fmt::print(
-        stderr,
-        "usage: {} [--jobs=N] [--users=N] [--nodes=N] [--events=N] [--seed=N] [--distinct]\n",
-        argv[0]);
+    fmt::print(stderr,
+               "usage: {} [--jobs=N] [--users=N] [--nodes=N] [--events=N] [--seed=N] [--distinct] "
+               "[--preempt]\n",
+               argv[0]);
     return 2;
   }
   drover::Bench(options, drover::SiteOf(options)).Run();

@@ -59,7 +59,9 @@ Standing Accountant::StandingOf(const Job& job, const Partition& partition) cons
   const LimitTerms& terms = limits_->TermsOf(job, partition);
   const PriorityConfig& config = priorities_->config();
   const uint32_t priority = priorities_->In(job, partition.name);
-  const bool ages = !config.multifactor || config.age_weight != 0;
+  // Only the order of small jobs first goes by the priority without age.
+  const bool ages = (!config.multifactor || config.age_weight != 0) &&
+                    cluster_.config().scheduling->backfill.small_first;
   const bool no_reserve = terms.qos != nullptr && terms.qos->Has(QosFlag::kNoReserve);
   return {priority, ages ? priorities_->WithoutAge(job, partition.name) : priority,
           !no_reserve && priority >= terms.least_priority_for_promise};

@@ -41,6 +41,7 @@ expect_output "LicenseName=solver Total=3 Used=1 Free=2 Reserved=0 Remote=no" sc
 scontrol update ReservationName=repair EndTime=now+2 >/dev/null
 await "$running" TIMEOUT
 await_reason "$waiting" ReservationDeleted
+expect_output "RD (ReservationDeleted)" squeue -h -j "$waiting" -o '%t %R'
 expect_output "No reservations in the system" scontrol show res
 scontrol release "$waiting"
 await "$waiting" COMPLETED
