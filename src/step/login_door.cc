@@ -99,6 +99,9 @@ Result<std::string> LoginDoor::Adopt(int socket) {
   for (const std::string& entry : ToEntries(variables)) {
     lines += fmt::format("{}{}\n", login::kVariable, entry);
   }
+  if (plan_.mount_namespace >= 0) {
+    lines += fmt::format("{}/proc/{}/fd/{}\n", login::kNamespace, getpid(), plan_.mount_namespace);
+  }
   return lines;
 }
 
