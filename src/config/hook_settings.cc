@@ -1,8 +1,5 @@
 #include "config/hook_settings.h"
 
-#include <cstdlib>
-#include <memory>
-
 #include "base/files.h"
 #include "base/text.h"
 #include "config/cluster_values.h"
@@ -34,11 +31,7 @@ Status SetTimeout(Duration& out, Text value) {
 }  // namespace
 
 std::string HookPath(const ClusterDraft& draft, Text value) {
-  const std::string path = JoinPath(ParentFolder(draft.config.path), value);
-  // Hooks run in another folder.
-  const std::unique_ptr<char, decltype(&std::free)> here(
-      path.starts_with('/') ? nullptr : realpath(".", nullptr), std::free);
-  return here ? JoinPath(here.get(), path) : path;
+  return JoinPath(ParentFolder(draft.config.path), value);
 }
 
 Status AddProlog(ClusterDraft& draft, Text value, Remarks& /*remarks*/) {

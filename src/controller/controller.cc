@@ -9,6 +9,7 @@
 #include "controller/journal.h"
 #include "controller/node_programs.h"
 #include "controller/sessions.h"
+#include "controller/site_hooks.h"
 #include "controller/tally.h"
 #include "core/lifecycle.h"
 #include "core/nodes.h"
@@ -37,6 +38,8 @@ class RunningController final : public Controller, Turns, Administration {
         node_programs_(*this, cluster_, surroundings_.node_hooks),
         sessions_(surroundings_, *this, *this, cluster_, *journal_, std::move(reader),
                   *directory_store_, tally_) {
+    if (surroundings_.host != nullptr)
+      hooks_.emplace(*surroundings_.host, static_cast<Turns&>(*this), cluster_);
     Join();
     FollowDirectory(cluster_, directory);
     if (!cluster_.state().changed_partitions.empty())
@@ -124,6 +127,7 @@ class RunningController final : public Controller, Turns, Administration {
       return Stop({});
     }
     node_programs_.RunDue();
+    if (hooks_) hooks_->Release();
     if (more) Join();
     ArmWake();
   }
@@ -146,6 +150,7 @@ class RunningController final : public Controller, Turns, Administration {
     node_programs_.Tend();
     if (std::exchange(inventory_changed_, false)) census_due_ = true;
     sessions_.CheckAttendance();
+    if (hooks_) hooks_->Tick();
   }
 
   Status Reconfigure() override {
@@ -206,6 +211,7 @@ class RunningController final : public Controller, Turns, Administration {
   AgentLinks agents_;
   NodePrograms node_programs_;
   Sessions sessions_;
+  std::optional<SiteHooks> hooks_;
   std::map<uint64_t, Newcomer> newcomers_;  // Whose Hello is still to be read.
   uint64_t last_newcomer_ = 0;
   bool census_due_ = true;

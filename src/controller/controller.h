@@ -15,6 +15,8 @@
 
 namespace drover {
 
+class IoLoop;
+
 class HookRunner;
 
 // Belongs to its loop's thread. To end it: stop the loop, destroy the workers, then destroy it.
@@ -38,6 +40,8 @@ class Controller {
     std::function<Status(const ClusterConfig& fresh)> adopt_config;
     // Optional. For SuspendProgram and the like, which must not wait behind other hooks.
     HookRunner* node_hooks = nullptr;
+    // `loop` itself, if it is real. Without it, none of the site's programs may be configured.
+    IoLoop* host = nullptr;
   };
 
   static Result<std::unique_ptr<Controller>> Start(ClusterConfig config, Surroundings surroundings);

@@ -169,6 +169,7 @@ Status Serve(IoLoop& loop, const ClusterConfig& config, const DaemonOptions& opt
           controller->AcceptPeer(std::move(channel), std::move(peer));
         });
   };
+  surroundings.host = &loop;
   surroundings.adopt_config = [&](const ClusterConfig& fresh) -> Status {
     RETURN_IF_ERROR(CheckFilesForNodes(fresh));
     if (!ports.contains(fresh.controller_port)) {

@@ -117,7 +117,7 @@ void Sessions::OnFrame(SessionId id, std::string_view frame) {
 
 void Sessions::Route(SessionId id) {
   Session& session = *Find(id);
-  if (FetchPast(id, session)) return;
+  if (Filter(id, session) || FetchPast(id, session)) return;
   turns_.Join();
   const Request& request = session.request->request;
   if (VisitIf<AwaitJob, AwaitStep, CreateStep>(request, [](const auto&) {})) {
@@ -172,7 +172,8 @@ std::optional<Reply> Sessions::DecideOn(const Session& session) {
       .past = session.past,
       .store_content =
           [this](const SubmitJob& submission) { return journal_.PutContent(submission); },
-      .make_secret = [this] { return surroundings_.random_bytes(kStepSecretBytes); }};
+      .make_secret = [this] { return surroundings_.random_bytes(kStepSecretBytes); },
+      .site = session.site.value_or(RequestContext::SiteChoices())};
   std::optional<Reply> reply;
   VisitIf<SubmitJob, ListContainers, ControlJobs, UpdateJobs, EndAllocation, CreateStep,
           UpdateNodes, UpdatePartition, ChangeInventory, ChangeReservation>(
@@ -239,7 +240,9 @@ void Sessions::Release() {
 }
 
 void Sessions::Send(SessionId id, Reply reply) {
-  Send(id, Encode(ReplyFrame{std::move(reply)}), false);
+  ReplyFrame frame{std::move(reply)};
+  if (Session* session = Find(id)) frame.notices = std::exchange(session->notices, {});
+  Send(id, Encode(frame), false);
 }
 
 void Sessions::Send(SessionId id, const std::string& frame, bool more) {
@@ -254,6 +257,7 @@ void Sessions::Send(SessionId id, const std::string& frame, bool more) {
   CountRequest(*session);
   session->request.reset();
   session->past.clear();
+  session->site.reset();
 }
 
 void Sessions::CheckAttendance() {
@@ -263,7 +267,9 @@ void Sessions::CheckAttendance() {
   for (const JobId id : interactive) {
     const Shared<Job> job = cluster_.FindJob(id);
     Attendance& attendance = attendance_.try_emplace(id, Attendance{now}).first->second;
-    if (!job->steps.empty() || waiting_.contains(id) || FollowsLeader(cluster_, *job))
+    const auto has_tasks = [](const Shared<Step>& step) { return HasTasks(step->id); };
+    if (std::ranges::any_of(job->steps, has_tasks) || waiting_.contains(id) ||
+        FollowsLeader(cluster_, *job))
       attendance.last_seen = now;
     Duration patience = attendance.hung_up ? kPatienceAfterHangUp : kPatienceForCommand;
     // As in Slurm, an allocation in use outlives its salloc unless InactiveLimit says otherwise.

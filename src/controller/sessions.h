@@ -22,6 +22,8 @@
 
 namespace drover {
 
+class LuaLink;
+
 // The requests that concern the controller's process.
 class Administration {
  public:
@@ -61,6 +63,9 @@ class Sessions {
     size_t request_bytes = 0;                         // The most memory that it may take.
     std::optional<Tally::Clock::time_point> arrived;  // Until it is answered, or begins to wait.
     PastJobs past;
+    std::optional<RequestContext::SiteChoices>
+        site;  // Set once the site's plugins have the request.
+    std::vector<std::string> notices;
     JobId awaited = JobId::kNone;
     std::shared_ptr<Pager> pager;  // Set while the next part waits for the channel to drain.
   };
@@ -75,6 +80,8 @@ class Sessions {
   void OnFrame(SessionId id, std::string_view frame);
   void Close(SessionId id);
   void Route(SessionId id);
+  // Returns whether the site's plugins have refused the request, or are to route it later.
+  bool Filter(SessionId id, Session& session);
   bool FetchPast(SessionId id, Session& session);
   std::optional<Reply> DecideOn(const Session& session);
   std::optional<Reply> Await(const Session& session);
@@ -113,6 +120,7 @@ class Sessions {
   std::map<JobId, std::set<SessionId>> waiting_;
   std::map<JobId, Attendance> attendance_;
   std::deque<SessionId> questions_;  // Of drover why. The first has been answered, or is next.
+  std::shared_ptr<LuaLink> lua_;
   // For the end of this turn.
   std::vector<SessionId> new_waits_;
   std::vector<std::pair<SessionId, Reply>> replies_;

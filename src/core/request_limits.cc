@@ -162,6 +162,7 @@ Status CheckLimits(const JobRequest& r) {
                                 {"the input file", r.input},
                                 {"the output file", r.output},
                                 {"the error file", r.error},
+                                {"the mail address", r.mail_user},
                                 {"the GPU binding", r.gpu_binding}},
                                kMaxTextBytes));
   RETURN_IF_ERROR(CheckLengths({{"the command", r.command}, {"the command line", r.submit_line}},

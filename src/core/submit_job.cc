@@ -35,13 +35,14 @@ Result<ArrayPart> MakeArray(const ClusterConfig& config, const SubmitJob& reques
                    count, tasks.front(), tasks.back(), stride};
 }
 
-Status CheckPrivileges(const Cluster& cluster, const Caller& caller,
+Status CheckPrivileges(const Cluster& cluster, const RequestContext& context,
                        const std::optional<Owner>& other, const JobRequest& request) {
+  const Caller& caller = context.caller;
   if (other && caller.owner.uid != 0 &&
       (other->uid != caller.owner.uid || other->gid != caller.owner.gid)) {
     return Denied("only root may submit a job as another user or group");
   }
-  if (RoleOf(cluster, caller) >= Role::kOperator) return {};
+  if (context.site.priority || RoleOf(cluster, caller) >= Role::kOperator) return {};
   if (request.nice < 0)
     return Fail(ErrorCode::kDenied,
                 "Invalid --nice value: only an administrator may raise a job's priority");
@@ -88,7 +89,7 @@ Status CheckAllSubmitLimits(Cluster& cluster, const std::vector<Job>& jobs) {
 Result<Job> MakeJob(Cluster& cluster, const RequestContext& context, const SubmitJob& request,
                     uint32_t offset, Reason& obstacle) {
   JobRequest asked = offset == 0 ? request.request : request.components[offset - 1];
-  RETURN_IF_ERROR(CheckPrivileges(cluster, context.caller, request.run_as, asked));
+  RETURN_IF_ERROR(CheckPrivileges(cluster, context, request.run_as, asked));
   const bool hold = request.hold || asked.priority == 0;
   if (asked.priority == 0) asked.priority.reset();
   const bool as_another = request.run_as && context.caller.owner.uid == 0;
@@ -99,6 +100,7 @@ Result<Job> MakeJob(Cluster& cluster, const RequestContext& context, const Submi
           .request = Share(std::move(asked)),
           .hold = hold ? Hold::kUser : Hold::kNone,
           .submit_time = cluster.now()};
+  job.admin_comment = context.site.admin_comment.value_or("").substr(0, kMaxTextBytes);
   if (!request.components.empty())
     job.het = {cluster.NextJobId(), offset, static_cast<uint32_t>(request.components.size()) + 1};
   ASSIGN_OR_RETURN(job.array, MakeArray(cluster.config(), request, job.id));

@@ -67,6 +67,8 @@ bool SetRequest(const UpdateJobs& update, JobRequest& request) {
   Set(request.comment, update.comment);
   Set(request.wckey, update.wckey);
   Set(request.nice, update.nice);
+  Set(request.mail_types, update.mail_types);
+  Set(request.mail_user, update.mail_user);
   if (update.requeue) request.requeue = update.requeue;
   if (update.priority.value_or(0) != 0) request.priority = update.priority;
   if (update.partitions) request.partitions = SplitList(*update.partitions);

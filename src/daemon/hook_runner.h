@@ -17,6 +17,8 @@ class IoLoop;
 
 // With this option, drover-step reads a Hook, runs it, and writes its HookOutcome.
 inline constexpr std::string_view kHookOption = "--hook";
+inline constexpr std::string_view kHookPath =
+    "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 // It runs as the daemon's user, in /, with none of the daemon's descriptors or variables.
 struct Hook {

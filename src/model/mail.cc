@@ -15,6 +15,7 @@ struct MailType {
 
 // In the order of `scontrol show job`.
 constexpr auto kTypes = std::to_array<MailType>({
+    {"ARRAY_TASKS", kMailArrayTasks},
     {"INVALID_DEPEND", kMailInvalidDependency},
     {"BEGIN", kMailBegin},
     {"END", kMailEnd},
@@ -25,7 +26,6 @@ constexpr auto kTypes = std::to_array<MailType>({
     {"TIME_LIMIT_80", kMailTimeLimit80},
     {"TIME_LIMIT_90", kMailTimeLimit90},
     {"TIME_LIMIT", kMailTimeLimit},
-    {"ARRAY_TASKS", kMailArrayTasks},
 });
 constexpr uint32_t kAll =
     kMailInvalidDependency | kMailBegin | kMailEnd | kMailFail | kMailRequeue | kMailStageOut;

@@ -35,8 +35,6 @@ constexpr int kMaxLastReads = 256;
 constexpr int kLongestPollMs = 60'000;
 constexpr int kKillPauseMs = 10;
 constexpr int kMaxKillRounds = 500;
-constexpr const char* kStandardPath =
-    "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 // As in Slurm, what a pattern matches runs from last to first, and matching nothing is a failure.
 std::vector<std::string> ProgramsOf(const Hook& hook) {
@@ -57,7 +55,7 @@ class Warden {
       : hook_(hook), tree_(std::move(tree)), output_(std::move(output)) {
     SetNonBlocking(output_.read_end.get());
     Environment environment = ParseEnvironment(hook.environment);
-    environment.try_emplace("PATH", kStandardPath);
+    environment.try_emplace("PATH", kHookPath);
     environment_ = ToEntries(environment);
   }
 

@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "base/random.h"
+#include "base/text.h"
 #include "config/auth_settings.h"
 #include "wire/channel.h"
 #include "wire/framing.h"
@@ -37,6 +38,16 @@ Duration Uptime() {
 
 Error TimedOut() { return Fail(ErrorCode::kTimedOut, "Socket timed out on send/recv operation"); }
 Error Dropped() { return Fail(ErrorCode::kUnreachable, "the daemon closed the connection"); }
+
+// Any command that submits or updates a job may be sent some, so they are shown here for all.
+void ShowNotices(const ReplyFrame& frame) {
+  const bool refused = std::holds_alternative<Error>(frame.reply);
+  for (const std::string& notice : frame.notices) {
+    static_cast<void>(
+        WriteAll(STDERR_FILENO, fmt::format("{}: {}{}\n", program_invocation_short_name,
+                                            refused ? "error: " : "", Printable(notice))));
+  }
+}
 
 }  // namespace
 
@@ -190,6 +201,7 @@ class Client::Attempts {
     RETURN_IF_ERROR(Send(request_));
     for (;;) {
       ASSIGN_OR_RETURN(ReplyFrame frame, ReceiveFrame());
+      ShowNotices(frame);
       if (const auto* error = std::get_if<Error>(&frame.reply)) {
         answered_ = !MayPass(*error);
         return *error;

@@ -11,6 +11,7 @@
 #include "cli/query/job_view.h"
 #include "model/file_pattern.h"
 #include "model/licenses.h"
+#include "model/mail.h"
 #include "model/tres.h"
 
 namespace drover {
@@ -154,6 +155,14 @@ void AddScript(const Job& job, Record& record) {
   record.AddLine("StdOut={}", files.output);
 }
 
+void AddMail(const Job& job, Record& record) {
+  const JobRequest& request = *job.request;
+  if (request.mail_types == 0) return;
+  record.AddLine("MailUser={} MailType={}",
+                 request.mail_user.empty() ? job.owner.user : request.mail_user,
+                 FormatMailTypes(request.mail_types));
+}
+
 void AddGres(const JobRequest& request, Record& record) {
   const ResourceRequest& wanted = request.resources;
   if (wanted.max_switches != 0) {
@@ -182,6 +191,7 @@ void ShowJob(const Session& session, const Queue& queue, const JobRow& row) {
   AddResources(row, queue, session.details, record);
   AddScript(*row.job, record);
   AddGres(*row.job->request, record);
+  AddMail(*row.job, record);
   record.AddLine("");
   record.Show(session.one_line);
 }

@@ -9,6 +9,7 @@
 #include "cli/control/job_actions.h"
 #include "cli/control/update.h"
 #include "model/licenses.h"
+#include "model/mail.h"
 
 namespace drover {
 namespace {
@@ -50,6 +51,12 @@ Status SetTimeLimit(UpdateJobs& update, Given given) {
   if (change >= kUnlimited) return Fail("a change must be of a definite length");
   const Duration minutes = std::chrono::ceil<std::chrono::minutes>(change);
   update.time_limit_change = kind == Kind::kAdd ? minutes : -minutes;
+  return {};
+}
+
+Status SetMailUser(UpdateJobs& update, Given given) {
+  if (!given.value.empty()) RETURN_IF_ERROR(CheckMailAddresses(given.value));
+  update.mail_user = given.value;
   return {};
 }
 
@@ -122,6 +129,8 @@ constexpr auto kKeys = std::to_array<JobKey>({
     {"Gres", SetGres},
     {"JobName", SetText<&UpdateJobs::name>},
     {"Licenses", SetLicenses},
+    {"MailType", SetParsed<&UpdateJobs::mail_types, ParseMailTypes>},
+    {"MailUser", SetMailUser},
     {"MinCPUsNode", kSetCount<&UpdateJobs::min_cpus_per_node>},
     {"MinMemoryCPU", kSetMemory<&UpdateJobs::memory_per_cpu_mib>},
     {"MinMemoryNode", kSetMemory<&UpdateJobs::memory_per_node_mib>},

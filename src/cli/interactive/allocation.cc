@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/submit/submission.h"
 #include "cli/visit/broadcast.h"
+#include "cli/visit/preparation.h"
 
 namespace drover {
 namespace {
@@ -73,6 +74,14 @@ Error GiveUp(const Command& command, const InteractiveOptions& options, JobId id
   return {ErrorCode::kInterrupted, ""};
 }
 
+// srun waits when it asks for its step.
+bool WaitsForPrologs(const JobStatus& status) {
+  const Job& job = *status.row.job;
+  return !HasEnded(job.state) &&
+         (job.stage == JobStage::kControllerProlog ||
+          (job.stage == JobStage::kProlog && status.settings.hooks.salloc_waits));
+}
+
 Result<JobStatus> AwaitStart(const Command& command, const InteractiveOptions& options, JobId id,
                              Client& client) {
   ASSIGN_OR_RETURN(JobStatus now, client.Call(AwaitJob{id, AwaitJob::Until::kNow}));
@@ -116,6 +125,11 @@ Result<Allocation> Allocate(const Command& command, const InteractiveOptions& op
   if (!submitted.ok()) return RequestFailure(FailedAction(command), submitted.error());
 
   Result<JobStatus> status = AwaitStart(command, options, submitted->id, client);
+  if (status.ok() && IsSalloc(command) && WaitsForPrologs(*status)) {
+    Tell(command, options, "Waiting for resource configuration");
+    if (const Status ready = AwaitPreparation(client, submitted->id); !ready.ok())
+      status = ready.error();
+  }
   client.InterruptOn(-1);
   if (signals.Pending()) status = Error{ErrorCode::kInterrupted, ""};
   if (!status.ok()) return GiveUp(command, options, submitted->id, status.error(), client);

@@ -16,6 +16,7 @@
 #include "cli/submit/inheritance.h"
 #include "cli/submit/submission.h"
 #include "cli/visit/broadcast.h"
+#include "cli/visit/preparation.h"
 #include "step/mpi_offer.h"
 
 namespace drover {
@@ -89,7 +90,7 @@ Result<StepGrant> AwaitTurn(const SrunOptions& options, CreateStep create,
 Result<StepGrant> GetStep(const SrunOptions& options, const CreateStep& create,
                           const HeldSignals& signals, Client& client) {
   client.InterruptOn(signals.fd());
-  Result<StepGrant> grant = client.Call(create);
+  Result<StepGrant> grant = CreateStepOncePrepared(client, create);
   if (!grant.ok() && grant.error().code == ErrorCode::kBusy && options.immediate != Duration()) {
     grant = AwaitTurn(options, create, signals, client);
   }
@@ -117,12 +118,14 @@ Result<Environment> ExportedVariables(const SrunOptions& options) {
   return std::move(exported.environment);
 }
 
-void RunHook(const std::string& program, const LaunchOptions& launch, const HeldSignals& signals) {
+void RunHook(const std::string& program, std::string_view context, const LaunchOptions& launch,
+             const HeldSignals& signals) {
   if (program.empty()) return;
   Arguments command = launch.command;
   command.insert(command.begin(), program);
-  const Result<LocalProgram> hook =
-      LocalProgram::Start(command, launch.environment, signals, false);
+  Environment environment = launch.environment;
+  environment["SLURM_SCRIPT_CONTEXT"] = context;
+  const Result<LocalProgram> hook = LocalProgram::Start(command, environment, signals, false);
   if (hook.ok()) {
     hook->Wait();
   } else {
@@ -168,11 +171,14 @@ Result<LaunchOutcome> RunSteps(std::vector<SrunOptions>& parts, std::vector<Crea
   granted.reserve(parts.size());
   for (size_t i = 0; i < parts.size(); ++i) {
     AddVariables(grants[i], components, parts[i]);
-    RunHook(parts[i].prolog, parts[i].launch, signals);
+    const NodeHooks& site = grants[i].settings.hooks;
+    if (FindGiven(parts[i], "prolog") == nullptr) parts[i].prolog = site.srun_prolog;
+    if (FindGiven(parts[i], "epilog") == nullptr) parts[i].epilog = site.srun_epilog;
+    RunHook(parts[i].prolog, "prolog_srun", parts[i].launch, signals);
     granted.push_back({grants[i], parts[i].launch});
   }
   const LaunchOutcome outcome = launcher.Launch(granted);
-  for (const SrunOptions& part : parts) RunHook(part.epilog, part.launch, signals);
+  for (const SrunOptions& part : parts) RunHook(part.epilog, "epilog_srun", part.launch, signals);
   return outcome;
 }
 

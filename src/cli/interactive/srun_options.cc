@@ -22,8 +22,6 @@
 namespace drover {
 namespace {
 
-constexpr std::string_view kNoTaskHooks = "Drover runs no program around each task";
-
 template <bool SrunOptions::* kMember>
 Status SetFlag(SrunOptions& options, std::string_view /*value*/) {
   options.*kMember = true;
@@ -39,6 +37,12 @@ Status SetLaunchFlag(SrunOptions& options, std::string_view /*value*/) {
 template <std::string SrunOptions::* kMember>
 Status SetProgram(SrunOptions& options, std::string_view value) {
   options.*kMember = EqualsIgnoreCase(value, "none") ? "" : value;
+  return {};
+}
+
+template <std::string LaunchOptions::* kMember>
+Status SetTaskProgram(SrunOptions& options, std::string_view value) {
+  options.launch.*kMember = EqualsIgnoreCase(value, "none") ? "" : value;
   return {};
 }
 
@@ -174,6 +178,13 @@ constexpr auto kOptions = std::to_array<Option<SrunOptions>>({
      SetProgram<&SrunOptions::prolog>},
     {{"epilog", 0, "PROGRAM", "Run this here after the step, likewise.", "SLURM_EPILOG"},
      SetProgram<&SrunOptions::epilog>},
+    {{"task-prolog", 0, "PROGRAM",
+      "Run this before each task. It may print export, unset and print lines.",
+      "SLURM_TASK_PROLOG"},
+     SetTaskProgram<&LaunchOptions::task_prolog>},
+    {{"task-epilog", 0, "PROGRAM", "Run this for each task, once a node's tasks have ended.",
+      "SLURM_TASK_EPILOG"},
+     SetTaskProgram<&LaunchOptions::task_epilog>},
     {{"msg-timeout", 0, "SECONDS", "Use this for MessageTimeout when asking for the step."},
      SetMessageTimeout},
     {{"mpi", 0, "TYPE",
@@ -205,8 +216,6 @@ constexpr auto kOptions = std::to_array<Option<SrunOptions>>({
     {{"no-allocate", 'Z', "", "every step needs a job", "", Support::kRefused}},
     {{"slurmd-debug", 0, "LEVEL", "the nodes' logs are not sent to srun", "SLURMD_DEBUG",
       Support::kRefused}},
-    {{"task-prolog", 0, "PROGRAM", kNoTaskHooks, "SLURM_TASK_PROLOG", Support::kRefused}},
-    {{"task-epilog", 0, "PROGRAM", kNoTaskHooks, "SLURM_TASK_EPILOG", Support::kRefused}},
     {{"wait-for-children", 0, "", "a task ends when its first process does", "",
       Support::kRefused}},
     {{"uid", 0, "USER", "only sbatch can act for another user", "", Support::kRefused}},

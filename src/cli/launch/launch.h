@@ -37,6 +37,8 @@ struct LaunchOptions {
   std::vector<ResourceLimit> limits;  // As in BatchContext.
   bool limits_chosen = false;
   GpuBinding gpu_binding;
+  std::string task_prolog;
+  std::string task_epilog;
   CpuBinding cpu_binding;
   uint32_t threads_per_core = 0;
   std::optional<MpiType> mpi;

@@ -140,6 +140,8 @@ Status StepPlan::Fill(const GrantedStep& step, const Environment& environment, u
                 grant.job->request->oom_kills_step.value_or(grant.settings.oom_kills_step)),
             .sample_interval = options.sample_interval};
   order_.container = options.container;
+  order_.task_prolog = options.task_prolog;
+  order_.task_epilog = options.task_epilog;
   if (options.multi_prog) {
     ASSIGN_OR_RETURN(programs_, MultiProg::Load(options.command.front()));
     RETURN_IF_ERROR(programs_->Check(task_count));

@@ -8,6 +8,7 @@
 #include "cli/submit/option_values.h"
 #include "model/licenses.h"
 #include "model/limit_names.h"
+#include "model/mail.h"
 
 namespace drover {
 namespace {
@@ -175,6 +176,15 @@ constexpr auto kSchedulingOptions = std::to_array<Option<JobOptions>>({
     {{"wckey", 0, "KEY", "The workload key to record.", "SBATCH_WCKEY|SALLOC_WCKEY|SLURM_WCKEY"},
      SetRequestText<&JobRequest::wckey>},
     {{"comment", 0, "TEXT", "A comment to record."}, SetRequestText<&JobRequest::comment>},
+    {{"mail-type", 0, "EVENTS",
+      "Send mail at these: BEGIN, END, FAIL, REQUEUE, INVALID_DEPEND, ALL, TIME_LIMIT, "
+      "TIME_LIMIT_50, _80 or _90. ARRAY_TASKS: for each task of an array."},
+     [](JobOptions& options, std::string_view value) -> Status {
+       ASSIGN_OR_RETURN(options.request.mail_types, ParseMailTypes(value));
+       return {};
+     }},
+    {{"mail-user", 0, "ADDRESSES", "Whom to send it to, if not the job's owner."},
+     SetRequestText<&JobRequest::mail_user>},
     {{"clusters,cluster", 'M', "NAMES", "This cluster's name, or all.",
       "SBATCH_CLUSTERS,SLURM_CLUSTERS|SALLOC_CLUSTERS,SLURM_CLUSTERS|SLURM_CLUSTERS"},
      SetText<&JobOptions::clusters>},

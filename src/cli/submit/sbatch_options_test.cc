@@ -81,7 +81,7 @@ TEST_F(SbatchTest, HigherLayerDisplacesTheOptionsThatItExcludes) {
   EXPECT_EQ(request.resources.cpus_per_gpu, 0);
   EXPECT_EQ(request.requeue, true);
   EXPECT_THAT(Problem({}, head + "#SBATCH --mem=1G\n"), HasSubstr("mutually exclusive"));
-  EXPECT_EQ(Problem({"--mail-type=NONE"}, "#SBATCH --mail-type=END\n"), "accepted");
+  EXPECT_EQ(Problem({"--mem-bind=none"}, "#SBATCH --mem-bind=local\n"), "accepted");
 }
 
 TEST_F(SbatchTest, DirectivesAreSplitAsInSlurm) {
@@ -182,7 +182,7 @@ TEST_F(SbatchTest, BadValuesGetSlurmsPhrases) {
   EXPECT_THAT(Problem({"-mblock:foo"}), HasSubstr("Invalid --distribution specification"));
   EXPECT_THAT(Problem({"--open-mode="}), HasSubstr("Invalid --open-mode specification"));
   EXPECT_THAT(Problem({"-w", "c[1-99999]*99999"}), HasSubstr("Invalid node name specified"));
-  EXPECT_THAT(Problem({"--mail-type=END"}), HasSubstr("--mail-type=END is not supported"));
+  EXPECT_THAT(Problem({"--mem-bind=local"}), HasSubstr("--mem-bind=local is not supported"));
 }
 
 TEST(CleanScript, MakesAWindowsFileIntoAPlainOne) {

@@ -16,6 +16,7 @@
 #include "cli/submit/container_options.h"
 #include "cli/submit/option_values.h"
 #include "model/limits.h"
+#include "model/mail.h"
 
 namespace drover {
 namespace {
@@ -210,6 +211,11 @@ Status SettleOptions(const Command& command, const Arguments& arguments, JobOpti
   SettleHint(command, options);
   RETURN_IF_ERROR(SettleSwitchWait(command, resources));
   SettleDevices(options);
+  // Scripts are passed around with words such as <your address> in them, and Slurm runs those.
+  if (request.mail_types != 0 && !request.mail_user.empty()) {
+    if (const Status valid = CheckMailAddresses(request.mail_user); !valid.ok())
+      Warn(command, options, "no mail will be sent: " + valid.error().message);
+  }
   request.submit_line =
       fmt::format("{}{}{}", command.name, arguments.empty() ? "" : " ", Join(arguments, " "));
   request.submit_line.resize(std::min(request.submit_line.size(), kMaxTextBytes));

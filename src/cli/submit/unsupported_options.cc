@@ -25,17 +25,6 @@ constexpr Option<JobOptions> Harmless(OptionSpec spec) {
   return {spec};
 }
 
-Status CheckMailType(JobOptions& /*options*/, std::string_view value) {
-  if (!AcceptOnly(value,
-                  {"none", "all", "begin", "end", "fail", "requeue", "invalid_depend", "stage_out",
-                   "array_tasks", "time_limit", "time_limit_50", "time_limit_80", "time_limit_90"},
-                  "")
-           .ok()) {
-    return Fail("{} is not a list of the events that Slurm mails about", Quoted(value));
-  }
-  return AcceptOnly(value, {"none"}, "Drover sends no mail; remove it or pass --mail-type=NONE");
-}
-
 Status CheckMemoryBinding(JobOptions& /*options*/, std::string_view value) {
   return AcceptOnly(value, {"none", "no", "quiet", "q"}, "Drover does not bind tasks to memory");
 }
@@ -45,7 +34,6 @@ Status CheckProfile(JobOptions& /*options*/, std::string_view value) {
 }
 
 constexpr auto kOptions = std::to_array<Option<JobOptions>>({
-    {{"mail-type", 0, "NONE", "Send no mail. Other values are refused."}, CheckMailType},
     {{"mem-bind", 0, "none", "Do not bind tasks to memory. Other values are refused.",
       "SBATCH_MEM_BIND|SALLOC_MEM_BIND|SLURM_MEM_BIND"},
      CheckMemoryBinding},
@@ -55,7 +43,6 @@ constexpr auto kOptions = std::to_array<Option<JobOptions>>({
 
     Harmless({"delay-boot", 0, "MINUTES", "nodes are never rebooted to change their features",
               "SBATCH_DELAY_BOOT|SALLOC_DELAY_BOOT|SLURM_DELAY_BOOT"}),
-    Harmless({"mail-user", 0, "ADDRESS", "it does nothing without --mail-type"}),
     Harmless({"network", 0, "TYPE", "it is for Cray and Slingshot switch plugins",
               "SBATCH_NETWORK|SALLOC_NETWORK|SLURM_NETWORK"}),
     Harmless({"power", 0, "FLAGS", "it is for Cray's power capping",

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "cli/launch/node_link.h"
+#include "cli/visit/preparation.h"
 #include "step/descriptors.h"
 #include "step/file_receiver.h"
 
@@ -163,8 +164,8 @@ Result<std::vector<NodeOutcome>> BroadcastFile(Client& client, const BroadcastOr
   ASSIGN_OR_RETURN(file.path, AbsolutePath(order.destination));
   ASSIGN_OR_RETURN(const std::unique_ptr<Tls> tls, Tls::Create(Tls::Rehearsal::kNo));
 
-  const Result<StepGrant> grant =
-      client.Call(CreateStep{.job = order.job, .transfer = true, .transfer_to = order.step});
+  const Result<StepGrant> grant = CreateStepOncePrepared(
+      client, {.job = order.job, .transfer = true, .transfer_to = order.step});
   if (!grant.ok()) return Fail("Slurm job {} lookup error: {}", order.job, grant.error().message);
   if (grant->agents.size() != grant->step->nodes.size()) {
     return Fail("the controller did not say where the job's nodes are");

@@ -1,0 +1,3 @@
+#include "lua/script.h"
+
+int main() { return drover::lua::ServeController(); }
