@@ -56,6 +56,10 @@ void Read(const ConfItem& item, ClientConfig& config) {
     config.accounting_host = item.value;
   } else if (is("AccountingStoragePort")) {
     ReadPort(item.value, config.accounting_port);
+  } else if (is("AccountingStorageType")) {
+    config.uses_accounting_server = ToLower(item.value).ends_with("slurmdbd");
+  } else if (is("AccountingStoragePass") && item.value.starts_with('/')) {
+    config.accounting_munge_socket = item.value;
   } else if (is("AuthType")) {
     static_cast<void>(SetAuthType(config.auth, item.value));
   } else if (is("AuthInfo")) {

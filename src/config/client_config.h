@@ -23,6 +23,8 @@ struct ClientConfig {
   uint16_t controller_port = 0;
   std::string accounting_host;
   uint16_t accounting_port = 0;
+  std::string accounting_munge_socket;
+  bool uses_accounting_server = false;
 };
 
 // `path` as seen from any working folder.

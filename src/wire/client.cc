@@ -19,6 +19,7 @@
 #include "wire/messages.h"
 #include "wire/route.h"
 #include "wire/sockets.h"
+#include "wire/working_cluster.h"
 
 namespace drover {
 namespace {
@@ -299,7 +300,7 @@ class Client::Attempts {
 Result<Client> Client::Open() {
   ASSIGN_OR_RETURN(const std::string path, FindConfigFile());
   ASSIGN_OR_RETURN(ClientConfig config, LoadClientConfig(path));
-  return Client(std::move(config));
+  return WorkingClient(std::move(config));
 }
 
 Status Client::Exchange(Request request, const std::function<Status(Reply&)>& on_part) {

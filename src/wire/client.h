@@ -22,6 +22,7 @@ bool WaitsByDesign(const Request& request);
 struct Destination {
   std::string name;  // For messages: "slurmdbd", or "the controller of cluster far".
   Endpoint endpoint;
+  std::string cluster;  // Of a controller.
 };
 
 // A call is retried through a controller restart, for up to six times MessageTimeout, and takes
@@ -33,7 +34,7 @@ struct Destination {
 // One thread may use a Client at a time; two Clients are independent.
 class Client {
  public:
-  // Finds and reads the configuration. Connects at the first call.
+  // Finds and reads the configuration, and heeds SLURM_WORKING_CLUSTER. Connects at the first call.
   static Result<Client> Open();
   explicit Client(ClientConfig config) : config_(std::move(config)) {}
   Client(ClientConfig config, Destination destination)
@@ -44,6 +45,12 @@ class Client {
   }
 
   const ClientConfig& config() const { return config_; }
+  const std::optional<Destination>& destination() const { return destination_; }
+  const std::string& cluster_name() const {
+    return destination_ && !destination_->cluster.empty() ? destination_->cluster
+                                                          : config_.cluster_name;
+  }
+  void SetMessageTimeout(Duration timeout) { config_.message_timeout = timeout; }
 
   // A call gives up with kInterrupted once `fd` (a signalfd, say) is readable. -1 turns this off.
   void InterruptOn(int fd) { interrupt_fd_ = fd; }

@@ -17,9 +17,9 @@ inline constexpr uint32_t kOldestProtocolVersion = 1;
 inline constexpr size_t kRequestIdBytes = 16;
 
 // The first frame on a TLS connection to the controller. An agent then sends Reports and gets
-// Orders. A relay then passes on the frames of one command.
+// Orders. A relay then passes on the frames of one command. kController is said to slurmdbd.
 struct Hello {
-  enum class Role : uint8_t { kAgent, kRelay };
+  enum class Role : uint8_t { kAgent, kRelay, kController };
   uint32_t protocol = 0;
   Role role = Role::kAgent;
   Caller caller;  // Whom a relay speaks for.
