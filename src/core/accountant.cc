@@ -49,10 +49,13 @@ Accountant::~Accountant() = default;
 void Accountant::Track(const Job* before, const Job* after) {
   if (before != nullptr) limits_->Count(*before, false);
   if (after != nullptr) limits_->Count(*after, true);
-  if (before == nullptr || after == nullptr || !HoldsResources(*before)) return;
+  if (before == nullptr || after == nullptr) return;
+  if (HoldsResources(*before) != HoldsResources(*after) && limits_->CountsUnplanned(*after))
+    bars_are_stale_ = true;
+  if (!HoldsResources(*before)) return;
   const bool ended = !HoldsResources(*after);
   if (ended && before->started.charging.association != AssociationId::kNone) usage_grew_ = true;
-  if (barred_for_now_ && (ended || after->time_limit < before->time_limit)) room_was_made_ = true;
+  if (barred_for_now_ && (ended || after->time_limit < before->time_limit)) bars_are_stale_ = true;
 }
 
 Standing Accountant::StandingOf(const Job& job, const Partition& partition) const {
@@ -93,15 +96,29 @@ Reason Accountant::BarStart(const Job& job, const Partition& partition,
   return rule->reason;
 }
 
+// Nodes that are in use now may not be by then, so the job is taken to share none.
+Reason Accountant::BarPromise(const Job& job, const Partition& partition,
+                              const std::vector<NodeShare>& shares, Duration time_limit) const {
+  for (const LimitRule& rule : limits_->TermsOf(job, partition).rules) {
+    if (rule.binding && rule.counts_nodes() &&
+        rule.counter->nodes.size() + shares.size() > rule.limit) {
+      barred_for_now_ = true;
+      return rule.reason;
+    }
+  }
+  return BarStart(job, partition, shares, time_limit);
+}
+
 Bounds Accountant::BoundsOf(const Job& job, const Partition& partition) const {
   const LimitTerms& terms = limits_->TermsOf(job, partition);
   const auto has = [&](QosFlag flag) { return terms.qos != nullptr && terms.qos->Has(flag); };
   Bounds bounds{has(QosFlag::kPartitionTimeLimit), has(QosFlag::kPartitionMaxNodes),
                 has(QosFlag::kPartitionMinNodes)};
-  bounds.max_time = LongestWall(terms);
+  bounds.over_partition_time |= job.exempt.time_limit;
+  if (!job.exempt.time_limit) bounds.max_time = LongestWall(terms);
   const ResourceRequest& request = job.request->resources;
   for (const LimitRule& rule : terms.rules) {
-    if (!rule.binding) continue;
+    if (!rule.Binds(job.exempt)) continue;
     const Measure measure = rule.kind.measure;
     if (measure == Measure::kTres && rule.resource == "node" &&
         rule.kind.scope != LimitScope::kQosMinimum && request.max_nodes > request.min_nodes) {
@@ -125,7 +142,8 @@ std::vector<Claim> Accountant::ClaimsOf(const Job& job, const Partition& partiti
     for (const LimitRule& rule : terms.rules) {
       const uint64_t amount = rule.is_pool() ? Weigh(cluster_, terms, rule, footprint).asked : 0;
       if (amount != 0)
-        claims.push_back({rule.counter->pool, amount, rule.binding ? rule.limit : UINT64_MAX});
+        claims.push_back(
+            {rule.counter->pool, amount, rule.Binds(job.exempt) ? rule.limit : UINT64_MAX});
     }
   }
   for (const auto& [name, count] : job.request->resources.licenses) {
@@ -152,7 +170,7 @@ std::optional<Time> Accountant::ClocksDue() const {
 }
 
 std::optional<Time> Accountant::RetryDue() const {
-  if (!room_was_made_) return std::nullopt;
+  if (!bars_are_stale_) return std::nullopt;
   return reranked_ + RerankInterval(cluster_);
 }
 
@@ -196,7 +214,7 @@ void KeepAccounts(Cluster& cluster) {
   if (ages_due || clocks_due) accountant.limits_->RereadUsage();
   if (clocks_due) {
     accountant.clocks_checked_ = now;
-    accountant.room_was_made_ |= accountant.barred_for_now_;
+    accountant.bars_are_stale_ |= accountant.barred_for_now_;
     EndJobsOutOfMinutes(cluster);
   }
   bool rerank = has_come(accountant.RetryDue());
@@ -204,7 +222,7 @@ void KeepAccounts(Cluster& cluster) {
     rerank |= accountant.Recalculate(cluster, ages_due);
   if (!rerank) return;
   accountant.reranked_ = now;
-  accountant.room_was_made_ = accountant.barred_for_now_ = false;
+  accountant.bars_are_stale_ = accountant.barred_for_now_ = false;
   cluster.scheduler().Rerank();
 }
 

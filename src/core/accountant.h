@@ -27,6 +27,8 @@ class Accountant final : public Policy {
   Reason Bar(const Job& job, const Partition& partition, const Tres& tres) const override;
   Reason BarStart(const Job& job, const Partition& partition, const std::vector<NodeShare>& shares,
                   Duration time_limit) const override;
+  Reason BarPromise(const Job& job, const Partition& partition,
+                    const std::vector<NodeShare>& shares, Duration time_limit) const override;
   Bounds BoundsOf(const Job& job, const Partition& partition) const override;
   std::vector<Claim> ClaimsOf(const Job& job, const Partition& partition,
                               const Tres& tres) override;
@@ -54,8 +56,8 @@ class Accountant final : public Policy {
   Shared<Priorities> priorities_;
   Time clocks_checked_;
   Time reranked_;
-  bool usage_grew_ = false;     // A job has ended since the last calculation.
-  bool room_was_made_ = false;  // For a job that is barred, perhaps.
+  bool usage_grew_ = false;      // A job has ended since the last calculation.
+  bool bars_are_stale_ = false;  // Perhaps one can be lifted, or a promise can no longer be kept.
   // Since `reranked_`, a job was barred by something that can pass.
   mutable bool barred_for_now_ = false;
 };

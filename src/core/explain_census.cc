@@ -360,6 +360,23 @@ void ExplainNodes(Inquiry& inquiry, const Job& job, const Partition& partition) 
   }
 }
 
+bool FitsIn(Inquiry& inquiry, const Job& job, const Partition& partition,
+            const std::vector<std::string>& nodes) {
+  const Judge judge(inquiry.cluster, job, partition);
+  const std::set<std::string_view> within(nodes.begin(), nodes.end());
+  Capacity sum;
+  for (const std::string& name : partition.nodes) {
+    const std::optional<NodeIndex> node = inquiry.cluster.scheduler().table().Find(name);
+    const Judgement judgement = node && within.contains(name) ? judge.Of(*node) : Judgement();
+    if (judgement.idle.tasks != 0) {
+      sum.Add(judgement.idle);
+    } else if (judge.Requires(name)) {
+      return false;
+    }
+  }
+  return sum.Holds(judge.demand(), judge.demand().min_nodes());
+}
+
 std::string ObjectionTo(Inquiry& inquiry, const Job& job, const Partition& partition,
                         NodeIndex node) {
   const Judge judge(inquiry.cluster, job, partition);

@@ -66,8 +66,12 @@ void ExplainNodes(Inquiry& inquiry, const Job& job, const Partition& partition);
 // Why the job does not use this one node, as what follows "the node". Empty if it could.
 std::string ObjectionTo(Inquiry& inquiry, const Job& job, const Partition& partition,
                         NodeIndex node);
+// Whether these nodes could hold the job, if they were idle and in service.
+bool FitsIn(Inquiry& inquiry, const Job& job, const Partition& partition,
+            const std::vector<std::string>& nodes);
 // With `stuck`, also changes that only let it queue.
 void SuggestChanges(Inquiry& inquiry, const Job& job, const std::string& name, bool stuck);
+void ExplainRequeues(Inquiry& inquiry, const Job& job);
 void ExplainRunning(Inquiry& inquiry, const Job& job);
 void ExplainEnded(Explanation& answer, const Job& job, Time now);
 void ExplainNode(Inquiry& inquiry, NodeIndex node);

@@ -116,6 +116,23 @@ void ExplainEnd(Explanation& answer, const Job& job) {
   }
 }
 
+// Its kind, and what follows "its last run".
+std::pair<std::string, std::string> EndOf(const Inquiry& inquiry, const EarlierRun& run) {
+  const std::string detail = run.detail.empty() ? "" : ": " + run.detail;
+  if (run.state == JobState::kPreempted)
+    return {"preempted", "was preempted by " + inquiry.Mention(run.preempted_by)};
+  if (run.state == JobState::kNodeFail) {
+    return {"node_failure",
+            "was lost to a failure of the cluster" + (inquiry.hidden.nodes ? "" : detail)};
+  }
+  if (run.state == JobState::kCompleted) return {"completed", "completed"};
+  if (run.state == JobState::kTimeout) return {"time_limit", "ran out of time"};
+  if (run.state == JobState::kCancelled) return {"cancelled", "was cancelled"};
+  if (run.reason == Reason::kJobLaunchFailure) return {"launch_failure", "could not be launched"};
+  if (Succeeded(run.exit)) return {"requeued", "was stopped"};
+  return {run.exit.signal != 0 ? "signal" : "exit_code", ExitText(run.exit)};
+}
+
 // When the end of its reservation stops it, if that comes before its own limit.
 std::optional<Time> EarlyCurfew(const Cluster& cluster, const Job& job) {
   const auto found = cluster.state().reservations.find(job.started.reservation);
@@ -126,6 +143,22 @@ std::optional<Time> EarlyCurfew(const Cluster& cluster, const Job& job) {
 }
 
 }  // namespace
+
+void ExplainRequeues(Inquiry& inquiry, const Job& job) {
+  if (job.attempt == 0) return;
+  Finding& finding = inquiry.Say("requeued", "It has been requeued " + Counted(job.attempt, "time"),
+                                 {NumberFact("times", job.attempt)});
+  if (job.earlier_run) {
+    const EarlierRun& run = **job.earlier_run;
+    auto [kind, words] = EndOf(inquiry, run);
+    finding.text += fmt::format("; {} ago its last run {}",
+                                Spoken(inquiry.cluster.now() - run.end_time), words);
+    finding.facts.push_back(TextFact("why", std::move(kind)));
+    if (run.state == JobState::kPreempted && inquiry.Visible(run.preempted_by))
+      finding.facts.push_back(NumberFact("by_job", Number(run.preempted_by)));
+  }
+  finding.text += fmt::format(". sacct -D -j {} shows each run.", inquiry.answer.job);
+}
 
 void ExplainRunning(Inquiry& inquiry, const Job& job) {
   if (job.stage == JobStage::kAwaitingNodes) return ExplainConfiguring(inquiry, job);
@@ -180,6 +213,7 @@ void ExplainRunning(Inquiry& inquiry, const Job& job) {
              {SecondsFact("limit_s", job.time_limit)})
         .time = LimitTime(job, now);
   }
+  ExplainRequeues(inquiry, job);
 }
 
 void ExplainEnded(Explanation& answer, const Job& job, Time now) {

@@ -20,15 +20,26 @@ struct Gates {
   }
 };
 
+std::string HoldClause(const Job& job) {
+  switch (job.hold) {
+    case Hold::kAdmin:
+      return "an administrator has held it, and only an administrator can release it";
+    case Hold::kTooManyRequeues:
+      return "it was requeued for failures more often than MaxBatchRequeue allows, and only an "
+             "administrator can release it";
+    case Hold::kSpecialExit:
+      return "it was requeued and put on hold as SPECIAL_EXIT; its owner can release it";
+    case Hold::kReservationDeleted:
+      return "it was held when its reservation ended or was deleted; its owner can release it";
+    default:
+      return "it is on hold, which its owner can release";
+  }
+}
+
 void ExplainHold(Inquiry& inquiry, const Job& job, const std::string& name, Gates& gates) {
   if (job.hold == Hold::kNone) return;
-  const bool by_administrator = job.hold == Hold::kAdmin;
-  const std::string_view clause =
-      by_administrator ? "an administrator has held it, and only an administrator can release it"
-      : job.hold == Hold::kUser
-          ? "it is on hold, which its owner can release"
-          : "it was held when its reservation ended or was deleted; its owner can release it";
-  inquiry.Cause("hold", clause, {FlagFact("owner_may_release", !by_administrator)});
+  const bool by_administrator = job.hold == Hold::kAdmin || job.hold == Hold::kTooManyRequeues;
+  inquiry.Cause("hold", HoldClause(job), {FlagFact("owner_may_release", !by_administrator)});
   if (!job.admin_comment.empty()) {
     inquiry.Say("admin_comment", fmt::format("The administrator's comment: {}", job.admin_comment),
                 {TextFact("comment", job.admin_comment)});
@@ -100,6 +111,18 @@ void ExplainDependencies(Inquiry& inquiry, const Job& job, const std::string& na
              fmt::format("scontrol update JobId={} Dependency=", name)});
 }
 
+std::string BeginClause(const Job& job, Duration wait) {
+  if (!job.cron_times.empty()) {
+    return fmt::format("it recurs by its owner's scrontab ({}), next in {}", job.cron_times,
+                       Spoken(wait));
+  }
+  const bool preempted = job.earlier_run && (*job.earlier_run)->state == JobState::kPreempted;
+  const std::string_view past = preempted         ? "it was preempted and requeued, and "
+                                : job.attempt > 0 ? "it was requeued, and "
+                                                  : "";
+  return fmt::format("{}its begin time is in {}", past, Spoken(wait));
+}
+
 // What keeps a job from even competing for nodes.
 Gates ExplainGates(Inquiry& inquiry, const Job& job) {
   const Cluster& cluster = inquiry.cluster;
@@ -109,11 +132,7 @@ Gates ExplainGates(Inquiry& inquiry, const Job& job) {
   ExplainHold(inquiry, job, name, gates);
   ExplainDependencies(inquiry, job, name, gates);
   if (const Time begin = job.request->begin; begin > cluster.now()) {
-    inquiry
-        .Cause("begin_time", fmt::format("{}its begin time is in {}",
-                                         job.attempt > 0 ? "it was requeued, and " : "",
-                                         Spoken(begin - cluster.now())))
-        .time = begin;
+    inquiry.Cause("begin_time", BeginClause(job, begin - cluster.now())).time = begin;
     gates.Add({"begin_time", "Let it begin now",
                fmt::format("scontrol update JobId={} StartTime=now", name)});
   }
@@ -203,19 +222,35 @@ bool ExplainStanding(Inquiry& inquiry, const Job& job, Reason reason) {
 }
 
 // Returns whether it must wait for one.
-bool ExplainOwnReservation(Inquiry& inquiry, const Job& job) {
+bool ExplainOwnReservation(Inquiry& inquiry, const Job& job,
+                           const std::vector<std::string>& open_partitions) {
   const std::vector<std::string>& names = job.request->resources.reservations;
   if (names.empty()) return false;
   const Time now = inquiry.cluster.now();
+  const auto too_small = [&](const Reserved& reserved) {
+    return !reserved.any_nodes && !open_partitions.empty() &&
+           std::ranges::none_of(open_partitions, [&](const std::string& name) {
+             return FitsIn(inquiry, job, *inquiry.cluster.FindPartition(name), reserved.nodes);
+           });
+  };
+  const auto rank = [&](const Reserved& one) { return std::pair(too_small(one), one.start); };
   const Reserved* next = nullptr;
   for (const Reserved& reserved : inquiry.cluster.scheduler().reserved()) {
     if (std::ranges::find(names, reserved.name) == names.end() || reserved.end <= now) continue;
     if (reserved.flexible || reserved.start <= now) return false;
-    if (next == nullptr || reserved.start < next->start) next = &reserved;
+    if (next == nullptr || rank(reserved) < rank(*next)) next = &reserved;
   }
   if (next == nullptr) {
     inquiry.Dead("reservation", fmt::format("its reservation {} is over", names.front()),
                  {TextFact("reservation", names.front())});
+    return true;
+  }
+  if (too_small(*next)) {
+    inquiry.Dead(
+        "reservation_too_small",
+        fmt::format("it needs {}, which its reservation {} of {} will not have",
+                    SizeText(job.requested), next->name, Counted(next->nodes.size(), "node")),
+        {TextFact("reservation", next->name), NumberFact("count", next->nodes.size())});
     return true;
   }
   inquiry
@@ -306,12 +341,7 @@ void AddCircumstances(Inquiry& inquiry, const Job& job) {
                                      Spoken(*latest - inquiry.cluster.now())))
         .time = *latest;
   }
-  if (job.attempt > 0) {
-    inquiry.Say("requeued",
-                fmt::format("It has been requeued {}; sacct -D -j {} shows how each run ended.",
-                            Counted(job.attempt, "time"), inquiry.answer.job),
-                {NumberFact("times", job.attempt)});
-  }
+  ExplainRequeues(inquiry, job);
 }
 
 }  // namespace
@@ -334,7 +364,8 @@ void ExplainWaiting(Inquiry& inquiry, const Job& job, const std::string& name) {
   for (const std::string& partition : partitions) ExplainPartition(inquiry, job, partition, false);
 
   const bool barred = ExplainStanding(inquiry, job, reason);
-  const bool too_early = ExplainOwnReservation(inquiry, job);
+  const bool too_early =
+      ExplainOwnReservation(inquiry, job, has_partition ? partitions : std::vector<std::string>());
   const bool over_limit =
       has_partition && ExplainLimits(inquiry, job, gates.count != 0 || too_early);
   const bool stuck = !has_partition || barred || over_limit;

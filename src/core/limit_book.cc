@@ -88,6 +88,11 @@ bool LimitRule::counts_time() const {
   return counter != nullptr && (kind.measure == kWall || kind.measure >= kTresMinutes);
 }
 
+bool LimitRule::Binds(const Exemptions& exempt) const {
+  if (kind.measure == kWall && counter == nullptr) return binding && !exempt.time_limit;
+  return binding && !(exempt.cpus && resource == "cpu") && !(exempt.memory && resource == "mem");
+}
+
 // Lists a job's rules, those that take precedence first.
 class LimitBook::Drafter {
  public:
@@ -248,6 +253,15 @@ std::vector<const LimitRule*> LimitBook::CountedBy(const Job& job, Measure measu
     }
   }
   return rules;
+}
+
+bool LimitBook::CountsUnplanned(const Job& job) const {
+  if (!cluster_.config().scheduling->enforce.limits) return false;
+  const Partition* partition = cluster_.FindPartition(job.partition);
+  return partition != nullptr &&
+         std::ranges::any_of(TermsOf(job, *partition).rules, [](const LimitRule& rule) {
+           return rule.counts_nodes() || rule.counts_time();
+         });
 }
 
 void LimitBook::Count(const Job& job, bool in) {

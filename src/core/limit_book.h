@@ -53,6 +53,8 @@ struct LimitRule {
   bool counts_nodes() const;
   bool is_pool() const;
   bool counts_time() const;
+  // Whether it is binding, and an operator has not lifted it for the job.
+  bool Binds(const Exemptions& exempt) const;
 };
 
 // What holds for one user's jobs in one account, QOS and partition.
@@ -78,6 +80,9 @@ class LimitBook {
   Pool PoolOf(PoolId pool) const;
   // The rules on `measure` in any of the job's partitions, one for each counter.
   std::vector<const LimitRule*> CountedBy(const Job& job, Measure measure) const;
+
+  // Whether a job that has started counts towards a limit that the scheduler can't plan with.
+  bool CountsUnplanned(const Job& job) const;
 
   // Takes a job in, or out again.
   void Count(const Job& job, bool in);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <span>
 
 #include "base/text.h"
@@ -82,7 +83,7 @@ Error Violation(const LimitRule& rule) {
 const LimitRule* FindHopelessBreach(const Cluster& cluster, const LimitTerms& terms,
                                     const Footprint& footprint) {
   for (const LimitRule& rule : terms.rules) {
-    if (!LimitsStarts(rule) || rule.kind.measure == kJobs) continue;
+    if (!LimitsStarts(rule, footprint) || rule.kind.measure == kJobs) continue;
     const Weighing weighing = Weigh(cluster, terms, rule, footprint);
     if (rule.kind.measure == kTresRunMinutes ? weighing.asked > rule.limit : weighing.breached)
       return &rule;
@@ -111,7 +112,8 @@ Footprint::Footprint(const Cluster& cluster, const Job& job, const Partition& pa
                      Tres resources)
     : tres(std::move(resources)),
       time_limit(LeavesTimeLimitOpen(job) ? partition.default_time.value_or(partition.max_time)
-                                          : job.time_limit) {
+                                          : job.time_limit),
+      exempt(job.exempt) {
   const ResourceRequest& request = job.request->resources;
   time_limit = std::min(time_limit, request.min_time.value_or(kUnlimited));
   tres.licenses = request.licenses;
@@ -128,8 +130,9 @@ Footprint::Footprint(const Cluster& cluster, const Job& job, const Partition& pa
   shares = &placed;
 }
 
-bool LimitsStarts(const LimitRule& rule) {
-  return rule.binding && rule.kind.measure != kSubmittedJobs && rule.kind.measure != kAccruingJobs;
+bool LimitsStarts(const LimitRule& rule, const Footprint& footprint) {
+  return rule.Binds(footprint.exempt) && rule.kind.measure != kSubmittedJobs &&
+         rule.kind.measure != kAccruingJobs;
 }
 
 Weighing Weigh(const Cluster& cluster, const LimitTerms& terms, const LimitRule& rule,
@@ -148,7 +151,7 @@ Weighing Weigh(const Cluster& cluster, const LimitTerms& terms, const LimitRule&
 const LimitRule* FindBreach(const Cluster& cluster, const LimitTerms& terms,
                             const Footprint& footprint) {
   const auto found = std::ranges::find_if(terms.rules, [&](const LimitRule& rule) {
-    return LimitsStarts(rule) && Weigh(cluster, terms, rule, footprint).breached;
+    return LimitsStarts(rule, footprint) && Weigh(cluster, terms, rule, footprint).breached;
   });
   return found == terms.rules.end() ? nullptr : &*found;
 }
@@ -174,6 +177,25 @@ Status CheckSubmitLimits(Cluster& cluster, const Job& job, uint64_t count, const
     const bool counted = same != earlier.end();
     if (!rule->binding || (counted && (*same)->binding)) continue;
     if (rule->counter->submitted + (counted ? 0 : count) > rule->limit) return Violation(*rule);
+  }
+  return {};
+}
+
+Status CheckSubmitLimits(Cluster& cluster, const std::vector<Job>& added,
+                         const std::vector<Shared<Job>>& leaving) {
+  const LimitBook& book = cluster.accountant().limits();
+  std::map<PoolId, int64_t> growth;
+  for (const Shared<Job>& job : leaving) {
+    for (const LimitRule* rule : book.CountedBy(*job, kSubmittedJobs))
+      --growth[rule->counter->pool];
+  }
+  for (const Job& job : added) {
+    for (const LimitRule* rule : book.CountedBy(job, kSubmittedJobs)) {
+      const int64_t more = ++growth[rule->counter->pool];
+      if (rule->binding && more > 0 &&
+          rule->counter->submitted + static_cast<uint64_t>(more) > rule->limit)
+        return Violation(*rule);
+    }
   }
   return {};
 }

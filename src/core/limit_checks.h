@@ -19,6 +19,7 @@ struct Footprint {
   Tres tres;  // With billing and licences.
   double billing = 0;
   Duration time_limit{};
+  Exemptions exempt;
   const std::vector<NodeShare>* shares = nullptr;  // Null before it is placed.
 };
 
@@ -29,8 +30,8 @@ struct Weighing {
   bool breached = false;
 };
 
-// Whether it is binding, and on something other than pending jobs.
-bool LimitsStarts(const LimitRule& rule);
+// Whether it binds the job, and is on something other than pending jobs.
+bool LimitsStarts(const LimitRule& rule, const Footprint& footprint);
 // Requires a rule that LimitsStarts.
 Weighing Weigh(const Cluster& cluster, const LimitTerms& terms, const LimitRule& rule,
                const Footprint& footprint);
@@ -48,6 +49,10 @@ Status CheckDenyOnLimit(Cluster& cluster, const Job& job);
 // one.
 Status CheckSubmitLimits(Cluster& cluster, const Job& job, uint64_t count,
                          const Job* replaced = nullptr);
+
+// For these jobs together, which take the place of those.
+Status CheckSubmitLimits(Cluster& cluster, const std::vector<Job>& added,
+                         const std::vector<Shared<Job>>& leaving);
 
 std::optional<PoolId> LicensePool(const Cluster& cluster, const std::string& name);
 // Whether the cluster has that many in all.

@@ -69,7 +69,7 @@ class Inquiry {
     const Footprint footprint(cluster_, job_, partition,
                               cluster_.scheduler().Assess(job_, partition.name).requested);
     for (const LimitRule& rule : terms.rules) {
-      if (!LimitsStarts(rule)) continue;
+      if (!LimitsStarts(rule, footprint)) continue;
       Weighing weighing = Weigh(cluster_, terms, rule, footprint);
       if (rule.is_pool()) weighing.used = cluster_.scheduler().Used(rule.counter->pool);
       if ((rule.is_pool() || rule.counts_nodes()) && weighing.asked != 0)

@@ -125,7 +125,17 @@ bool Priorities::Recalculate(const UsageLedger& ledger, Time now) {
 uint32_t Priorities::Of(const Job& job) const {
   if (job.hold != Hold::kNone) return 0;
   if (job.state == JobState::kPending) return In(job, job.request->partitions.front());
+  return OfStarted(job);
+}
+
+uint32_t Priorities::OfStarted(const Job& job) const {
+  if (IsRecalculated(job)) return In(job, job.partition);
   return job.request->priority.value_or(job.started.priority);
+}
+
+bool Priorities::IsRecalculated(const Job& job) const {
+  return config().multifactor && config().calculate_running && HasStarted(job) &&
+         !HasEnded(job.state);
 }
 
 uint32_t Priorities::In(const Job& job, const std::string& partition) const {

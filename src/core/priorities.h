@@ -37,6 +37,9 @@ class Priorities {
 
   // As squeue shows it, in any state.
   uint32_t Of(const Job& job) const;
+  uint32_t OfStarted(const Job& job) const;  // Held or not.
+  // Whether it has started, and its priority still changes: CALCULATE_RUNNING.
+  bool IsRecalculated(const Job& job) const;
   // These are for a pending job, held or not.
   uint32_t In(const Job& job, const std::string& partition) const;
   uint32_t WithoutAge(const Job& job, const std::string& partition) const;

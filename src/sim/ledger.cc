@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/scheduling_config.h"
+
 namespace drover::sim {
 namespace {
 
@@ -38,9 +40,12 @@ void Ledger::Accepted(const std::string& name, JobId id) {
   }
 }
 
-// Users ask only for what the cluster has, but may depend on a job that it has forgotten.
+// Users ask only for what the cluster has, but may name a job or a reservation that is gone.
 void Ledger::Refused(const std::string& name, const Error& why) {
-  if (!why.message.starts_with("Job dependency problem")) {
+  const bool names_reservation =
+      !submissions_.at(name).request.request.resources.reservations.empty();
+  if (!why.message.starts_with("Job dependency problem") &&
+      !(names_reservation && why.message.starts_with("Requested reservation"))) {
     Violated(fmt::format("{} was refused: {}", name, why.message));
   }
 }
@@ -92,7 +97,8 @@ void Ledger::CheckCapacity(const std::string& node) {
       holders[{key.first.job, key.first.attempt}] = run.job.get();
     }
   }
-  uint32_t cpus = 0;
+  const bool suspends_victims = config_.scheduling->preemption.mode == PreemptMode::kSuspend;
+  std::map<std::string, uint32_t> cpus;  // By partition, where a higher one borrows from the lower.
   uint64_t memory_mib = 0;
   std::multiset<uint32_t> gpus;
   std::string names;
@@ -101,7 +107,8 @@ void Ledger::CheckCapacity(const std::string& node) {
     if (share == nullptr)
       return Violated(fmt::format("{} has no share of {}", Describe(*job), node));
     // As in Slurm, a suspended job lends out its CPUs, and may be resumed on top of the borrower.
-    if (!submissions_.at(job->request->name).suspended) cpus += share->cpus;
+    const bool lends = submissions_.at(job->request->name).suspended;
+    if (!lends) cpus[suspends_victims ? job->partition : ""] += share->cpus;
     memory_mib += share->memory_mib;
     for (const GresGrant& grant : share->gres) {
       for (const uint32_t device : grant.devices.ToVector()) gpus.insert(device);
@@ -110,10 +117,12 @@ void Ledger::CheckCapacity(const std::string& node) {
   }
   const auto config = std::find_if(config_.nodes.begin(), config_.nodes.end(),
                                    [&](const NodeConfig& each) { return each.name == node; });
-  if (cpus > config->hardware.cpus || memory_mib > config->hardware.memory_mib ||
+  uint32_t most_cpus = 0;
+  for (const auto& [partition, count] : cpus) most_cpus = std::max(most_cpus, count);
+  if (most_cpus > config->hardware.cpus || memory_mib > config->hardware.memory_mib ||
       std::adjacent_find(gpus.begin(), gpus.end()) != gpus.end()) {
-    Violated(fmt::format("{} is over-committed, with {} CPUs, {} MiB and {} GPUs, by{}", node, cpus,
-                         memory_mib, gpus.size(), names));
+    Violated(fmt::format("{} is over-committed, with {} CPUs, {} MiB and {} GPUs, by{}", node,
+                         most_cpus, memory_mib, gpus.size(), names));
   }
 }
 
@@ -202,7 +211,10 @@ void Ledger::AuditAttempt(const Job& job) {
     explained = submitted.cancelled || !is_batch ||
                 (!HasStarted(job) && !submitted.request.dependencies.items.empty());
   } else if (job.state == JobState::kTimeout) {
-    explained = !is_batch || (script != nullptr && script->told_to_stop);
+    explained = !is_batch || (script != nullptr && script->told_to_stop) ||
+                !job.started.reservation.empty();  // See Policies::AuditReservations.
+  } else if (job.state == JobState::kPreempted) {
+    explained = config_.scheduling->preemption.kind != PreemptionConfig::Kind::kNone;
   } else if (job.state == JobState::kRequeued) {
     explained = submitted.requeued;
   } else if (job.state == JobState::kNodeFail) {
@@ -253,7 +265,10 @@ void Ledger::AuditRecords(const std::vector<JobRow>& queue,
     const Job& job = row.job;
     if (job.attempt == 0 || submissions_.at(job.request->name).requeued) continue;
     const Job* before = attempts[{job.id, job.attempt - 1}];
-    if (before == nullptr || before->state != JobState::kNodeFail || !*job.request->requeue) {
+    const bool preempted = before != nullptr && before->state == JobState::kPreempted &&
+                           config_.scheduling->preemption.mode == PreemptMode::kRequeue;
+    if (before == nullptr || (before->state != JobState::kNodeFail && !preempted) ||
+        !*job.request->requeue) {
       Violated(Describe(job) + " was requeued for no reason");
     }
   }

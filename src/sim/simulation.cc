@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "sim/cluster.h"
 #include "sim/commands.h"
 #include "sim/ledger.h"
+#include "sim/policies.h"
 #include "sim/timeline.h"
 #include "sim/users.h"
 
@@ -23,7 +25,7 @@ constexpr Duration kSettlingLimit = std::chrono::hours(6);
 constexpr uint64_t kMostJobIds = 1000;
 constexpr Duration kInspectionInterval = seconds(60);
 
-Result<ClusterConfig> ChooseConfig(Timeline& timeline) {
+Result<ClusterConfig> ChooseConfig(Timeline& timeline, bool with_policies) {
   const uint32_t nodes = timeline.Between(3, 5);
   const uint32_t return_to_service = timeline.Between(0, 2);
   const uint32_t min_job_age = timeline.OneIn(2) ? 10 : 100'000;
@@ -33,8 +35,10 @@ Result<ClusterConfig> ChooseConfig(Timeline& timeline) {
       SlurmdTimeout=30 KillWait=5 ReturnToService={} MinJobAge={}
       DependencyParameters=kill_invalid_depend
       NodeName=n[1-{}] CPUs=6 RealMemory=5000 Gres=gpu:2
-      PartitionName=all Nodes=ALL Default=YES)",
-                                        return_to_service, min_job_age, nodes),
+      PartitionName=all Nodes=ALL Default=YES
+      {})",
+                                        return_to_service, min_job_age, nodes,
+                                        with_policies ? Policies::ChooseSettings(timeline) : ""),
                             "/simulated/slurm.conf");
 }
 
@@ -45,11 +49,19 @@ class Simulation {
         ledger_(timeline, config),
         cluster_(timeline, ledger_, config, scenario.history_path),
         commands_(timeline, cluster_),
-        users_(timeline, ledger_, commands_) {
+        policies_(scenario.with_policies
+                      ? std::make_unique<Policies>(timeline, ledger_, commands_, config)
+                      : nullptr),
+        users_(timeline, ledger_, commands_, policies_.get()) {
     if (scenario.disk_lies) cluster_.disk().LieAboutSyncing("log");
   }
 
   Result<Summary> Run() {
+    if (policies_) {
+      for (const ChangeDirectory& change : Policies::FirstChanges())
+        Collect(change, &DirectoryOutcome::report);
+      DuringStorm(seconds(32), [this] { policies_->Act(); });
+    }
     // Seeds differ in how rough they are, from a fault every second or so to a handful in all.
     DuringStorm(seconds(1 << timeline_.Between(3, 8)), [this] { cluster_.InjectFault(); });
     DuringStorm(seconds(16), [this] { users_.Act(); });
@@ -57,10 +69,17 @@ class Simulation {
     cluster_.Disarm();
     Settle();
     const std::vector<JobRow> queue = Collect(ListJobs(), &JobRows::rows);
-    ledger_.Audit(queue, WholeHistory());
+    const std::vector<HistoryRow> history = WholeHistory();
+    ledger_.Audit(queue, history);
+    PolicyCounts counts;
+    if (policies_) {
+      counts = policies_->Audit(history, Collect(ListDirectory{.entity = DirectoryEntity::kAccount,
+                                                               .columns = {"Account"}},
+                                                 &DirectoryRows::rows));
+    }
     if (ledger_.violation()) return Fail("{}", *ledger_.violation());
     return Summary{cluster_.fingerprint(), ledger_.accepted_count(), ledger_.run_count(),
-                   cluster_.controller_starts()};
+                   cluster_.controller_starts(), counts};
   }
 
  private:
@@ -78,9 +97,9 @@ class Simulation {
   }
 
   // Asks as the operator, until there is an answer.
-  template <class T, class Row>
-  std::vector<Row> Collect(const T& request, std::vector<Row> T::Reply::* member) {
-    std::vector<Row> rows;
+  template <class T, class Rows>
+  Rows Collect(const T& request, Rows T::Reply::* member) {
+    Rows rows;
     while (!ledger_.violation()) {
       std::optional<Result<std::vector<typename T::Reply>>> answer;
       commands_.Ask(Operator(), request, [&](const auto& parts) { answer = parts; });
@@ -117,6 +136,7 @@ class Simulation {
       quiet_inspections = left.empty() ? quiet_inspections + 1 : 0;
       if (IsOverdue()) ledger_.Violated("the cluster never came to rest:" + left);
       users_.Unblock(jobs, nodes);
+      if (policies_ && !left.empty()) policies_->LiftLimit();
     }
   }
 
@@ -141,6 +161,7 @@ class Simulation {
   Ledger ledger_;
   Cluster cluster_;
   Commands commands_;
+  std::unique_ptr<Policies> policies_;
   Users users_;
 };
 
@@ -148,7 +169,7 @@ class Simulation {
 
 Result<Summary> Simulate(const Scenario& scenario) {
   Timeline timeline(scenario.seed);
-  ASSIGN_OR_RETURN(const ClusterConfig config, ChooseConfig(timeline));
+  ASSIGN_OR_RETURN(const ClusterConfig config, ChooseConfig(timeline, scenario.with_policies));
   Result<Summary> summary = Simulation(timeline, config, scenario).Run();
   if (!summary.ok()) return Fail("seed {}, {}", scenario.seed, summary.error().message);
   return summary;

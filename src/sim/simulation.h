@@ -11,8 +11,17 @@ namespace drover::sim {
 
 struct Scenario {
   uint64_t seed = 0;
-  std::string history_path;  // A file that does not exist yet. It is left behind.
-  bool disk_lies = false;    // About syncing the log, to show that the checks can fail.
+  std::string history_path;    // A file that does not exist yet. It is left behind.
+  bool disk_lies = false;      // About syncing the log, to show that the checks can fail.
+  bool with_policies = false;  // Accounts, a limit, reservations and preemption.
+};
+
+// How often what the policies forbid could have happened.
+struct PolicyCounts {
+  size_t accounts_added = 0;
+  size_t starts_under_limit = 0;
+  size_t starts_in_reservation = 0;
+  size_t preemptions = 0;
 };
 
 struct Summary {
@@ -20,6 +29,7 @@ struct Summary {
   size_t accepted_jobs = 0;
   size_t runs = 0;
   size_t controller_starts = 0;
+  PolicyCounts policies;
 };
 
 // The error gives the seed and the first invariant that broke.

@@ -3,6 +3,8 @@
 #include <chrono>
 #include <utility>
 
+#include "sim/policies.h"
+
 namespace drover::sim {
 namespace {
 
@@ -100,7 +102,9 @@ void Users::Sbatch() {
     job.array_throttle = timeline_.Below(3);
   }
   if (timeline_.OneIn(4)) AddDependency(job);
-  Submit(User(1000 + timeline_.Below(2)), job, [this, name = job.request.name](JobId) {
+  const Caller user = User(1000 + timeline_.Below(2));
+  if (policies_ != nullptr) policies_->ChoosePlace(user, job.request);
+  Submit(user, job, [this, name = job.request.name](JobId) {
     if (accepted_batch_jobs_.size() == kRecentJobs)
       accepted_batch_jobs_.erase(accepted_batch_jobs_.begin());
     accepted_batch_jobs_.push_back(name);

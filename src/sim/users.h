@@ -12,12 +12,15 @@
 
 namespace drover::sim {
 
+class Policies;
+
 Caller Operator();
 
 class Users {
  public:
-  Users(Timeline& timeline, Ledger& ledger, Commands& commands)
-      : timeline_(timeline), ledger_(ledger), commands_(commands) {}
+  // `policies` is null for a cluster that has none.
+  Users(Timeline& timeline, Ledger& ledger, Commands& commands, Policies* policies)
+      : timeline_(timeline), ledger_(ledger), commands_(commands), policies_(policies) {}
 
   // One command, chosen by chance.
   void Act();
@@ -38,6 +41,7 @@ class Users {
   Timeline& timeline_;
   Ledger& ledger_;
   Commands& commands_;
+  Policies* policies_;
   uint32_t names_used_ = 0;
   std::vector<std::string> accepted_batch_jobs_;
 };

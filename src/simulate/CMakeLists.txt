@@ -1,1 +1,1 @@
-drover_library(simulate core)
+drover_library(simulate core directory)

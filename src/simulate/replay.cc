@@ -9,11 +9,21 @@
 #include "core/lifecycle.h"
 #include "core/nodes.h"
 #include "core/queries.h"
+#include "model/scheduling_config.h"
+#include "simulate/accounts.h"
 
 namespace drover::simulate {
 namespace {
 
 constexpr uint32_t kFirstUid = 100'000;
+
+// How long after all else a waiting job may still come to start, as the usage that holds it fades.
+Duration PatienceAt(const Site& site) {
+  constexpr Duration kLeast = std::chrono::minutes(10);
+  constexpr Duration kMost = std::chrono::hours(28 * 24);
+  const SchedulingConfig& config = *site.config.scheduling;
+  return config.enforce.limits ? std::clamp(4 * config.priority.half_life, kLeast, kMost) : kLeast;
+}
 
 State FirstState(const Site& site) {
   State state;
@@ -54,7 +64,7 @@ class Replayer {
         more = FollowEffects() || more;
       }
       load_.time = *time;
-      outcome_.loads.push_back(load_);
+      if (last_change_ == *time) outcome_.loads.push_back(load_);
       if (progress) progress(submitted_ - active_.size());
     }
     const WaitView waits(cluster_);
@@ -76,7 +86,8 @@ class Replayer {
     if (!endings_.empty()) consider(endings_.begin()->first);
     if (last_begin_ > cluster_.now()) consider(last_begin_);
     // Wakes alone would go on for ever around a job that can't start.
-    if (const std::optional<Time> wake = cluster_.NextWake(); wake && next && !active_.empty())
+    const std::optional<Time> wake = cluster_.NextWake();
+    if (wake && !active_.empty() && (next || *wake <= last_change_ + PatienceAt(site_)))
       consider(std::max(*wake, cluster_.now() + Duration(1)));
     return next;
   }
@@ -135,6 +146,7 @@ class Replayer {
     const TraceJob& job = trace_.jobs[active.index];
     Fate& fate = outcome_.fates[active.index];
     const Time now = cluster_.now();
+    last_change_ = now;
     if (before != nullptr) Count(*before, -1);
     Count(after, 1);
     if (before != nullptr && before->state == JobState::kRunning) {
@@ -181,7 +193,8 @@ class Replayer {
   std::map<JobId, Active> active_;
   std::set<std::pair<Time, JobId>> endings_;
   std::vector<JobId> ended_;
-  Time last_begin_;  // Of a requeued job.
+  Time last_begin_;   // Of a requeued job.
+  Time last_change_;  // Of any job's state.
   Load load_;
   Outcome outcome_;
 };

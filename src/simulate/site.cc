@@ -1,19 +1,16 @@
 #include "simulate/site.h"
 
 #include <algorithm>
-#include <map>
-#include <set>
 
 #include "base/text.h"
 #include "base/wording.h"
 #include "model/scheduling_config.h"
+#include "simulate/accounts.h"
 
 namespace drover::simulate {
 namespace {
 
 constexpr Duration kSmallFirstFor = std::chrono::hours(24);
-
-std::string AccountOf(const TraceJob& job) { return job.account.empty() ? "users" : job.account; }
 
 bool HasPartition(const ClusterConfig& config, const std::string& name) {
   return std::ranges::find(config.partitions, name, &Partition::name) != config.partitions.end();
@@ -66,47 +63,6 @@ std::string ApplyPolicy(PolicyChoice choice, bool configured, ClusterConfig& con
   return words;
 }
 
-void AddQos(const Trace& trace, const ClusterConfig& config, Directory& directory) {
-  std::set<std::string> names = {std::string(kNormalQos)};
-  for (const TraceJob& job : trace.jobs) names.insert(job.qos);
-  for (const Partition& partition : config.partitions) names.insert(ToLower(partition.qos));
-  names.erase("");
-  Association root = *directory.associations.front();
-  root.qos.own.assign(names.begin(), names.end());
-  directory.associations.front() = Share(std::move(root));
-  for (const std::string& name : names) {
-    if (name != kNormalQos)
-      directory.qos.push_back(Share(Qos{.id = QosId{++directory.last_qos_id}, .name = name}));
-  }
-}
-
-// Each account is beneath root, and each association has one share and no limit.
-void AddAssociations(const Trace& trace, Directory& directory) {
-  const std::string cluster = directory.clusters.front()->name;
-  std::map<std::string, std::set<std::string>> members;
-  for (const TraceJob& job : trace.jobs) members[AccountOf(job)].insert(UserOf(job));
-  const auto associate = [&](AssociationId parent, const std::string& account, std::string user) {
-    const AssociationId id{++directory.last_association_id};
-    directory.associations.push_back(
-        Share(Association{id, parent, cluster, account, std::move(user)}));
-    return id;
-  };
-  const AssociationId root = directory.associations.front()->id;
-  std::set<std::string> known = {std::string(kRootName)};
-  for (const auto& [account, users] : members) {
-    if (account != kRootName) directory.accounts.push_back(Share(Account{.name = account}));
-    const AssociationId parent = account == kRootName ? root : associate(root, account, "");
-    for (const std::string& user : users) {
-      if (user != kRootName || account != kRootName) associate(parent, account, user);
-      if (known.insert(user).second)
-        directory.users.push_back(Share(User{.name = user, .defaults = {{cluster, account}}}));
-    }
-  }
-  const auto by_name = [](const auto& a, const auto& b) { return a->name < b->name; };
-  std::ranges::sort(directory.accounts, by_name);
-  std::ranges::sort(directory.users, by_name);
-}
-
 void DescribeMachine(const Trace& trace, Site& site) {
   uint64_t nodes = 0;
   for (const NodeConfig& node : site.config.nodes) {
@@ -154,14 +110,14 @@ void AskForSize(const TraceJob& job, ResourceRequest& resources) {
 
 }  // namespace
 
-std::string UserOf(const TraceJob& job) { return job.user.empty() ? "unknown" : job.user; }
-
 Result<Site> MakeSite(const Trace& trace, Choices choices) {
   const bool configured = choices.config.has_value();
   const uint32_t processors =
       choices.processors != 0 || configured ? choices.processors : trace.processors;
   if (!configured && processors == 0)
     return Fail("the trace does not say how large its machine is; give --processors or --config");
+  if (!configured && choices.accounts)
+    return Fail("--accounts needs --config, which says how limits and shares count");
   if (processors > kMaxProcessors)
     return Fail("at most {} can be simulated", Counted(kMaxProcessors, "one-core node"));
 
@@ -172,10 +128,7 @@ Result<Site> MakeSite(const Trace& trace, Choices choices) {
   OpenUp(site.config);
   site.policy = ApplyPolicy(choices.policy, configured, site.config);
   site.directory = InitialDirectory(site.config.node_settings.cluster_name);
-  if (site.has_accounts) {
-    AddQos(trace, site.config, site.directory);
-    AddAssociations(trace, site.directory);
-  }
+  if (site.has_accounts) RETURN_IF_ERROR(FillDirectory(trace, choices.accounts, site));
   DescribeMachine(trace, site);
   return site;
 }
@@ -189,7 +142,7 @@ JobRequest RequestOf(const Site& site, const TraceJob& job) {
                      .work_dir = "/"};
   if (job.limit != Duration()) request.time_limit = job.limit;
   if (site.has_accounts) {
-    request.account = AccountOf(job);
+    request.account = AccountOf(site.directory, job);
     request.qos = job.qos;
   }
   if (site.one_core_nodes) return request;

@@ -17,10 +17,17 @@ inline constexpr uint32_t kMaxProcessors = 1'000'000;
 
 enum class PolicyChoice : uint8_t { kConfigured, kEasy, kBest };
 
+// What sacctmgr dump writes.
+struct AccountsFile {
+  std::string name;
+  std::string text;
+};
+
 struct Choices {
   std::optional<ClusterConfig> config;
   uint32_t processors = 0;  // Zero: the configuration's nodes, or else the trace's machine.
   PolicyChoice policy = PolicyChoice::kConfigured;
+  std::optional<AccountsFile> accounts;  // Only with `config`.
 };
 
 struct Site {
@@ -37,6 +44,5 @@ struct Site {
 
 Result<Site> MakeSite(const Trace& trace, Choices choices);
 JobRequest RequestOf(const Site& site, const TraceJob& job);
-std::string UserOf(const TraceJob& job);
 
 }  // namespace drover::simulate

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/wording.h"
 #include "config/slurm_conf.h"
+#include "model/directory_requests.h"
 
 namespace drover {
 namespace {
@@ -22,6 +23,7 @@ constexpr Duration kProgressInterval = std::chrono::milliseconds(100);
 struct Settings {
   std::string trace;
   std::string config;
+  std::string accounts;
   std::string report;
   Choices choices;
   bool json = false;
@@ -39,6 +41,8 @@ constexpr Option<Settings> kOptions[] = {
      SetPath<&Settings::trace>},
     {{"config", 0, "FILE", "The slurm.conf whose nodes, partitions and policy to try"},
      SetPath<&Settings::config>},
+    {{"accounts", 0, "FILE", "The limits and shares to try, as sacctmgr dump writes them"},
+     SetPath<&Settings::accounts>},
     {{"processors", 0, "N", "Replay on N one-core nodes (default: an SWF log's MaxProcs)"},
      [](Settings& s, std::string_view value) -> Status {
        ASSIGN_OR_RETURN(const int64_t count, ParseSigned(value, 1, kMaxProcessors));
@@ -78,7 +82,9 @@ bool AreSameFile(const std::string& path, const std::string& other) {
 // Before the replay, which may be long.
 Result<Fd> OpenReport(const Settings& settings) {
   if (settings.report.empty()) return Fd();
-  if (AreSameFile(settings.report, settings.trace) || AreSameFile(settings.report, settings.config))
+  if (AreSameFile(settings.report, settings.trace) ||
+      AreSameFile(settings.report, settings.config) ||
+      AreSameFile(settings.report, settings.accounts))
     return Fail("--report would overwrite {}, which is an input", settings.report);
   return OpenFile(settings.report, O_WRONLY | O_CREAT | O_TRUNC, 0666);
 }
@@ -109,6 +115,10 @@ Status Run(const Arguments& arguments) {
   if (!settings.config.empty()) {
     ASSIGN_OR_RETURN(settings.choices.config, LoadClusterConfig(settings.config));
     for (const std::string& note : settings.choices.config->notes) Hint(kDroverSimulate, note);
+  }
+  if (!settings.accounts.empty()) {
+    ASSIGN_OR_RETURN(std::string text, ReadFile(settings.accounts, kMaxFlatFileBytes));
+    settings.choices.accounts = {settings.accounts, std::move(text)};
   }
   ASSIGN_OR_RETURN(const Trace trace, ReadTrace(settings.trace));
   ASSIGN_OR_RETURN(const Site site, MakeSite(trace, settings.choices));
