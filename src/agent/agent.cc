@@ -35,8 +35,15 @@ Duration BeatInterval(const NodeSettings& settings) {
 
 Agent::Agent(std::string node, AgentInfo info, Surroundings surroundings)
     : node_(std::move(node)), info_(std::move(info)), surroundings_(std::move(surroundings)) {
-  surroundings_.runner.OnExit([this](const Exited& exited) { Send(exited); });
-  Schedule({}, [this] { Dial(); });
+  surroundings_.runner.OnExit([this](const Exited& exited) {
+    if (exited.unkillable) surroundings_.on_unkillable(exited.run);
+    Send(exited);
+  });
+  Schedule({}, [this] {
+    surroundings_.before_dialling([this] {
+      if (!link_) Dial();
+    });
+  });
 }
 
 Agent::~Agent() {
@@ -139,6 +146,8 @@ void Agent::Obey(const Order& order) {
           runner.Start(held, *settings_);
         } else if constexpr (std::is_same_v<T, CheckDevices>) {
           surroundings_.check_devices(held);
+        } else if constexpr (std::is_same_v<T, CheckHealth>) {
+          surroundings_.check_health(held);
         } else if constexpr (std::is_same_v<T, RebootNode>) {
           surroundings_.reboot(held);
         } else if constexpr (requires { runner.Obey(held); }) {

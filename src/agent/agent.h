@@ -33,6 +33,11 @@ class Agent {
     // `again`: on the same link, because the controller has read its configuration again.
     std::function<void(const Welcome&, bool again)> on_welcome = [](const Welcome&, bool) {};
     std::function<void(const RebootNode&)> reboot = [](const RebootNode&) {};
+    // The site's programs. The first dial waits until `go_on` is called.
+    std::function<void(std::function<void()> go_on)> before_dialling =
+        [](const std::function<void()>& go_on) { go_on(); };
+    std::function<void(const CheckHealth&)> check_health = [](const CheckHealth&) {};
+    std::function<void(const RunKey&)> on_unkillable = [](const RunKey&) {};
   };
 
   // Dials as soon as the loop runs, and again whenever the link is lost or refused.

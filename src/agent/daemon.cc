@@ -16,6 +16,7 @@
 #include "agent/hardware.h"
 #include "agent/isolation.h"
 #include "agent/node_equipment.h"
+#include "agent/node_hooks.h"
 #include "agent/supervisor_runner.h"
 #include "agent/uplink.h"
 #include "base/log.h"
@@ -82,6 +83,7 @@ class NodeDaemon {
   };
   std::map<uint16_t, Port> ports_;
   std::optional<NodeEquipment> equipment_;
+  std::optional<NodeHookRunner> site_hooks_;
   std::optional<Agent> agent_;
   Shared<ConfigFiles> controllers_files_;  // Null until the first Welcome.
   Time last_reboot_order_;
@@ -110,6 +112,7 @@ Status NodeDaemon::Open() {
     Reload();
     CompareConfig();
   });
+  site_hooks_.emplace(loop_, node().name, config().path);
   agent_.emplace(
       node().name, std::move(info),
       Agent::Surroundings{
@@ -123,7 +126,17 @@ Status NodeDaemon::Open() {
               [this](const CheckDevices& order) { CheckDevicesAgain(order.forget_faults); },
           .describe = [this](Register& registration) { Describe(registration); },
           .on_welcome = [this](const Welcome& welcome, bool again) { OnWelcome(welcome, again); },
-          .reboot = [this](const RebootNode& order) { Reboot(order); }});
+          .reboot = [this](const RebootNode& order) { Reboot(order); },
+          .before_dialling =
+              [this](std::function<void()> go_on) {
+                site_hooks_->CheckHealth(config().hooks.health.program, std::move(go_on));
+              },
+          .check_health =
+              [this](const CheckHealth& order) { site_hooks_->CheckHealth(order.program, [] {}); },
+          .on_unkillable =
+              [this](const RunKey& run) {
+                site_hooks_->TellUnkillable(config().node_settings.hooks.unkillable_program, run);
+              }});
   return {};
 }
 

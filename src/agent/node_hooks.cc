@@ -20,6 +20,7 @@ NodeHookRunner::NodeHookRunner(IoLoop& loop, const std::string& node,
       variables_{"SLURMD_NODENAME=" + node, "SLURM_CONF=" + config_path} {}
 
 void NodeHookRunner::CheckHealth(const std::string& program, std::function<void()> on_end) {
+  if (program.empty()) return on_end();
   if (std::exchange(checking_, true)) return;
   const Hook hook{.setting = "HealthCheckProgram",
                   .program = program,
@@ -28,11 +29,12 @@ void NodeHookRunner::CheckHealth(const std::string& program, std::function<void(
   runner_->Run(hook, [this, hook, on_end = std::move(on_end)](const HookOutcome& outcome) {
     checking_ = false;
     if (!outcome.ok()) LogError("{}", DescribeFailure(hook, outcome));
-    if (on_end) on_end();
+    on_end();
   });
 }
 
 void NodeHookRunner::TellUnkillable(const std::string& program, const RunKey& run) {
+  if (program.empty()) return;
   std::vector<std::string> variables = variables_;
   variables.push_back(fmt::format("SLURM_JOB_ID={}", run.job));
   variables.push_back(fmt::format("SLURM_JOBID={}", run.job));

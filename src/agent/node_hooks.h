@@ -14,7 +14,7 @@ class NodeHookRunner {
  public:
   NodeHookRunner(IoLoop& loop, const std::string& node, const std::string& config_path);
 
-  // Does nothing while the last check runs. `on_end` may be null.
+  // Does nothing while the last check runs. Either program may be empty.
   void CheckHealth(const std::string& program, std::function<void()> on_end);
   void TellUnkillable(const std::string& program, const RunKey& run);
 

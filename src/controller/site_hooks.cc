@@ -93,9 +93,9 @@ void SiteHooks::Start(const Shared<Errand>& errand) {
        .time_limit = OrUnlimited(begins ? limits.prolog_limit : limits.epilog_limit)});
 }
 
-void SiteHooks::Finish(const std::vector<uint64_t>& ids, const std::string& failure) {
+void SiteHooks::Finish(const std::vector<uint64_t>& ids, bool failed) {
   turns_.Join();
-  FinishErrands(cluster_, ids, failure);
+  FinishErrands(cluster_, ids, failed);
 }
 
 void SiteHooks::Run(HookRunner& runner, const Shared<Errand>& errand, const Hook& hook) {
@@ -111,7 +111,7 @@ void SiteHooks::Run(HookRunner& runner, const Shared<Errand>& errand, const Hook
           errand->job ? "job " + DisplayId(**errand->job) : "reservation " + errand->reservation,
           failure);
     }
-    Finish({errand->id}, failure);
+    Finish({errand->id}, !outcome.ok());
     if (errand->kind != Kind::kProlog) return;
     if (const Shared<Errand> epilog = prologs_.extract((*errand->job)->id).mapped())
       RunForJob(epilog);
@@ -167,7 +167,7 @@ void SiteHooks::WriteCompletions() {
       LogError("records of completion wait until JobCompLoc can be written: {}", failure);
     if (!written.ok()) return;
     unwritten_.erase(unwritten_.begin(), unwritten_.begin() + std::ssize(ids));
-    Finish(ids);
+    Finish(ids, false);
   };
   writing_ = Writing::kBusy;
   if (!writer_) writer_ = StartWorkerThread();

@@ -28,7 +28,7 @@ class SiteHooks {
 
  private:
   void Start(const Shared<Errand>& errand);
-  void Finish(const std::vector<uint64_t>& ids, const std::string& failure = "");
+  void Finish(const std::vector<uint64_t>& ids, bool failed);
   // `hook` may have no program, if the settings have changed.
   void Run(HookRunner& runner, const Shared<Errand>& errand, const Hook& hook);
   void RunForJob(const Shared<Errand>& errand);

@@ -71,6 +71,40 @@ void ExplainMemory(Explanation& answer, const Job& job) {
                              .option = fmt::format("--mem={}M", 2 * limit_mib)});
 }
 
+// Where the step is still under way.
+std::vector<std::string> NodesOf(const Job& job, StepId id) {
+  std::vector<std::string> nodes;
+  const Step* step = FindStep(job, id);
+  if (step == nullptr) return nodes;
+  for (const StepNode& part : step->nodes) {
+    if (!part.ended) nodes.push_back(part.node);
+  }
+  return nodes;
+}
+
+void ExplainProlog(Inquiry& inquiry, const Job& job) {
+  const std::vector<std::string> nodes = NodesOf(job, StepId::kProlog);
+  inquiry.Say("prolog",
+              fmt::format("Job {} is waiting for the site's {}.", inquiry.answer.job,
+                          nodes.empty() ? "PrologSlurmctld" : "Prolog on " + Hosts(nodes)));
+}
+
+std::string WhyCompleting(const Job& job) {
+  const auto is_stopping = [](const Shared<Step>& step) {
+    return !IsHook(step->id) && !HasEnded(step->state);
+  };
+  if (std::ranges::none_of(job.steps, is_stopping)) {
+    for (const auto& [id, name] :
+         {std::pair(StepId::kProlog, "Prolog"), {StepId::kEpilog, "Epilog"}}) {
+      if (const std::vector<std::string> nodes = NodesOf(job, id); !nodes.empty())
+        return fmt::format("The site's {} is still running on {}", name, Hosts(nodes));
+    }
+    if (job.stage == JobStage::kControllerEpilog)
+      return "The site's EpilogSlurmctld is still running";
+  }
+  return "Its processes are still being stopped";
+}
+
 void ExplainEnd(Explanation& answer, const Job& job) {
   const auto say = [&](std::string kind, const std::string& what, std::vector<Fact> facts = {}) {
     if (!job.detail.empty()) facts.push_back(TextFact("detail", job.detail));
@@ -162,6 +196,7 @@ void ExplainRequeues(Inquiry& inquiry, const Job& job) {
 
 void ExplainRunning(Inquiry& inquiry, const Job& job) {
   if (job.stage == JobStage::kAwaitingNodes) return ExplainConfiguring(inquiry, job);
+  if (job.stage != JobStage::kLaunched) ExplainProlog(inquiry, job);
   const Time now = inquiry.cluster.now();
   const std::string& id = inquiry.answer.job;
   const Preemption& preemption = job.preemption;
@@ -236,7 +271,7 @@ void ExplainEnded(Explanation& answer, const Job& job, Time now) {
       .time = job.end_time;
   if (answer.state == StateName(JobState::kCompleting)) {
     Say(answer, "completing",
-        fmt::format("Its processes are still being stopped{}.",
+        fmt::format("{}{}.", WhyCompleting(job),
                     job.requeue_when_stopped ? ", and then it will be queued again" : ""));
   }
 }

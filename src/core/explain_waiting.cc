@@ -31,6 +31,9 @@ std::string HoldClause(const Job& job) {
       return "it was requeued and put on hold as SPECIAL_EXIT; its owner can release it";
     case Hold::kReservationDeleted:
       return "it was held when its reservation ended or was deleted; its owner can release it";
+    case Hold::kLaunchFailure:
+      return fmt::format("it was held because {}; its owner can release it",
+                         job.earlier_run ? (*job.earlier_run)->detail : "its launch failed");
     default:
       return "it is on hold, which its owner can release";
   }

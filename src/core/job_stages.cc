@@ -100,14 +100,15 @@ void StartEpilogOn(Cluster& cluster, const Job& job, const std::string& node) {
     SendLaunch(cluster, job.id, StepId::kEpilog, &node);
 }
 
-void FinishErrand(Cluster& cluster, const Errand& errand, const std::string& failure) {
+void FinishErrand(Cluster& cluster, const Errand& errand, bool failed) {
   const Shared<Job> job = errand.job ? cluster.FindJob((*errand.job)->id) : nullptr;
   if (!job || job->attempt != (*errand.job)->attempt) return;
   if (errand.kind == Errand::Kind::kEpilog && job->stage == JobStage::kControllerEpilog) {
     SetStage(cluster, *job, JobStage::kLaunched);
     FinishIfStopped(cluster, job->id);
   } else if (errand.kind == Errand::Kind::kProlog && !HasEnded(job->state)) {
-    failure.empty() ? StartNodePrologs(cluster, *job) : FailProlog(cluster, *job, failure, false);
+    failed ? FailProlog(cluster, *job, "the site's PrologSlurmctld failed", false)
+           : StartNodePrologs(cluster, *job);
   }
 }
 
@@ -170,22 +171,23 @@ void FollowRun(Cluster& cluster, const std::string& node, const Exited& exited) 
     return FinishIfStopped(cluster, job->id);
   }
   if (HasTasks(step)) return;
-  const auto detail = [&] { return fmt::format("on node {}, {}", node, exited.detail); };
   if (lost && !FindShare(*job, node)->failed) {
-    FailJob(cluster, *job, detail());
+    FailJob(cluster, *job, fmt::format("on node {}, {}", node, exited.detail));
   } else if (step == StepId::kProlog && failed) {
-    FailProlog(cluster, *job, detail(), cluster.config().hooks.holds_after_prolog_failure);
+    // Every user may read this, so what the script said is only in the log.
+    FailProlog(cluster, *job, "the site's Prolog failed on node " + node,
+               cluster.config().hooks.holds_after_prolog_failure);
   } else if (step == StepId::kProlog && FindStep(*job, step) == nullptr) {
     LaunchJob(cluster, *job);
   }
 }
 
-void FinishErrands(Cluster& cluster, const std::vector<uint64_t>& ids, const std::string& failure) {
+void FinishErrands(Cluster& cluster, const std::vector<uint64_t>& ids, bool failed) {
   std::vector<Shared<Errand>> errands;
   errands.reserve(ids.size());
   for (const uint64_t id : ids) errands.push_back(cluster.state().errands.waiting.at(id));
   cluster.Emit(ErrandsDone{ids});
-  for (const Shared<Errand>& errand : errands) FinishErrand(cluster, *errand, failure);
+  for (const Shared<Errand>& errand : errands) FinishErrand(cluster, *errand, failed);
 }
 
 void AddErrand(Cluster& cluster, Errand errand) {

@@ -26,9 +26,7 @@ bool IsHeldBack(const Job& job, const Step& step, std::string_view node);
 // the epilog there.
 void FollowRun(Cluster& cluster, const std::string& node, const Exited& exited);
 
-// `failure` says what went wrong, if anything did.
-void FinishErrands(Cluster& cluster, const std::vector<uint64_t>& ids,
-                   const std::string& failure = "");
+void FinishErrands(Cluster& cluster, const std::vector<uint64_t>& ids, bool failed);
 
 // Fills in its id and time.
 void AddErrand(Cluster& cluster, Errand errand);
