@@ -98,7 +98,8 @@ Shared<Job> Audience::Present(const Shared<Job>& job) const {
   size_t steps = 0;
   for (size_t bytes = 0; steps < job->steps.size() && bytes < kMaxStepBytesInRow; ++steps)
     bytes += SizeOf(*job->steps[steps]);
-  const auto hidden = [](const Shared<Step>& step) { return IsHidden(step->id); };
+  // A prolog or an epilog stays, since it keeps the job COMPLETING. Commands pass over it.
+  const auto hidden = [](const Shared<Step>& step) { return IsTransfer(step->id); };
   if (steps == job->steps.size() && MaySeeAll(*job) && std::ranges::none_of(job->steps, hidden))
     return job;
   Job shown = *job;

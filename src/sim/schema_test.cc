@@ -16,8 +16,10 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "core/stored_forms.h"
+#include "daemon/hook_runner.h"
 #include "gpu/found_gpu.h"
 #include "image/layout.h"
+#include "lua/messages.h"
 #include "mpi/exchange.h"
 #include "step/private_folders_record.h"
 #include "step/run_plan.h"
@@ -165,6 +167,10 @@ std::vector<std::string> PresentSchema() {
   schema.Add<AliasRecord>();
   schema.Add<ContainerRecord>();
   schema.Add<Roster>();
+  schema.Add<Hook>();
+  schema.Add<HookOutcome>();
+  schema.Add<lua::Question>();
+  schema.Add<lua::Answer>();
   schema.Add<mpi::Setup>();
   schema.Add<mpi::Message>("mpi::Message");
   schema.Add<mpi::KeyValues>();

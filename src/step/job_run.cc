@@ -80,6 +80,7 @@ void JobRun::Stop() {
   if (std::exchange(stopping_, true)) return;
   if (plan_.launch.run.step == StepId::kExtern) {
     logins_.reset();
+    stopped_at_ = loop_.Uptime();
     loop_.Post([this] { RemoveEnclosure(kShortestRemovalPause); });
   } else {
     KillScripts();
@@ -93,16 +94,19 @@ void JobRun::KillScripts() {
 }
 
 void JobRun::RemoveEnclosure(Duration pause) {
+  bool removed = false;
   {
     const Result<Fd> lock = Spool(plan_.context.spool_folder, plan_.context.node).Lock();
-    if (!Enclosure(plan_.equipment.isolation, plan_.launch.run).Remove()) {
-      loop_.After(pause,
-                  [this, pause] { RemoveEnclosure(std::min(2 * pause, kLongestRemovalPause)); });
-      return;
-    }
+    removed = Enclosure(plan_.equipment.isolation, plan_.launch.run).Remove();
+  }
+  const Duration limit = plan_.settings.hooks.unkillable_limit;
+  if (!removed && (limit == Duration() || loop_.Uptime() - stopped_at_ < limit)) {
+    loop_.After(pause,
+                [this, pause] { RemoveEnclosure(std::min(2 * pause, kLongestRemovalPause)); });
+    return;
   }
   BidNamespaceFarewell(plan_);
-  on_end_("");
+  on_end_(removed ? "" : "SIGKILL did not end its logins within UnkillableStepTimeout");
 }
 
 }  // namespace drover

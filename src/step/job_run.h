@@ -37,6 +37,7 @@ class JobRun {
   std::unique_ptr<HookRunner> runner_;
   std::unique_ptr<LoginDoor> logins_;
   bool stopping_ = false;
+  Duration stopped_at_{};
 };
 
 }  // namespace drover

@@ -152,6 +152,7 @@ class Supervisor {
     job_run_.emplace(loop_, plan_, *tasks_, [this](const std::string& failure) {
       exited_.exit.code = failure.empty() ? 0 : 1;
       exited_.detail = failure;
+      exited_.unkillable = !failure.empty() && exited_.run.step == StepId::kExtern;
       OnNothingLeft();
     });
     return BlameNode(job_run_->Start());

@@ -271,7 +271,7 @@ Status ShowSteps(Session& session, const std::string& name) {
   bool found = false;
   for (const JobRow& row : queue.jobs.rows) {
     for (const Shared<Step>& step : row.job->steps) {
-      if (wanted.value_or(step->id) != step->id) continue;
+      if (IsHidden(step->id) || wanted.value_or(step->id) != step->id) continue;
       ShowStep(session, queue, *row.job, *step);
       found = true;
     }

@@ -141,7 +141,7 @@ class QueueReport {
     std::vector<StepLine> lines;
     for (const JobRow& row : rows) {
       for (const Shared<Step>& step : row.job->steps) {
-        if (IsNamed(filter.jobs, *row.job, *step) &&
+        if (!IsHidden(step->id) && IsNamed(filter.jobs, *row.job, *step) &&
             (names.empty() || names.contains(step->name)) &&
             (nodes.empty() || std::any_of(step->nodes.begin(), step->nodes.end(), is_wanted))) {
           lines.push_back({&context_, row.job.get(), step.get()});

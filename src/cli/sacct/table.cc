@@ -1,6 +1,7 @@
 #include "cli/sacct/table.h"
 
 #include <unistd.h>
+#include <algorithm>
 
 #include <cstdlib>
 
@@ -59,6 +60,9 @@ void Table::Add(const Report& report, HistoryRow row) {
   } else if (!row.steps_only) {
     AddRecord(MakeRecord(report, row, nullptr));
   }
+  // The history has the extern step last.
+  std::ranges::stable_partition(job.steps,
+                                [](const Shared<Step>& step) { return !IsNumbered(step->id); });
   for (const Shared<Step>& step : job.steps) AddRecord(MakeRecord(report, row, step.get()));
 }
 

@@ -137,7 +137,7 @@ class Reporter {
     std::vector<Shared<Step>> steps = access->job->steps;
     if (steps.empty() && ref.step) return NotRunning(name);
     if (!ref.step && !settings_.all_steps) {
-      std::erase_if(steps, [](const Shared<Step>& step) { return step->id == StepId::kBatch; });
+      std::erase_if(steps, [](const Shared<Step>& step) { return !IsNumbered(step->id); });
       if (steps.size() > 1) steps.resize(1);
       if (steps.empty() && !access->job->steps.empty()) {
         Hint(kSstat, fmt::format("for the batch script, use {}.batch or --allsteps", name));
