@@ -21,6 +21,7 @@
 REGISTRY_USER='$oauthtoken'
 REGISTRY_PASSWORD=s3cret-of-the-registry
 BUILT=$TOP/registry/built:image
+unset {HTTP,HTTPS,ALL}_PROXY {http,https,all}_proxy XDG_CONFIG_HOME ENROOT_CONFIG_PATH DOCKER_CONFIG
 
 needs_image_tools() {
   local tool
