@@ -47,6 +47,16 @@ TEST_F(PlacementTest, SmallJobGoesToTheFullestNodeThatHoldsIt) {
   EXPECT_EQ(Start({.tasks = 3}), "n1:3/3");
 }
 
+TEST_F(PlacementTest, CountingThreadsStillKeepsJobsOffEachOthersCores) {
+  config_.cpu_unit = ClusterConfig::CpuUnit::kCpu;
+  SetNodes(1, {8, 1, 1, 4, 2, 8000});
+  EXPECT_EQ(Start({.tasks = 3}), "n1:3/3");
+  EXPECT_EQ(job_.allocation[0].memory_mib, 300);
+  EXPECT_EQ(Start({.cpus_per_task = 3}), "n1:1/3");
+  EXPECT_EQ(Cpus(), "4-6");
+  EXPECT_EQ(Start({}), "Resources");
+}
+
 TEST_F(PlacementTest, LowerWeightGoesFirst) {
   for (NodeConfig& node : nodes_) node.weight = node.name == "n4" ? 1 : 5;
   EXPECT_EQ(Start({}), "n4:1/1");

@@ -82,7 +82,7 @@ TEST_F(WishTest, TasksPerSocketWaitForRoomOnEachSocket) {
 
 TEST_F(WishTest, TheUnitIsAThreadCoreOrSocket) {
   using Unit = ClusterConfig::CpuUnit;
-  for (const auto& [unit, second] : {std::pair(Unit::kCpu, "1"), std::pair(Unit::kCore, "2-3"),
+  for (const auto& [unit, second] : {std::pair(Unit::kCpu, "2"), std::pair(Unit::kCore, "2-3"),
                                      std::pair(Unit::kSocket, "8-15")}) {
     SetNodes(1, {16, 1, 2, 4, 2, 8000});
     config_.cpu_unit = unit;
