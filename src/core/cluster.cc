@@ -123,7 +123,12 @@ void Cluster::FollowNodeChange(const NodeRecord& record) {
   const auto place = node_places_.find(record.name);
   if (place == node_places_.end() && !record.definition) return;
   if (place == node_places_.end()) {
-    IndexNodes();
+    const auto next =
+        std::ranges::upper_bound(config_.nodes, record.name, HostLess, &NodeConfig::name);
+    const auto number = static_cast<size_t>(next - config_.nodes.begin());
+    config_.nodes.insert(next, AsRecorded(*record.definition, record));
+    for (auto& [name, other] : node_places_) other += other >= number ? 1 : 0;
+    node_places_[record.name] = number;
   } else if (NodeConfig node = AsRecorded(config_.nodes[place->second], record);
              node != config_.nodes[place->second]) {
     config_.nodes[place->second] = std::move(node);

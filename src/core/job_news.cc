@@ -69,7 +69,7 @@ ArraySummary Summarize(const Cluster& cluster, const ArrayIndex& array) {
 
 std::optional<Time> TimeOfMail(const Job& job, uint32_t type, int percentage) {
   if (!Asks(job, type) || (job.mailed & type) != 0 || job.time_limit >= kUnlimited ||
-      IsMailedAsWhole(job)) {
+      IsMailedAsWhole(job) || job.stage == JobStage::kAwaitingNodes) {
     return std::nullopt;
   }
   return job.start_time + job.suspended_for + job.time_limit / 100 * percentage;

@@ -4,6 +4,7 @@
 
 #include "base/host_list.h"
 #include "core/accountant.h"
+#include "core/node_power.h"
 #include "core/permissions.h"
 #include "core/priorities.h"
 #include "core/request_limits.h"
@@ -213,6 +214,9 @@ std::optional<Result<JobStatus>> Answer(Cluster& cluster, const Caller& caller,
   const ArrayIndex* array =
       job->array.id == job->id ? &cluster.index().arrays.at(job->id) : nullptr;
   if (!HasReached(*job, array, request.until)) return std::nullopt;
+  if (request.until == AwaitJob::Until::kPrepared && !HasEnded(job->state) &&
+      MustStepsWait(cluster, *job))
+    return std::nullopt;
   JobStatus status{.row = {job, job->reason, cluster.accountant().priorities()->Of(*job)},
                    .settings = cluster.config().node_settings};
   if (job->state == JobState::kPending) status.row = WaitView(cluster).RowOf(job);

@@ -110,7 +110,7 @@ Status WaitForJob(Session& session, Words words) {
   if (!ref.tasks.empty()) return Fail("Invalid job_id {}: use the task's own id", words[0]);
   const std::string problem = fmt::format("scontrol: Problem running job {}", ref.id);
   const Result<JobStatus> status =
-      Ask(session, problem, AwaitJob{ref.id, AwaitJob::Until::kStarted});
+      Ask(session, problem, AwaitJob{ref.id, AwaitJob::Until::kPrepared});
   if (!status.ok() && status.error().code != ErrorCode::kNoSuchJob) return status.error();
   if (!status.ok()) return Fail("{}", problem);
   if (HasEnded(status->row.job->state)) return Fail("scontrol: Job {} no longer running", ref.id);

@@ -82,6 +82,11 @@ bool WaitsForPrologs(const JobStatus& status) {
           (job.stage == JobStage::kProlog && status.settings.hooks.salloc_waits));
 }
 
+bool WaitsForBoot(const JobStatus& status) {
+  const Job& job = *status.row.job;
+  return job.stage == JobStage::kAwaitingNodes && !HasEnded(job.state);
+}
+
 Result<JobStatus> AwaitStart(const Command& command, const InteractiveOptions& options, JobId id,
                              Client& client) {
   ASSIGN_OR_RETURN(JobStatus now, client.Call(AwaitJob{id, AwaitJob::Until::kNow}));
@@ -125,7 +130,8 @@ Result<Allocation> Allocate(const Command& command, const InteractiveOptions& op
   if (!submitted.ok()) return RequestFailure(FailedAction(command), submitted.error());
 
   Result<JobStatus> status = AwaitStart(command, options, submitted->id, client);
-  if (status.ok() && IsSalloc(command) && WaitsForPrologs(*status)) {
+  if (status.ok() && IsSalloc(command) && (WaitsForPrologs(*status) || WaitsForBoot(*status)) &&
+      options.request.wait_all_nodes.value_or(true)) {
     Tell(command, options, "Waiting for resource configuration");
     if (const Status ready = AwaitPreparation(client, submitted->id); !ready.ok())
       status = ready.error();
