@@ -10,6 +10,7 @@
 #include "config/job_container_conf.h"
 #include "config/log_settings.h"
 #include "config/node_policy_settings.h"
+#include "config/requeue_settings.h"
 #include "config/scheduling_values.h"
 #include "config/slurm_conf.h"
 #include "config/task_settings.h"
@@ -217,7 +218,8 @@ constexpr S kSettings[] = {
                   return SetNumber(d.config.max_array_size, v, 0, kMaxArrayTaskId + 1);
                 })
         .Number("1001"),
-    S::NotYet("MaxBatchRequeue").Number("5"),
+    S::Honoured("MaxBatchRequeue", SetMaxBatchRequeue, "counts failures of nodes and prologs")
+        .Number("5"),
     S::Harmless("MaxDBDMsgs", kOwnHistory).Number("10000"),
     S::Honoured("MaxJobCount", [](ClusterDraft& d, Text v,
                                   Remarks&) { return SetNumber(d.config.max_job_count, v, 1); })
@@ -282,9 +284,8 @@ constexpr S kSettings[] = {
                   return SetFlag(d.scheduling.priority.favor_small, v);
                 })
         .Default("No", Form::kYesNo),
-    S::Honoured(
-        "PriorityFlags", SetPriorityFlags,
-        "CALCULATE_RUNNING, DEPTH_OBLIVIOUS, INCR_ONLY and MAX_TRES_GRES are not yet in effect"),
+    S::Honoured("PriorityFlags", SetPriorityFlags,
+                "INCR_ONLY and MAX_TRES_GRES are not yet in effect"),
     S::Honoured("PriorityMaxAge", SetMaxAge).Default("7-00:00:00", Form::kDuration),
     S::Honoured("PriorityUsageResetPeriod", SetResetPeriod).Default("NONE", Form::kUpperCase),
     S::Honoured("PriorityType", SetPriorityType).Default("priority/multifactor"),
@@ -314,8 +315,8 @@ constexpr S kSettings[] = {
     S::Honoured("RebootProgram", SetRebootProgram),
     S::Honoured("ReconfigFlags", SetReconfigFlags,
                 "KeepPowerSaveSettings is harmless, since scontrol does not change those"),
-    S::NotYet("RequeueExit"),
-    S::NotYet("RequeueExitHold"),
+    S::Honoured("RequeueExit", SetRequeueExit),
+    S::Honoured("RequeueExitHold", SetRequeueExitHold),
     S::Honoured("ResumeFailProgram", SetPowerProgram<&PowerPolicy::resume_fail_program>),
     S::Honoured("ResumeProgram", SetPowerProgram<&PowerPolicy::resume_program>),
     S::Honoured("ResumeRate", SetPowerRate<&PowerPolicy::resume_rate>).Number("300", "nodes/min"),
@@ -339,7 +340,7 @@ constexpr S kSettings[] = {
         "that pace the scheduler or its backfill are harmless, and the rest not yet in effect"),
     S::NotYet("SchedulerTimeSlice").Number("30", "sec"),
     S::Honoured("SchedulerType", SetSchedulerType).Default("sched/backfill"),
-    S::NotYet("ScronParameters"),
+    S::Honoured("ScronParameters", SetScronParameters),
     S::Honoured("SelectType", SetSelectType).Default("select/cons_tres"),
     S::Honoured("SelectTypeParameters", SetSelectParameters,
                 "CR_Core, CR_CPU and CR_Socket, each also with _Memory, CR_Memory, CR_LLN, "

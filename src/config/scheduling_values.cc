@@ -297,10 +297,11 @@ Status SetPriorityType(ClusterDraft& draft, Text value, Remarks& /*remarks*/) {
 }
 
 Status SetPriorityFlags(ClusterDraft& draft, Text value, Remarks& remarks) {
-  constexpr Text kUnmet = "CALCULATE_RUNNING,DEPTH_OBLIVIOUS,INCR_ONLY,MAX_TRES_GRES,TICKET_BASED";
+  constexpr Text kUnmet = "INCR_ONLY,MAX_TRES_GRES,TICKET_BASED";
   constexpr Text kFlags =
-      "ACCRUE_ALWAYS,FAIR_TREE,MAX_TRES,NO_FAIR_TREE,NO_NORMAL_ALL,NO_NORMAL_ASSOC,NO_NORMAL_PART,"
-      "NO_NORMAL_QOS,NO_NORMAL_TRES,SMALL_RELATIVE_TO_TIME";
+      "ACCRUE_ALWAYS,CALCULATE_RUNNING,DEPTH_OBLIVIOUS,FAIR_TREE,MAX_TRES,NO_FAIR_TREE,NO_NORMAL_"
+      "ALL,"
+      "NO_NORMAL_ASSOC,NO_NORMAL_PART,NO_NORMAL_QOS,NO_NORMAL_TRES,SMALL_RELATIVE_TO_TIME";
   const std::vector<std::string> flags = SplitList(value);
   for (const std::string& flag : flags) {
     if (ListHas(kUnmet, flag)) {
@@ -314,7 +315,9 @@ Status SetPriorityFlags(ClusterDraft& draft, Text value, Remarks& remarks) {
     return !ListHas(list, flag) && !ListHas(list, "NO_NORMAL_ALL");
   };
   PriorityConfig& priority = draft.scheduling.priority;
-  priority.fair_tree = !ListHas(list, "NO_FAIR_TREE") && !ListHas(list, "DEPTH_OBLIVIOUS");
+  priority.depth_oblivious = ListHas(list, "DEPTH_OBLIVIOUS");
+  priority.fair_tree = !ListHas(list, "NO_FAIR_TREE") && !priority.depth_oblivious;
+  priority.calculate_running = ListHas(list, "CALCULATE_RUNNING");
   priority.accrue_always = ListHas(list, "ACCRUE_ALWAYS");
   priority.small_relative_to_time = ListHas(list, "SMALL_RELATIVE_TO_TIME");
   priority.bill_largest_resource = ListHas(list, "MAX_TRES");

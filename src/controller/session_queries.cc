@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "controller/sessions.h"
+#include "core/crontabs.h"
+#include "core/limit_loads.h"
 #include "core/queries.h"
 #include "core/request_limits.h"
 #include "core/reservations.h"
@@ -33,7 +35,7 @@ void Sessions::Query(SessionId id, const Session& session) {
                 return ReplyFrame{std::move(rows), !listing.finished()};
               }));
   };
-  if (VisitIf<ListReservations, ListLicenses, GetStepAccess>(
+  if (VisitIf<GetCrontab, ListReservations, ListLicenses, GetStepAccess>(
           request,
           [&](const auto& body) { Send(id, ToReply(Answer(cluster_, session.caller, body))); }) ||
       VisitIf<ReportUsage, GetStatistics, Explain>(
@@ -44,6 +46,8 @@ void Sessions::Query(SessionId id, const Session& session) {
     QueryJobs(id, session, *jobs);
   } else if (const auto* shares = std::get_if<ListShares>(&request)) {
     send_pages(ShareListing::Make(cluster_, session.caller, *shares));
+  } else if (const auto* loads = std::get_if<ListLoads>(&request)) {
+    send_pages(LoadListing::Make(cluster_, session.caller, *loads));
   } else if (const auto* priorities = std::get_if<ListPriorities>(&request)) {
     send_pages(PriorityListing::Make(cluster_, session.caller, *priorities));
   } else if (const auto* history = std::get_if<ListHistory>(&request)) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/codec.h"
+#include "core/crontabs.h"
 #include "core/het_jobs.h"
 #include "core/lifecycle.h"
 #include "core/named_containers.h"
@@ -175,7 +176,7 @@ std::optional<Reply> Sessions::DecideOn(const Session& session) {
       .make_secret = [this] { return surroundings_.random_bytes(kStepSecretBytes); },
       .site = session.site.value_or(RequestContext::SiteChoices())};
   std::optional<Reply> reply;
-  VisitIf<SubmitJob, ListContainers, ControlJobs, UpdateJobs, EndAllocation, CreateStep,
+  VisitIf<SubmitJob, SetCrontab, ListContainers, ControlJobs, UpdateJobs, EndAllocation, CreateStep,
           UpdateNodes, UpdatePartition, ChangeInventory, ChangeReservation>(
       request, [&](const auto& body) { reply = ToReply(Decide(cluster_, context, body)); });
   return reply;

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/text.h"
+#include "core/crontabs.h"
 #include "core/decide.h"
 #include "core/het_jobs.h"
 #include "core/lifecycle.h"
@@ -11,6 +12,7 @@
 #include "core/preemption.h"
 #include "core/queries.h"
 #include "core/request_limits.h"
+#include "core/requeue_rules.h"
 #include "core/selection.h"
 #include "core/top_jobs.h"
 #include "model/limits.h"
@@ -67,6 +69,7 @@ class Control {
 
   Status Cancel(const Target& target) {
     if (HasEnded(target.job->state) && !target.job->requeue_when_stopped) return AlreadyDone();
+    RETURN_IF_ERROR(CheckCronCancel(cluster_, *target.job, request_));
     const Reason reason = WhyWaiting(*target.job);
     EndJob(cluster_,
            {.id = target.Isolate(cluster_)->id,
@@ -126,12 +129,12 @@ class Control {
 
   Hold HoldFor(const Job& job) const {
     if (is_operator_) return request_.action == Action::kUserHold ? Hold::kUser : Hold::kAdmin;
-    return job.hold == Hold::kAdmin ? Hold::kAdmin : Hold::kUser;
+    return IsAdminHold(job.hold) ? job.hold : Hold::kUser;
   }
 
   Status SetHold(const Target& target, Hold hold) {
     if (HasEnded(target.job->state) && !target.job->requeue_when_stopped) return AlreadyFinished();
-    if (target.job->hold == Hold::kAdmin && hold != Hold::kAdmin && !is_operator_) return Denied();
+    if (IsAdminHold(target.job->hold) && !IsAdminHold(hold) && !is_operator_) return Denied();
     if (target.job->hold != hold)
       cluster_.Emit(JobChanged{.id = target.Isolate(cluster_)->id, .hold = hold});
     return {};
@@ -162,9 +165,10 @@ class Control {
       EndJob(cluster_, {job->id, job->state, StopCause::kRequeue, job->reason, job->exit,
                         job->cancelled_by, job->detail, true});
     }
-    if (request_.action == Action::kRequeueHold)
+    if (request_.action == Action::kRequeueHold && !IsAdminHold(cluster_.FindJob(job->id)->hold)) {
       cluster_.Emit(JobChanged{.id = job->id,
-                               .hold = job->hold == Hold::kAdmin ? Hold::kAdmin : Hold::kUser});
+                               .hold = request_.special_exit ? Hold::kSpecialExit : Hold::kUser});
+    }
     return {};
   }
 

@@ -10,6 +10,7 @@
 #include "core/named_containers.h"
 #include "core/node_power.h"
 #include "core/preemption.h"
+#include "core/requeue_rules.h"
 #include "core/reservations.h"
 
 namespace drover {
@@ -17,8 +18,6 @@ namespace {
 
 // The most that one call of Settle takes on, so that requests get their turn.
 constexpr size_t kMaxWakesAtOnce = 4096;
-// A job that brings down each node that it runs on must not go round for ever.
-constexpr uint32_t kMaxRequeuesForFailures = 20;
 // Slurm's mark for it. There is no such signal.
 constexpr ExitStatus kOutOfMemory = {.signal = 125};
 
@@ -224,15 +223,16 @@ Shared<Job> SplitOff(Cluster& cluster, const Job& record, const IdSet& tasks) {
 }
 
 void EndJob(Cluster& cluster, const JobEnded& ending, bool at_once) {
+  const JobEnded ruled = ApplyRequeueRules(cluster, *cluster.FindJob(ending.id), ending);
   const Shared<Job> before = cluster.FindJob(ending.id);
   const bool was_running = HasStarted(*before) && !HasEnded(before->state);
   if (was_running) HoldForEpilogs(cluster, *before);
-  cluster.Emit(ending);
+  cluster.Emit(ruled);
   if (was_running) StartEpilogs(cluster, ending.id);
   const Shared<Job> job = cluster.FindJob(ending.id);
   for (const Shared<Step>& step : job->steps) StopStep(cluster, *job, *step, ending.cause, at_once);
   FinishIfStopped(cluster, ending.id);
-  EndOtherComponents(cluster, *job, ending, at_once);
+  EndOtherComponents(cluster, *job, ruled, at_once);
 }
 
 void FinishIfStopped(Cluster& cluster, JobId id) {
@@ -243,15 +243,11 @@ void FinishIfStopped(Cluster& cluster, JobId id) {
 }
 
 void RequeueJob(Cluster& cluster, JobId id) {
-  const Time begin =
-      std::max(cluster.now() + cluster.config().requeue_delay, cluster.FindJob(id)->request->begin);
-  cluster.Emit(JobRequeued{id, begin});
+  cluster.Emit(PlanNextRun(cluster, *cluster.FindJob(id)));
 }
 
 void FailJob(Cluster& cluster, const Job& job, const std::string& detail) {
-  const bool requeue = job.request->kind == JobKind::kBatch &&
-                       job.request->requeue.value_or(false) &&
-                       job.attempt < kMaxRequeuesForFailures;
+  const bool requeue = job.request->kind == JobKind::kBatch && job.request->requeue.value_or(false);
   EndJob(cluster, {.id = job.id,
                    .state = JobState::kNodeFail,
                    .cause = StopCause::kNodeFailure,

@@ -12,6 +12,7 @@ struct Table {
   Role operator()(const ListHistory&) const { return Role::kUser; }
   Role operator()(const GetClusterInfo&) const { return Role::kUser; }
   Role operator()(const ListShares&) const { return Role::kUser; }
+  Role operator()(const ListLoads&) const { return Role::kUser; }
   Role operator()(const ListPriorities&) const { return Role::kUser; }
   Role operator()(const ListReservations&) const { return Role::kUser; }
   Role operator()(const ListLicenses&) const { return Role::kUser; }
@@ -50,6 +51,9 @@ struct Table {
 
   Role operator()(const ListContainers&) const { return Role::kUser; }  // Only their own.
   Role operator()(const SubmitJob&) const { return Role::kUser; }
+  // These go on to ask whose table it is.
+  Role operator()(const SetCrontab&) const { return Role::kUser; }
+  Role operator()(const GetCrontab&) const { return Role::kUser; }
 
   Role operator()(const UpdateNodes&) const { return Role::kAdministrator; }
   Role operator()(const ChangeInventory&) const { return Role::kAdministrator; }

@@ -199,7 +199,8 @@ class Bid {
       candidate.rank = {0, 0, 0, youth, newness};
     } else {
       candidate.rank = {caste.qos != nullptr ? caste.qos->priority : caste.partition->priority_tier,
-                        other->started.priority, other->allocation.size(), youth, newness};
+                        cluster_.accountant().priorities()->OfStarted(*other),
+                        other->allocation.size(), youth, newness};
     }
     candidates_.push_back(std::move(candidate));
   }

@@ -122,8 +122,9 @@ Reason WaitView::ReasonOf(const Job& job) const {
     return Reason::kReservationDeleted;
   if (job.hold == Hold::kLaunchFailure && !HasEnded(job.state)) return Reason::kLaunchFailedHeld;
   if (job.stage == JobStage::kProlog && !HasEnded(job.state)) return Reason::kProlog;
+  if (job.hold == Hold::kTooManyRequeues && !HasEnded(job.state)) return Reason::kJobHoldMaxRequeue;
   if (job.hold != Hold::kNone && !HasEnded(job.state))
-    return job.hold == Hold::kUser ? Reason::kJobHeldUser : Reason::kJobHeldAdmin;
+    return job.hold == Hold::kAdmin ? Reason::kJobHeldAdmin : Reason::kJobHeldUser;
   if (job.state != JobState::kPending) return job.reason;
   if (CanNeverBeFulfilled(job.dependencies)) return Reason::kDependencyNeverSatisfied;
   if (!AreFulfilled(job.dependencies)) return Reason::kDependency;

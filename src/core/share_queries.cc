@@ -194,8 +194,10 @@ PriorityRows PriorityListing::NextPage() {
     if (finished_) break;
     const Job& job = record->job;
     next_id_ = Number(job.id) + 1;
-    if (job.state == JobState::kPending && IsSet(job.eligible_time) && job.eligible_time <= now_ &&
-        audience_.MaySee(job) && matcher_.Match(JobOf(record)))
+    const bool competes =
+        job.state == JobState::kPending && IsSet(job.eligible_time) && job.eligible_time <= now_;
+    if ((competes || priorities_->IsRecalculated(job)) && audience_.MaySee(job) &&
+        matcher_.Match(JobOf(record)))
       AddRows(job, page.rows);
   }
   return page;
@@ -205,6 +207,7 @@ void PriorityListing::AddRows(const Job& job, std::vector<PriorityRow>& rows) co
   const JobRequest& request = *job.request;
   for (const std::string& partition : request.partitions) {
     if (!partitions_.empty() && std::ranges::count(partitions_, partition) == 0) continue;
+    if (HasStarted(job) && partition != job.partition) continue;
     const bool fixed = request.priority.has_value();
     rows.push_back({job.id, job.owner.uid, job.owner.user, request.account, request.qos, partition,
                     request.nice, priorities_->In(job, partition), fixed,

@@ -1,3 +1,5 @@
+#include "core/submit_job.h"
+
 #include <algorithm>
 
 #include "core/accountant.h"
@@ -85,7 +87,8 @@ Status CheckAllSubmitLimits(Cluster& cluster, const std::vector<Job>& jobs) {
   return {};
 }
 
-// Makes every check that is on this job alone, and emits nothing. `obstacle` is Admit's.
+}  // namespace
+
 Result<Job> MakeJob(Cluster& cluster, const RequestContext& context, const SubmitJob& request,
                     uint32_t offset, Reason& obstacle) {
   JobRequest asked = offset == 0 ? request.request : request.components[offset - 1];
@@ -116,13 +119,16 @@ Result<Job> MakeJob(Cluster& cluster, const RequestContext& context, const Submi
   return job;
 }
 
-}  // namespace
+Status CheckRoomFor(const Cluster& cluster, size_t more_jobs) {
+  const uint32_t most = cluster.config().max_job_count;
+  if (cluster.index().unfinished + more_jobs <= most) return {};
+  return Fail("Resource temporarily unavailable: the queue holds MaxJobCount={} jobs", most);
+}
 
 Result<Submitted> Decide(Cluster& cluster, const RequestContext& context,
                          const SubmitJob& request) {
   if (const Answered* earlier = EarlierAnswer(cluster, context))
     return Submitted{.id = earlier->job};
-  const ClusterConfig& config = cluster.config();
   RETURN_IF_ERROR(CheckLimits(request));
   Reason obstacle = Reason::kNone;
   std::vector<Job> jobs;
@@ -135,10 +141,7 @@ Result<Submitted> Decide(Cluster& cluster, const RequestContext& context,
   RETURN_IF_ERROR(CheckFitTogether(cluster, jobs));
   RETURN_IF_ERROR(CheckAllSubmitLimits(cluster, jobs));
   if (request.test_only) return Forecast(cluster, jobs);
-  if (cluster.index().unfinished + jobs.size() > config.max_job_count) {
-    return Fail("Resource temporarily unavailable: the queue holds MaxJobCount={} jobs",
-                config.max_job_count);
-  }
+  RETURN_IF_ERROR(CheckRoomFor(cluster, jobs.size()));
 
   const JobId id = jobs.front().id;
   const bool is_batch = request.request.kind == JobKind::kBatch;

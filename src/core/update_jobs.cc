@@ -5,11 +5,13 @@
 #include "core/accountant.h"
 #include "core/admission.h"
 #include "core/decide.h"
+#include "core/exemptions.h"
 #include "core/job_accounts.h"
 #include "core/limit_checks.h"
 #include "core/permissions.h"
 #include "core/priorities.h"
 #include "core/request_limits.h"
+#include "core/requeue_rules.h"
 #include "core/selection.h"
 #include "model/limits.h"
 
@@ -118,7 +120,7 @@ bool MayRaiseLimit(Cluster& cluster, const Job& job) {
 Status CheckPrivileges(Cluster& cluster, const Job& before, const Job& after) {
   if (after.time_limit > before.time_limit && !MayRaiseLimit(cluster, after)) return Denied();
   if (after.request->nice < std::min(before.request->nice, 0)) return Denied();
-  if (before.hold == Hold::kAdmin && after.hold != Hold::kAdmin) return Denied();
+  if (IsAdminHold(before.hold) && !IsAdminHold(after.hold)) return Denied();
   if (before.hold != Hold::kNone && after.hold == Hold::kNone)
     return Fail("Job is in held state, pending scheduler release");
   Job unheld = before;
@@ -198,7 +200,8 @@ Status Update(Cluster& cluster, const RequestContext& context, const UpdateJobs&
   if (update.time_limit || job.time_limit != before.time_limit) request.time_limit = job.time_limit;
   RETURN_IF_ERROR(CheckLimits(request));
   job.request = Share(std::move(request));
-  if (update.priority == 0 && job.hold != Hold::kAdmin)
+  job.exempt = ExemptionsAfter(update, is_operator, before, job);
+  if (update.priority == 0 && !IsAdminHold(job.hold))
     job.hold = is_operator ? Hold::kAdmin : Hold::kUser;
   if (update.priority.value_or(0) != 0) job.hold = Hold::kNone;
   if (!is_operator) RETURN_IF_ERROR(CheckPrivileges(cluster, before, job));
@@ -214,6 +217,7 @@ Status Update(Cluster& cluster, const RequestContext& context, const UpdateJobs&
                     .admin_comment = update.admin_comment,
                     .association = job.association,
                     .accrue_time = NewAccrueTime(cluster, update, before, job)};
+  change.exempt = job.exempt;
   if (job.time_limit > before.time_limit) change.warned = false;
   if (update.dependencies) {
     if (!target.tasks.empty()) job.array.tasks = target.tasks;

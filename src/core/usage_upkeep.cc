@@ -31,7 +31,7 @@ Time PeriodStart(ResetPeriod period, Time now) {
 
 bool HasUsedUp(const LimitRule& rule, const Job& job, Time now) {
   const Measure measure = rule.kind.measure;
-  if (!rule.binding || (measure != Measure::kTresMinutes && !rule.counts_time()) ||
+  if (!rule.Binds(job.exempt) || (measure != Measure::kTresMinutes && !rule.counts_time()) ||
       measure == Measure::kTresRunMinutes)
     return false;
   const double rate = RateOf(rule, Allocated(job));

@@ -20,12 +20,14 @@ class Calculation {
         figures_(tree.size()),
         above_(tree.size()),
         level_shares_(tree.size()),
+        level_usage_(tree.size()),
         members_(tree.size()),
         order_(tree.size()) {
     for (size_t i = 1; i < tree.size(); ++i) {
       const ShareNode& node = tree[i];
       above_[i] = tree[node.parent].shares ? node.parent : above_[node.parent];
       level_shares_[above_[i]] += node.shares.value_or(0);
+      if (node.shares) level_usage_[above_[i]] += node.usage;
       if (node.is_user || node.shares) members_[above_[i]].push_back(i);
       if (node.is_user) ++users_;
       figures_[i].normalized_usage = Ratio(node.usage, tree[0].usage);
@@ -50,7 +52,7 @@ class Calculation {
     return std::move(figures_);
   }
 
-  std::vector<ShareFigures> ByClassicFormula(uint32_t dampening) && {
+  std::vector<ShareFigures> ByClassicFormula(uint32_t dampening, bool depth_oblivious) && {
     figures_[0].normalized_shares = 1;
     for (size_t i = 1; i < tree_.size(); ++i) {
       ShareFigures& figures = figures_[i];
@@ -58,8 +60,10 @@ class Calculation {
       const double share = tree_[i].shares ? ShareOfLevel(i) : 1;
       figures.normalized_shares = above.normalized_shares * share;
       figures.effective_usage = figures.normalized_usage;
-      if (above_[i] != 0)
-        figures.effective_usage += (above.effective_usage - figures.normalized_usage) * share;
+      if (above_[i] == 0) continue;
+      figures.effective_usage =
+          depth_oblivious ? DepthObliviousUsage(i)
+                          : std::lerp(figures.normalized_usage, above.effective_usage, share);
     }
     for (ShareFigures& figures : figures_) {
       const double entitled = figures.normalized_shares * std::max(dampening, 1U);
@@ -71,6 +75,20 @@ class Calculation {
  private:
   double ShareOfLevel(size_t i) const {
     return Ratio(tree_[i].shares.value_or(0), level_shares_[above_[i]]);
+  }
+
+  // The parent's ratio of usage to shares, times its own within its level. That counts the less,
+  // the further the parent is off target the other way.
+  double DepthObliviousUsage(size_t i) const {
+    const ShareFigures& own = figures_[i];
+    const ShareFigures& above = figures_[above_[i]];
+    if (!tree_[i].shares) return above.effective_usage;
+    if (own.normalized_shares <= 0 || tree_[i].usage <= 0) return own.normalized_usage;
+    const double of_parent = above.effective_usage / above.normalized_shares;
+    const double local = tree_[i].usage / level_usage_[above_[i]] / ShareOfLevel(i);
+    const bool opposed = std::log(of_parent) * std::log(local) < 0;
+    const double weight = opposed ? 1 / (1 + std::pow(5 * std::log(of_parent), 2)) : 1;
+    return of_parent * std::pow(local, weight) * own.normalized_shares;
   }
 
   // In more digits than are kept, so that equal ratios of shares to usage tie.
@@ -107,6 +125,7 @@ class Calculation {
   std::vector<ShareFigures> figures_;
   std::vector<size_t> above_;
   std::vector<double> level_shares_;  // Of its members.
+  std::vector<double> level_usage_;   // Of those that have shares.
   std::vector<std::vector<size_t>> members_;
   std::vector<double> order_;  // Among its siblings: the highest first.
   size_t users_ = 0;
@@ -119,8 +138,9 @@ class Calculation {
 std::vector<ShareFigures> ComputeFairShare(const std::vector<ShareNode>& tree,
                                            const PriorityConfig& config) {
   if (tree.empty()) return {};
-  return config.fair_tree ? Calculation(tree).ByFairTree()
-                          : Calculation(tree).ByClassicFormula(config.dampening);
+  return config.fair_tree
+             ? Calculation(tree).ByFairTree()
+             : Calculation(tree).ByClassicFormula(config.dampening, config.depth_oblivious);
 }
 
 }  // namespace drover

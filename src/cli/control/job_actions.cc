@@ -26,7 +26,7 @@ Result<JobRef> ParseOneJob(std::string_view text) {
 }
 
 // Jobs are named by id or by name, and a filter with both would match only those that have both.
-Result<std::vector<JobFilter>> ChooseJobs(Action action, Words words) {
+Result<std::vector<JobFilter>> ChooseJobs(Action action, Words words, bool& special_exit) {
   const bool requeues = action == Action::kRequeue || action == Action::kRequeueHold;
   JobFilter by_id;
   JobFilter by_name{.states = {JobState::kPending}};
@@ -38,7 +38,9 @@ Result<std::vector<JobFilter>> ChooseJobs(Action action, Words words) {
       by_id.states = {JobState::kRunning, JobState::kSuspended, JobState::kStopped,
                       JobState::kConfiguring};
     } else if (requeues && Abbreviates(key, "State", 2)) {
-      return Fail("scontrol: error: {} is not supported: use requeuehold alone", Printable(word));
+      special_exit = EqualsIgnoreCase(value, "SpecialExit") || EqualsIgnoreCase(value, "SE");
+      if (!special_exit || action != Action::kRequeueHold)
+        return Fail("scontrol: error: the only state is that of requeuehold State=SpecialExit");
     } else if (ChangesHold(action) &&
                (Abbreviates(key, "Name", 4) || Abbreviates(key, "JobName", 4))) {
       by_name.names.push_back(value);
@@ -83,10 +85,13 @@ Status CheckOutcomes(const JobOutcomes& outcomes) {
 }
 
 Status ActOnJobs(Session& session, Action action, Words words) {
-  ASSIGN_OR_RETURN(const std::vector<JobFilter> filters, ChooseJobs(action, words));
+  ControlJobs request{action};
+  ASSIGN_OR_RETURN(const std::vector<JobFilter> filters,
+                   ChooseJobs(action, words, request.special_exit));
   JobOutcomes all;
   for (const JobFilter& filter : filters) {
-    ASSIGN_OR_RETURN(const JobOutcomes outcomes, AskToChange(session, ControlJobs{action, filter}));
+    request.filter = filter;
+    ASSIGN_OR_RETURN(const JobOutcomes outcomes, AskToChange(session, request));
     all.failures.insert(all.failures.end(), outcomes.failures.begin(), outcomes.failures.end());
   }
   Status status = CheckOutcomes(all);

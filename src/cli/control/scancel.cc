@@ -36,6 +36,7 @@ struct Settings {
   std::optional<std::string> signal;
   bool matches_nothing = false;  // It asks for a state that no job has.
   bool batch_shell = false;
+  bool cron = false;
   bool everything = false;
   bool interactive = false;
   bool quiet = false;
@@ -73,7 +74,8 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
      SetTo<&Settings::batch_shell, true>},
     {{"clusters,cluster", 'M', "LIST", "this cluster's name, or all", "SLURM_CLUSTERS"},
      SetText<&Settings::clusters>},
-    {{"cron", 'c', "", "no job comes from scrontab", "SCANCEL_CRON", Support::kHarmless}},
+    {{"cron", 'c', "", "confirm that a job of scrontab's is to recur no more", "SCANCEL_CRON"},
+     SetTo<&Settings::cron, true>},
     {{"ctld", 0, "", "signals always go through the controller", "SCANCEL_CTLD",
       Support::kHarmless}},
     {{"full", 'f', "", "signal the batch script, its children and the steps", "SCANCEL_FULL"},
@@ -130,7 +132,7 @@ Status ChooseJobs(const Arguments& operands, Settings& settings) {
 
 // Slurm prints these errors without the command's name.
 Result<ControlJobs> MakeRequest(Settings& settings) {
-  ControlJobs request{.filter = settings.filter, .signal = SIGKILL};
+  ControlJobs request{.filter = settings.filter, .signal = SIGKILL, .cron = settings.cron};
   if (settings.state) {
     const Result<std::optional<JobState>> state = ParseJobState(*settings.state);
     if (!state.ok()) {

@@ -129,7 +129,7 @@ constexpr auto kKeywords = std::to_array<Keyword>({
     {"schedloglevel", 3},
     {"setdebug", 3},
     {"setdebugflags", 9},
-    {"show", 3, Show, 1, 2},
+    {"show", 3, Show, 1, kAny},
     {"shutdown", 8, ShutDown, 0, 1},
     {"suspend", 2, Act<Action::kSuspend>, 1, kAny},
     {"takeover", 8},
@@ -183,6 +183,7 @@ const Command kScontrol = {
         "  show job|step|node|partition [NAME]    show config|aliases|daemons\n"
         "  show hostnames [HOSTS]                 show hostlist|hostlistsorted HOSTS\n"
         "  show reservation|licenses [NAME]       top IDS\n"
+        "  show assoc_mgr [users=|accounts=|qos=LIST] [flags=users,assoc,qos]\n"
         "  hold|uhold|release IDS|Name=NAME       requeue|requeuehold [Incomplete] IDS\n"
         "  suspend|resume IDS                     notify ID MESSAGE\n"
         "  write batch_script ID [FILE|-]         wait_job ID\n"

@@ -9,6 +9,7 @@
 #include "base/users.h"
 #include "cli/control/host_file.h"
 #include "cli/control/reservations.h"
+#include "cli/control/show_loads.h"
 #include "cli/query/report.h"
 
 namespace drover {
@@ -133,7 +134,6 @@ struct Entity {
 
 constexpr auto kEntities = std::to_array<Entity>({
     {"aliases", 1, ShowAliases},
-    {"assoc_mgr", 2},
     {"bbstat", 2},
     {"burstbuffer", 2, ShowNothing},
     {"config", 1, ShowConfig},
@@ -162,6 +162,9 @@ constexpr auto kEntities = std::to_array<Entity>({
 }  // namespace
 
 Status Show(Session& session, Words words) {
+  if (Abbreviates(words[0], "assoc_mgr", 2) || Abbreviates(words[0], "cache", 2))
+    return ShowLoads(session, words.subspan(1));
+  if (words.size() > 2) return Fail("too many arguments for keyword:show");
   const size_t equals = words[0].find('=');
   const std::string kind = words[0].substr(0, equals);
   const bool named = equals != std::string::npos || words.size() > 1;

@@ -55,9 +55,10 @@ void AddIdentity(const JobRow& row, bool details, Record& record) {
                  request.wckey.empty() ? "" : " WCKey=" + request.wckey);
   record.AddLine("JobState={} Reason={} Dependency={}", StateName(ShownState(job)),
                  ReasonName(row.reason), OrNull(FormatDependencies(job.dependencies)));
+  const bool held_for_exit = ShownState(job) == JobState::kSpecialExit && job.earlier_run;
   record.AddLine("Requeue={:d} Restarts={} BatchFlag={:d} Reboot={:d} ExitCode={}",
                  request.requeue.value_or(false), job.attempt, request.kind == JobKind::kBatch,
-                 request.reboot, ToString(job.exit));
+                 request.reboot, ToString(held_for_exit ? (*job.earlier_run)->exit : job.exit));
   if (details) record.AddLine("DerivedExitCode={}", ToString(job.derived_exit));
 }
 
@@ -145,6 +146,7 @@ void AddScript(const Job& job, Record& record) {
   const JobRequest& request = *job.request;
   record.AddLine("Command={}", OrNull(request.command));
   record.AddLine("WorkDir={}", request.work_dir);
+  if (!job.cron_times.empty()) record.AddLine("CronJob=Yes CrontabSpec=\"{}\"", job.cron_times);
   record.AddIfSet("AdminComment", job.admin_comment, " ");
   record.AddIfSet("SystemComment", job.detail, " ");
   record.AddIfSet("Comment", request.comment, " ");

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/users.h"
 #include "cli/submit/components.h"
+#include "cli/submit/directive_options.h"
 #include "cli/submit/directives.h"
 #include "cli/submit/option_layers.h"
 #include "cli/submit/option_values.h"
@@ -186,6 +187,12 @@ Status SetArray(std::string_view text, SubmitJob& submission) {
 
 std::vector<OptionSpec> SbatchSpecs() {
   return SubmitterSpecs<SbatchOptions>(Submitter::kForSbatch, kOptions);
+}
+
+Result<SbatchOptions> ReadDirectiveOptions(const BatchScript& script) {
+  ASSIGN_OR_RETURN(std::vector<OptionLayer> components, ReadDirectives(script, Dialect::kSlurm));
+  if (components.size() > 1) return Fail("a job of {} cannot be heterogeneous", script.path);
+  return ApplyLayers<SbatchOptions>(Submitter::kForSbatch, kOptions, std::move(components));
 }
 
 Result<std::vector<SbatchOptions>> ReadSbatchOptions(const std::vector<ParsedArguments>& typed,
