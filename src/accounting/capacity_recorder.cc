@@ -5,126 +5,101 @@
 #include <set>
 #include <utility>
 
-#include "accounting/schema.h"
 #include "base/host_list.h"
 
 namespace drover {
+namespace {
 
-// The spans in which a node began to drain.
-struct CapacityRecorder::Draining {
+class SpanWriter {
+ public:
+  explicit SpanWriter(ClusterTables tables) : tables_(tables), database_(tables.database) {}
+
+  Status Write(const HistoryChanges::NodeChanges& change) {
+    open_.clear();
+    if (change.is_census) RETURN_IF_ERROR(ReadOpen("", {}));
+    for (const HistoryChanges::NodeChange& node : change.nodes) {
+      if (!change.is_census) RETURN_IF_ERROR(ReadOpen("AND node = ?", {KeyColumn(node.name)}));
+      RETURN_IF_ERROR(WriteNode(change.time, node));
+      open_.erase(node.name);
+    }
+    // What is left has gone from the configuration.
+    for (const auto& [name, span] : open_) RETURN_IF_ERROR(Close(span, ToColumn(change.time)));
+    return {};
+  }
+
+  // For the spans in which a node began to drain.
+  Status CountBusyJobs() {
+    if (draining_.empty()) return {};
+    const Status status =
+        database_.Run(fmt::format("SELECT image FROM drover_jobs {} "
+                                  "WHERE cluster = ? AND end_ms > ? AND start_ms IS NOT NULL",
+                                  database_.UsingIndex("jobs_by_end")),
+                      {tables_.cluster, first_drain_}, [&](const SqlRow& row) -> Result<bool> {
+                        Job job;
+                        RETURN_IF_ERROR(DecodeImage(row.Bytes(0), job));
+                        Count(job);
+                        return true;
+                      });
+    RETURN_IF_ERROR(status);
+    for (const auto& [node, span] : draining_) {
+      RETURN_IF_ERROR(database_.Run(
+          "UPDATE drover_node_spans SET busy_jobs = ?, busy_until_ms = ? WHERE row_id = ?",
+          {span.busy_jobs, span.busy_until, span.row}));
+    }
+    return {};
+  }
+
+ private:
   struct Span {
     int64_t row = 0;
     int64_t start = 0;
+    int64_t state = 0;
+    std::string size;
     int64_t busy_jobs = 0;
     int64_t busy_until = 0;
   };
-  std::multimap<std::string, Span> by_node;
-  int64_t earliest = kNotEnded;
-};
 
-Result<CapacityRecorder> CapacityRecorder::Prepare(Database& database) {
-  CapacityRecorder made;
-  const std::pair<Statement*, const char*> statements[] = {
-      {&made.list_busy_, "SELECT node FROM node_spans WHERE busy_jobs > 0"},
-      {&made.release_,
-       "UPDATE node_spans SET busy_jobs = busy_jobs - 1, busy_until_ms = MAX(busy_until_ms, ?) "
-       "WHERE node = ? AND busy_jobs > 0 AND start_ms >= ?"},
-      {&made.list_open_, "SELECT node, row_id FROM node_spans WHERE end_ms = ?"},
-      {&made.get_open_,
-       "SELECT row_id, start_ms, state, size FROM node_spans WHERE end_ms = ? AND node = ?"},
-      {&made.close_, "UPDATE node_spans SET end_ms = MAX(start_ms, ?) WHERE row_id = ?"},
-      {&made.open_,
-       "INSERT INTO node_spans (node, start_ms, end_ms, state, size, busy_jobs, busy_until_ms) "
-       "VALUES (?, ?, ?, ?, ?, 0, 0) RETURNING row_id"},
-      {&made.list_jobs_,
-       "SELECT image FROM jobs INDEXED BY jobs_by_end WHERE end_ms > ? AND start_ms IS NOT NULL"},
-      {&made.set_busy_, "UPDATE node_spans SET busy_jobs = ?, busy_until_ms = ? WHERE row_id = ?"},
-      {&made.drop_reservation_,
-       "DELETE FROM reservation_spans WHERE name = ?1 AND end_ms > ?2 AND start_ms >= ?2"},
-      {&made.cut_reservation_,
-       "UPDATE reservation_spans SET end_ms = ?2 WHERE name = ?1 AND end_ms > ?2"},
-      {&made.extend_reservation_,
-       "UPDATE reservation_spans SET end_ms = ?3 WHERE name = ?4 AND end_ms = ?2 AND id = ?1 AND "
-       "flags = ?5 AND nodes = ?6 AND size = ?7 RETURNING id"},
-      {&made.put_reservation_,
-       "INSERT INTO reservation_spans (id, start_ms, end_ms, name, flags, nodes, size) "
-       "VALUES (?, ?, ?, ?, ?, ?, ?)"}};
-  for (const auto& [statement, sql] : statements) {
-    ASSIGN_OR_RETURN(*statement, database.Prepare(sql));
+  Status ReadOpen(std::string_view condition, SqlValues values) {
+    values.insert(values.begin(), {tables_.cluster, kNotEnded});
+    return database_.Run(
+        fmt::format("SELECT node, row_id, start_ms, state, size FROM drover_node_spans "
+                    "WHERE cluster = ? AND end_ms = ? {}",
+                    condition),
+        values, [&](const SqlRow& row) {
+          open_[std::string(row.Bytes(0))] = {row.Integer(1), row.Integer(2), row.Integer(3),
+                                              std::string(row.Bytes(4))};
+          return true;
+        });
   }
-  return made;
-}
 
-Status CapacityRecorder::NoteEnds(const std::vector<const Job*>& jobs) {
-  if (jobs.empty()) return {};
-  std::set<std::string> busy;
-  RETURN_IF_ERROR(list_busy_.Run({}, [&](const SqlRow& row) {
-    busy.emplace(row.Bytes(0));
-    return true;
-  }));
-  for (const Job* job : jobs) {
-    for (const NodeShare& share : job->allocation) {
-      if (!busy.contains(share.node)) continue;
-      RETURN_IF_ERROR(
-          release_.Run({ToColumn(job->end_time), share.node, ToColumn(job->start_time)}));
-    }
+  Status Close(const Span& span, int64_t end) {
+    return database_.Run("UPDATE drover_node_spans SET end_ms = ? WHERE row_id = ?",
+                         {std::max(span.start, end), span.row});
   }
-  return {};
-}
 
-Status CapacityRecorder::WriteNodes(const std::vector<HistoryChanges::NodeChanges>& changes) {
-  Draining draining;
-  for (const HistoryChanges::NodeChanges& change : changes) {
-    if (change.is_census) RETURN_IF_ERROR(CloseMissing(change));
-    for (const HistoryChanges::NodeChange& node : change.nodes)
-      RETURN_IF_ERROR(WriteNode(change.time, node, draining));
+  Status WriteNode(Time time, const HistoryChanges::NodeChange& node) {
+    const Span& open = open_[node.name];
+    // A node without a size is new, and the census that follows has its state too.
+    if (open.row == 0 && !node.size) return {};
+    const std::string size = node.size ? EncodeImage(*node.size) : open.size;
+    if (open.row != 0 && open.state == ToColumn(node.state) && open.size == size) return {};
+    const int64_t start = std::max(ToColumn(time), open.start);
+    if (open.row != 0) RETURN_IF_ERROR(Close(open, start));
+    RETURN_IF_ERROR(database_.Run(
+        "INSERT INTO drover_node_spans (cluster, node, start_ms, end_ms, state, size, busy_jobs, "
+        "busy_until_ms) VALUES (?, ?, ?, ?, ?, ?, 0, 0)",
+        {tables_.cluster, KeyColumn(node.name), start, kNotEnded, ToColumn(node.state),
+         SqlBlob{size}}));
+    if (node.state != NodeService::kDrain) return {};
+    draining_.emplace(node.name, Span{database_.last_key(), start});
+    first_drain_ = std::min(first_drain_, start);
+    return {};
   }
-  return draining.by_node.empty() ? Status() : CountJobsOn(draining);
-}
 
-Status CapacityRecorder::CloseMissing(const HistoryChanges::NodeChanges& census) {
-  std::map<std::string, int64_t> missing;
-  RETURN_IF_ERROR(list_open_.Run({kNotEnded}, [&](const SqlRow& row) {
-    missing.emplace(row.Bytes(0), row.Integer(1));
-    return true;
-  }));
-  for (const HistoryChanges::NodeChange& node : census.nodes) missing.erase(node.name);
-  for (const auto& [name, row] : missing) RETURN_IF_ERROR(close_.Run({ToColumn(census.time), row}));
-  return {};
-}
-
-Status CapacityRecorder::WriteNode(Time time, const HistoryChanges::NodeChange& node,
-                                   Draining& draining) {
-  int64_t open_row = 0;
-  int64_t start = ToColumn(time);
-  std::string size = node.size ? EncodeImage(*node.size) : "";
-  bool same = false;
-  RETURN_IF_ERROR(get_open_.Run({kNotEnded, node.name}, [&](const SqlRow& row) {
-    open_row = row.Integer(0);
-    start = std::max(start, row.Integer(1));
-    if (!node.size) size = row.Bytes(3);
-    same = row.Integer(2) == ToColumn(node.state) && row.Bytes(3) == size;
-    return false;
-  }));
-  // A node without a size is new, and the census that follows has its state too.
-  if (same || (open_row == 0 && !node.size)) return {};
-  if (open_row != 0) RETURN_IF_ERROR(close_.Run({start, open_row}));
-  return open_.Run({node.name, start, kNotEnded, ToColumn(node.state), SqlBlob{size}},
-                   [&](const SqlRow& row) {
-                     if (node.state != NodeService::kDrain) return true;
-                     draining.by_node.emplace(node.name, Draining::Span{row.Integer(0), start});
-                     draining.earliest = std::min(draining.earliest, start);
-                     return true;
-                   });
-}
-
-Status CapacityRecorder::CountJobsOn(Draining& draining) {
-  const auto count = [&](const SqlRow& row) -> Result<bool> {
-    Job job;
-    RETURN_IF_ERROR(DecodeImage(row.Bytes(0), job));
+  void Count(const Job& job) {
     for (const NodeShare& share : job.allocation) {
-      for (auto [place, end] = draining.by_node.equal_range(share.node); place != end; ++place) {
-        Draining::Span& span = place->second;
+      for (auto [place, end] = draining_.equal_range(share.node); place != end; ++place) {
+        Span& span = place->second;
         if (ToColumn(job.start_time) > span.start) continue;
         if (HasEnded(job.state)) {
           span.busy_until = std::max(span.busy_until, ToColumn(job.end_time));
@@ -133,36 +108,88 @@ Status CapacityRecorder::CountJobsOn(Draining& draining) {
         }
       }
     }
-    return true;
-  };
-  RETURN_IF_ERROR(list_jobs_.Run({draining.earliest}, count));
-  for (const auto& [node, span] : draining.by_node)
-    RETURN_IF_ERROR(set_busy_.Run({span.busy_jobs, span.busy_until, span.row}));
+  }
+
+  ClusterTables tables_;
+  Database& database_;
+  std::map<std::string, Span> open_;
+  std::multimap<std::string, Span> draining_;
+  int64_t first_drain_ = kNotEnded;
+};
+
+}  // namespace
+
+Status NoteEnds(ClusterTables tables, const std::vector<const Job*>& jobs) {
+  if (jobs.empty()) return {};
+  const std::string table = "drover_node_spans " + tables.database.UsingIndex("node_spans_busy");
+  std::set<std::string> busy;
+  RETURN_IF_ERROR(
+      tables.database.Run("SELECT node FROM " + table + " WHERE cluster = ? AND busy_jobs > 0",
+                          {tables.cluster}, [&](const SqlRow& row) {
+                            busy.emplace(row.Bytes(0));
+                            return true;
+                          }));
+  for (const Job* job : jobs) {
+    const int64_t end = ToColumn(job->end_time);
+    for (const NodeShare& share : job->allocation) {
+      if (!busy.contains(share.node)) continue;
+      RETURN_IF_ERROR(tables.database.Run(
+          "UPDATE " + table +
+              " SET busy_jobs = busy_jobs - 1, "
+              "busy_until_ms = CASE WHEN busy_until_ms > ? THEN busy_until_ms ELSE ? END "
+              "WHERE cluster = ? AND busy_jobs > 0 AND node = ? AND start_ms >= ?",
+          {end, end, tables.cluster, share.node, ToColumn(job->start_time)}));
+    }
+  }
   return {};
 }
 
-Status CapacityRecorder::WriteReservation(const HistoryChanges::ReservationChange& change) {
+Status WriteNodes(ClusterTables tables, const std::vector<HistoryChanges::NodeChanges>& changes) {
+  SpanWriter writer(tables);
+  for (const HistoryChanges::NodeChanges& change : changes) RETURN_IF_ERROR(writer.Write(change));
+  return writer.CountBusyJobs();
+}
+
+Status WriteReservation(ClusterTables tables, const HistoryChanges::ReservationChange& change) {
+  Database& database = tables.database;
   const Reservation& reservation = change.event.reservation;
   const int64_t time = ToColumn(change.time);
-  RETURN_IF_ERROR(drop_reservation_.Run({reservation.name, time}));
-  RETURN_IF_ERROR(cut_reservation_.Run({reservation.name, time}));
+  RETURN_IF_ERROR(
+      database.Run("DELETE FROM drover_reservation_spans "
+                   "WHERE cluster = ? AND name = ? AND end_ms > ? AND start_ms >= ?",
+                   {tables.cluster, reservation.name, time, time}));
+  RETURN_IF_ERROR(
+      database.Run("UPDATE drover_reservation_spans SET end_ms = ? WHERE cluster = ? AND name = ? "
+                   "AND end_ms > ?",
+                   {time, tables.cluster, reservation.name, time}));
   if (change.event.deleted || reservation.end() <= change.time) return {};
 
   const std::string nodes = CompressHostList(reservation.nodes);
   const std::string size =
       EncodeImage(Tres{.cpus = reservation.cpus, .billing = 0, .licenses = reservation.licenses});
-  const SqlValues values = {reservation.id,
-                            std::max(time, ToColumn(reservation.start)),
-                            ToColumn(reservation.end()),
-                            reservation.name,
-                            reservation.flags,
-                            nodes,
-                            SqlBlob{size}};
+  SqlValues values = {tables.cluster,
+                      reservation.id,
+                      reservation.name,
+                      reservation.flags,
+                      nodes,
+                      SqlBlob{size},
+                      std::max(time, ToColumn(reservation.start))};
   // A change to nothing that is kept here lets the span go on.
-  bool continued = false;
-  RETURN_IF_ERROR(
-      extend_reservation_.Run(values, [&](const SqlRow& /*row*/) { return continued = true; }));
-  return continued ? Status() : put_reservation_.Run(values);
+  ASSIGN_OR_RETURN(const int64_t continued,
+                   database.ReadInteger(
+                       "SELECT row_id FROM drover_reservation_spans WHERE cluster = ? AND id = ? "
+                       "AND name = ? AND flags = ? AND nodes = ? AND size = ? AND end_ms = ?",
+                       values));
+  const int64_t end = ToColumn(reservation.end());
+  if (continued != 0) {
+    return database.Run("UPDATE drover_reservation_spans SET end_ms = ? WHERE row_id = ?",
+                        {end, continued});
+  }
+  values.emplace_back(end);
+  return database.Run(
+      "INSERT INTO drover_reservation_spans (cluster, id, name, flags, nodes, size, start_ms, "
+      "end_ms) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+      values);
 }
 
 }  // namespace drover

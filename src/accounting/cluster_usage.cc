@@ -83,12 +83,8 @@ struct NodeSpan {
   const Amounts& size;
 };
 
-Status ForEachNodeSpan(Database& database, Period period, bool only_out,
+Status ForEachNodeSpan(ClusterTables tables, Period period, bool only_out,
                        const std::function<void(const NodeSpan&)>& visit) {
-  ASSIGN_OR_RETURN(Statement select,
-                   database.Prepare("SELECT node, start_ms, end_ms, state, busy_jobs, "
-                                    "busy_until_ms, size FROM node_spans "
-                                    "WHERE end_ms >= ? AND start_ms < ? AND state >= ?"));
   // Neighbours are mostly alike.
   std::string image;
   Amounts size;
@@ -106,7 +102,10 @@ Status ForEachNodeSpan(Database& database, Period period, bool only_out,
     visit(span);
     return true;
   };
-  return select.Run({period.from * 1000, period.to * 1000, only_out ? 1 : 0}, read);
+  return tables.database.Run(
+      "SELECT node, start_ms, end_ms, state, busy_jobs, busy_until_ms, size FROM drover_node_spans "
+      "WHERE cluster = ? AND end_ms >= ? AND start_ms < ? AND state >= ?",
+      {tables.cluster, period.from * 1000, period.to * 1000, only_out ? 1 : 0}, read);
 }
 
 struct ReservationSpan {
@@ -116,13 +115,8 @@ struct ReservationSpan {
   Amounts size;
 };
 
-Status ForEachReservationSpan(Database& database, Period period,
+Status ForEachReservationSpan(ClusterTables tables, Period period,
                               const std::function<Status(const ReservationSpan&)>& visit) {
-  ASSIGN_OR_RETURN(
-      Statement select,
-      database.Prepare(
-          "SELECT name, id, flags, start_ms, end_ms, nodes, size FROM "
-          "reservation_spans WHERE end_ms >= ? AND start_ms < ? ORDER BY start_ms, id"));
   const auto read = [&](const SqlRow& row) -> Result<bool> {
     ReservationSpan span = {.reservation = {.name = std::string(row.Bytes(0)),
                                             .id = static_cast<uint32_t>(row.Integer(1)),
@@ -133,27 +127,30 @@ Status ForEachReservationSpan(Database& database, Period period,
     RETURN_IF_ERROR(visit(span));
     return true;
   };
-  return select.Run({(period.from + 1) * 1000, period.to * 1000}, read);
+  return tables.database.Run(
+      "SELECT name, id, flags, start_ms, end_ms, nodes, size FROM drover_reservation_spans "
+      "WHERE cluster = ? AND end_ms >= ? AND start_ms < ? ORDER BY start_ms, id",
+      {tables.cluster, (period.from + 1) * 1000, period.to * 1000}, read);
 }
 
 // Divides one resource up, hour by hour if jobs can be said to wait for it.
 class Utilisation {
  public:
-  Utilisation(Database& database, UsageReader& usage, Period period, std::string_view tres)
-      : database_(database),
+  Utilisation(ClusterTables tables, UsageReader& usage, Period period, std::string_view tres)
+      : tables_(tables),
         usage_(usage),
         period_(period),
         tres_(tres),
         cuts_(CutsOf(period, tres == "cpu")) {}
 
   Status Read(ResourceUse& use) {
-    RETURN_IF_ERROR(ForEachNodeSpan(database_, period_, false, [this](const NodeSpan& span) {
+    RETURN_IF_ERROR(ForEachNodeSpan(tables_, period_, false, [this](const NodeSpan& span) {
       const uint64_t amount = AmountOf(span.size, tres_);
       reported_.Add(span.period, amount);
       (span.state == NodeService::kFuture ? maintained_ : down_).Add(span.out, amount);
     }));
     RETURN_IF_ERROR(ForEachReservationSpan(
-        database_, period_, [this](const ReservationSpan& span) { return AddReservation(span); }));
+        tables_, period_, [this](const ReservationSpan& span) { return AddReservation(span); }));
     ASSIGN_OR_RETURN(const auto jobs, ReadSeries({.kind = Series::Kind::kAllocated}, cuts_));
     ASSIGN_OR_RETURN(const auto waiting, ReadSeries({.kind = Series::Kind::kWaiting}, cuts_));
     const std::vector<uint64_t> reported = reported_.Sums();
@@ -214,14 +211,14 @@ class Utilisation {
   Status AddDownNodes(std::string_view list, Period period) {
     ASSIGN_OR_RETURN(std::vector<std::string> nodes, ExpandHostList(list));
     std::ranges::sort(nodes);
-    return ForEachNodeSpan(database_, period, true, [&](const NodeSpan& span) {
+    return ForEachNodeSpan(tables_, period, true, [&](const NodeSpan& span) {
       if (span.state != NodeService::kFuture &&
           std::binary_search(nodes.begin(), nodes.end(), span.node))
         down_in_maintenance_.Add(span.out, AmountOf(span.size, tres_));
     });
   }
 
-  Database& database_;
+  ClusterTables tables_;
   UsageReader& usage_;
   const Period period_;
   const std::string_view tres_;
@@ -238,12 +235,12 @@ Time TimeAt(int64_t second) { return Time(std::chrono::seconds(second)); }
 
 }  // namespace
 
-Result<std::vector<ResourceUse>> ReadCapacity(Database& database, Period period,
+Result<std::vector<ResourceUse>> ReadCapacity(ClusterTables tables, Period period,
                                               const std::vector<std::string>& tres) {
   std::vector<ResourceUse> resources;
   resources.reserve(tres.size());
   for (const std::string& name : tres) resources.push_back({.tres = name});
-  RETURN_IF_ERROR(ForEachNodeSpan(database, period, false, [&](const NodeSpan& span) {
+  RETURN_IF_ERROR(ForEachNodeSpan(tables, period, false, [&](const NodeSpan& span) {
     for (ResourceUse& resource : resources) {
       const uint64_t amount = AmountOf(span.size, resource.tres);
       resource.reported += amount * Length(span.period);
@@ -253,18 +250,19 @@ Result<std::vector<ResourceUse>> ReadCapacity(Database& database, Period period,
   return resources;
 }
 
-Status ReadUtilisation(Database& database, UsageReader& usage, Period period,
+Status ReadUtilisation(ClusterTables tables, UsageReader& usage, Period period,
                        ResourceUse& resource) {
   if (Length(period) == 0) return {};
-  return Utilisation(database, usage, period, resource.tres).Read(resource);
+  return Utilisation(tables, usage, period, resource.tres).Read(resource);
 }
 
-Result<std::vector<ReservationUse>> ReadReservations(Database& database, UsageReader& usage,
+Result<std::vector<ReservationUse>> ReadReservations(ClusterTables tables, UsageReader& usage,
                                                      const ReportUsage& request, Time now) {
   const std::set<std::string> names(request.reservations.begin(), request.reservations.end());
   const std::set<std::string> wanted(request.nodes.begin(), request.nodes.end());
   std::vector<ReservationUse> found;
   const auto add = [&](const ReservationSpan& span) -> Status {
+    if (span.reservation.name.empty()) return {};  // Purged, but for its part in the utilisation.
     if (!names.empty() && !names.contains(span.reservation.name)) return {};
     if (!wanted.empty()) {
       if (span.nodes.empty()) return {};
@@ -287,7 +285,7 @@ Result<std::vector<ReservationUse>> ReadReservations(Database& database, UsageRe
     return {};
   };
   RETURN_IF_ERROR(
-      ForEachReservationSpan(database, {UnixSeconds(request.from), UnixSeconds(request.to)}, add));
+      ForEachReservationSpan(tables, {UnixSeconds(request.from), UnixSeconds(request.to)}, add));
   return found;
 }
 

@@ -16,13 +16,13 @@ struct Period {
 };
 
 // Only `count` and `reported` of each.
-Result<std::vector<ResourceUse>> ReadCapacity(Database& database, Period period,
+Result<std::vector<ResourceUse>> ReadCapacity(ClusterTables tables, Period period,
                                               const std::vector<std::string>& tres);
 // Fills in the rest of one of those.
-Status ReadUtilisation(Database& database, UsageReader& usage, Period period,
+Status ReadUtilisation(ClusterTables tables, UsageReader& usage, Period period,
                        ResourceUse& resource);
 // Those that were in force in the period, each from its start until its end or `now`.
-Result<std::vector<ReservationUse>> ReadReservations(Database& database, UsageReader& usage,
+Result<std::vector<ReservationUse>> ReadReservations(ClusterTables tables, UsageReader& usage,
                                                      const ReportUsage& request, Time now);
 
 }  // namespace drover

@@ -5,14 +5,19 @@
 #include <mutex>
 
 #include "accounting/directory_tables.h"
+#include "accounting/schema.h"
+#include "base/log.h"
+#include "base/random.h"
 #include "base/text.h"
+#include "directory/merge.h"
 
 namespace drover {
 namespace {
 
 using directory::Key;
 
-constexpr const char* kConnectionSettings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
+constexpr size_t kOriginBytes = 16;
+constexpr int64_t kTransactionsInRead = 256;
 constexpr size_t kBytesInPage = size_t{256} << 10;
 
 // The columns that kSelectTransactions gives, in order.
@@ -21,7 +26,7 @@ constexpr std::array kSelected = {Key::kId,      Key::kTime,    Key::kAction,
                                   Key::kCluster, Key::kAccount, Key::kUser};
 constexpr const char* kSelectTransactions =
     "SELECT id, time_ms, action, actor, conditions, settings, clusters, accounts, users "
-    "FROM transactions WHERE id > ? AND time_ms >= ? AND time_ms <= ? ORDER BY id";
+    "FROM drover_transactions WHERE id > ? AND time_ms >= ? AND time_ms <= ? ORDER BY id LIMIT ?";
 
 std::string ActionOf(const ChangeDirectory& request) {
   constexpr std::array kVerbs = {"Add", "Modify", "Remove"};
@@ -77,19 +82,22 @@ class TransactionListing final : public directory::Listing {
 
   Result<DirectoryRows> NextPage() override {
     const std::scoped_lock lock(mutex_);
-    ASSIGN_OR_RETURN(Statement select, database_.Prepare(kSelectTransactions));
     DirectoryRows page;
     size_t bytes = 0;
-    RETURN_IF_ERROR(select.Run(
-        {last_id_, start_.time_since_epoch().count(), end_.time_since_epoch().count()},
-        [&](const SqlRow& row) {
-          last_id_ = row.Integer(0);
-          if (!Matches(row)) return true;
-          for (auto& cells = page.rows.emplace_back().items; const auto* column : columns_)
-            bytes += sizeof(std::string) + cells.emplace_back(Cell(row, column->key)).size();
-          return bytes < kBytesInPage;
-        }));
-    finished_ = bytes < kBytesInPage;
+    int64_t count = 0;
+    const auto read = [&](const SqlRow& row) {
+      last_id_ = row.Integer(0);
+      ++count;
+      if (!Matches(row)) return true;
+      for (auto& cells = page.rows.emplace_back().items; const auto* column : columns_)
+        bytes += sizeof(std::string) + cells.emplace_back(Cell(row, column->key)).size();
+      return bytes < kBytesInPage;
+    };
+    RETURN_IF_ERROR(database_.InTransaction(Database::Access::kRead, [&] {
+      return database_.Run(kSelectTransactions,
+                           {last_id_, ToColumn(start_), ToColumn(end_), kTransactionsInRead}, read);
+    }));
+    finished_ = bytes < kBytesInPage && count < kTransactionsInRead;
     return page;
   }
 
@@ -126,105 +134,150 @@ class TransactionListing final : public directory::Listing {
   bool finished_ = false;
 };
 
-class SqliteDirectory final : public DirectoryStore {
- public:
-  SqliteDirectory(Database database, Directory directory)
-      : database_(std::move(database)), latest_(Share(std::move(directory))) {}
+Result<std::optional<std::string>> EarlierReport(Database& database, const directory::Actor& actor,
+                                                 const std::string& request_id) {
+  std::optional<std::string> report;
+  RETURN_IF_ERROR(
+      database.Run("SELECT report FROM drover_transactions WHERE request_id = ? AND actor = ?",
+                   {request_id, KeyColumn(actor.name)}, [&](const SqlRow& row) {
+                     report = row.Bytes(0);
+                     return false;
+                   }));
+  return report;
+}
 
-  Result<Shared<Directory>> Register(const std::string& cluster, const Directory& copy) override {
-    const std::scoped_lock lock(database_mutex_);
-    Directory known = latest_->version == 0 ? copy : *latest_;
-    // The store has been restored from a backup.
-    if (known.version < copy.version) known.version = copy.version + 1;
-    known.last_association_id = std::max(known.last_association_id, copy.last_association_id);
-    known.last_qos_id = std::max(known.last_qos_id, copy.last_qos_id);
-    known.last_wckey_id = std::max(known.last_wckey_id, copy.last_wckey_id);
-    ASSIGN_OR_RETURN(Directory next, directory::WithCluster(known, cluster));
-    if (next.version == latest_->version) return latest_;
-    RETURN_IF_ERROR(database_.InTransaction(Database::Access::kWrite, [&] {
-      return WriteChange(database_, Difference(*latest_, next));
-    }));
-    Publish(std::move(next));
-    return latest_;
-  }
+// A store that has been restored from a backup wins, but uses no version or id again.
+void StayAheadOf(const Directory& seen, Shared<Directory>& directory) {
+  if (seen.origin != directory->origin ||
+      (seen.version <= directory->version &&
+       seen.last_association_id <= directory->last_association_id &&
+       seen.last_qos_id <= directory->last_qos_id &&
+       seen.last_wckey_id <= directory->last_wckey_id))
+    return;
+  Directory ahead = *directory;
+  ahead.version = std::max(ahead.version, seen.version) + 1;
+  ahead.last_association_id = std::max(ahead.last_association_id, seen.last_association_id);
+  ahead.last_qos_id = std::max(ahead.last_qos_id, seen.last_qos_id);
+  ahead.last_wckey_id = std::max(ahead.last_wckey_id, seen.last_wckey_id);
+  directory = Share(std::move(ahead));
+}
 
-  Result<Applied> Apply(const directory::Site& site, const directory::Actor& actor,
-                        const std::string& request_id, const ChangeDirectory& request,
-                        Time now) override {
-    const std::scoped_lock lock(database_mutex_);
-    ASSIGN_OR_RETURN(const std::optional<std::string> earlier, EarlierReport(actor, request_id));
-    if (earlier) return Applied{{*earlier, true}, latest_};
-    ASSIGN_OR_RETURN(directory::Proposal proposal,
-                     directory::Propose(latest_, site, actor, request));
-    if (request.preview || !proposal.outcome.found) return Applied{proposal.outcome, latest_};
-    const DirectoryChange change = Difference(*latest_, proposal.next);
-    const auto [clusters, accounts, users] = Affected(change);
-    const Status written = database_.InTransaction(Database::Access::kWrite, [&]() -> Status {
-      RETURN_IF_ERROR(WriteChange(database_, change));
-      ASSIGN_OR_RETURN(Statement record, database_.Prepare("INSERT INTO transactions VALUES "
-                                                           "(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"));
-      return record.Run({now.time_since_epoch().count(), ActionOf(request), actor.name,
-                         Spell(request.where), Spell(request.set), clusters, accounts, users,
-                         SqlBlob{request_id}, SqlBlob{proposal.outcome.report}});
-    });
-    RETURN_IF_ERROR(written);
-    Publish(std::move(proposal.next));
-    return Applied{proposal.outcome, latest_};
-  }
+Shared<Directory> WithNewOrigin(Directory directory) {
+  ++directory.version;
+  directory.origin = RandomBytes(kOriginBytes);
+  return Share(std::move(directory));
+}
 
-  Result<std::unique_ptr<directory::Listing>> List(directory::Viewpoint viewpoint,
-                                                   ListDirectory request, Time now) override {
-    if (request.entity != DirectoryEntity::kTransaction)
-      return directory::Listing::Make(Latest(), std::move(viewpoint), std::move(request));
-    auto listing = std::make_unique<TransactionListing>(database_, database_mutex_);
-    RETURN_IF_ERROR(listing->Select(viewpoint, request, now));
-    return std::unique_ptr<directory::Listing>(std::move(listing));
-  }
-
- private:
-  Result<std::optional<std::string>> EarlierReport(const directory::Actor& actor,
-                                                   const std::string& request_id) {
-    ASSIGN_OR_RETURN(Statement select, database_.Prepare("SELECT report FROM transactions "
-                                                         "WHERE request_id = ? AND actor = ?"));
-    std::optional<std::string> report;
-    RETURN_IF_ERROR(select.Run({SqlBlob{request_id}, actor.name}, [&](const SqlRow& row) {
-      report = row.Bytes(0);
-      return false;
-    }));
-    return report;
-  }
-
-  void Publish(Directory directory) {
-    const std::scoped_lock lock(latest_mutex_);
-    latest_ = Share(std::move(directory));
-  }
-
-  Shared<Directory> Latest() {
-    const std::scoped_lock lock(latest_mutex_);
-    return latest_;
-  }
-
-  std::mutex database_mutex_;
-  Database database_;
-  // Writing `latest_` takes both mutexes, so that a listing never waits for the disk.
-  std::mutex latest_mutex_;
-  Shared<Directory> latest_;
-};
+Status Replace(Shared<Directory>& directory, Result<Directory> next) {
+  RETURN_IF_ERROR(next);
+  if (next->version != directory->version) directory = Share(*std::move(next));
+  return {};
+}
 
 }  // namespace
 
 Result<std::unique_ptr<DirectoryStore>> DirectoryStore::Open(const std::string& path) {
-  ASSIGN_OR_RETURN(Database database, Database::Open(path));
-  RETURN_IF_ERROR(database.Execute(kConnectionSettings));
-  Directory directory;
-  const Status opened = database.InTransaction(Database::Access::kWrite, [&]() -> Status {
-    RETURN_IF_ERROR(MigrateDirectory(database));
-    ASSIGN_OR_RETURN(directory, ReadDirectory(database));
-    return {};
+  ASSIGN_OR_RETURN(std::shared_ptr<Database> database, OpenStore(path, SchemaPart::kDirectory));
+  return std::make_unique<DirectoryStore>(std::move(database));
+}
+
+Shared<Directory> DirectoryStore::latest() const {
+  const std::scoped_lock lock(latest_mutex_);
+  return latest_;
+}
+
+// The database differs from memory if it was restored, or if the answer to a commit was lost.
+Result<Shared<Directory>> DirectoryStore::ReadStored() {
+  ASSIGN_OR_RETURN(Directory stored, LockDirectoryHead(*database_));
+  if (latest_ && stored.version == latest_->version && stored.origin == latest_->origin)
+    return latest_;
+  RETURN_IF_ERROR(ReadDirectoryRows(*database_, stored));
+  return Share(std::move(stored));
+}
+
+Result<Shared<Directory>> DirectoryStore::Transact(
+    const std::function<Status(Shared<Directory>&)>& change) {
+  const std::scoped_lock lock(database_mutex_);
+  Shared<Directory> next;
+  const Status written = database_->InTransaction(Database::Access::kWrite, [&]() -> Status {
+    ASSIGN_OR_RETURN(const Shared<Directory> stored, ReadStored());
+    next = stored;
+    if (stored->version == 0)
+      next = latest_ ? latest_ : WithNewOrigin(directory::WithoutClusters());
+    if (latest_) StayAheadOf(*latest_, next);
+    RETURN_IF_ERROR(change(next));
+    return next == stored ? Status() : WriteChange(*database_, Difference(*stored, *next));
   });
-  RETURN_IF_ERROR(opened);
-  return std::unique_ptr<DirectoryStore>(
-      std::make_unique<SqliteDirectory>(std::move(database), std::move(directory)));
+  RETURN_IF_ERROR(written);
+  const std::scoped_lock publishing(latest_mutex_);
+  return latest_ = next;
+}
+
+Result<Shared<Directory>> DirectoryStore::Load() {
+  return Transact([](Shared<Directory>&) { return Status(); });
+}
+
+Result<Shared<Directory>> DirectoryStore::Register(const std::string& cluster,
+                                                   const Directory& copy) {
+  return Transact([&](Shared<Directory>& directory) {
+    if (copy.version != 0 && copy.origin != directory->origin) directory = WithNewOrigin(copy);
+    StayAheadOf(copy, directory);
+    return Replace(directory, directory::WithCluster(*directory, {cluster}, ""));
+  });
+}
+
+Result<Shared<Directory>> DirectoryStore::Enrol(const ClusterEntry& cluster, const Directory& copy,
+                                                const std::string& default_qos) {
+  std::vector<std::string> conflicts;
+  Result<Shared<Directory>> enrolled = Transact([&](Shared<Directory>& directory) -> Status {
+    // One that no store has had is only what a controller starts with.
+    if (!copy.origin.empty() && copy.origin != directory->origin) {
+      RETURN_IF_ERROR(
+          Replace(directory, directory::Merge(directory, copy, cluster.name, conflicts)));
+    }
+    StayAheadOf(copy, directory);
+    return Replace(directory, directory::WithCluster(*directory, cluster, default_qos));
+  });
+  if (!enrolled.ok()) return enrolled;
+  for (const std::string& conflict : conflicts)
+    LogWarning("cluster {} had another {}; the one here holds from now on", cluster.name, conflict);
+  return enrolled;
+}
+
+Result<DirectoryStore::Applied> DirectoryStore::Apply(const directory::Site& site,
+                                                      const directory::Actor& actor,
+                                                      const std::string& request_id,
+                                                      const ChangeDirectory& request, Time now) {
+  DirectoryOutcome outcome;
+  const auto change = [&](Shared<Directory>& directory) -> Status {
+    ASSIGN_OR_RETURN(const auto earlier, EarlierReport(*database_, actor, request_id));
+    if (earlier) {
+      outcome = {*earlier, true};
+      return {};
+    }
+    ASSIGN_OR_RETURN(directory::Proposal proposal,
+                     directory::Propose(directory, site, actor, request));
+    outcome = std::move(proposal.outcome);
+    if (request.preview || !outcome.found) return {};
+    const auto [clusters, accounts, users] = Affected(Difference(*directory, proposal.next));
+    directory = Share(std::move(proposal.next));
+    return database_->Run(
+        "INSERT INTO drover_transactions (time_ms, action, actor, conditions, settings, clusters, "
+        "accounts, users, request_id, report) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        {ToColumn(now), ActionOf(request), KeyColumn(actor.name), Spell(request.where),
+         Spell(request.set), clusters, accounts, users, request_id, SqlBlob{outcome.report}});
+  };
+  ASSIGN_OR_RETURN(Shared<Directory> directory, Transact(change));
+  return Applied{std::move(outcome), std::move(directory)};
+}
+
+Result<std::unique_ptr<directory::Listing>> DirectoryStore::List(directory::Viewpoint viewpoint,
+                                                                 ListDirectory request, Time now) {
+  if (request.entity != DirectoryEntity::kTransaction)
+    return directory::Listing::Make(latest(), std::move(viewpoint), std::move(request));
+  auto listing = std::make_unique<TransactionListing>(*database_, database_mutex_);
+  RETURN_IF_ERROR(listing->Select(viewpoint, request, now));
+  return std::unique_ptr<directory::Listing>(std::move(listing));
 }
 
 }  // namespace drover

@@ -2,38 +2,59 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <mutex>
 #include <string>
 
+#include "accounting/sql.h"
 #include "directory/change.h"
 #include "directory/listing.h"
 
 namespace drover {
 
-// Safe on any thread. Calls may wait for the disk.
+// Safe on any thread. Calls may wait for the database. Each version that they return is durable.
 class DirectoryStore {
  public:
   struct Applied {
     DirectoryOutcome outcome;
-    Shared<Directory> directory;  // The latest version, which is durable.
+    Shared<Directory> directory;  // The latest version.
   };
 
-  // Makes or migrates the schema. Refuses a later one.
+  // A controller's own.
   static Result<std::unique_ptr<DirectoryStore>> Open(const std::string& path);
-  virtual ~DirectoryStore() = default;
+  explicit DirectoryStore(std::shared_ptr<Database> database) : database_(std::move(database)) {}
 
-  // When a controller starts: enters its cluster if need be, and returns the latest version. `copy`
-  // is the last that the controller saw. It fills an empty store, and its ids are never used again.
-  virtual Result<Shared<Directory>> Register(const std::string& cluster, const Directory& copy) = 0;
+  // These two enter a controller's cluster if need be, and return the latest version. `copy` is the
+  // last that the controller saw, whose ids are never used again. If it came from another store, it
+  // replaces all of the controller's own, and is added to what slurmdbd has.
+  Result<Shared<Directory>> Register(const std::string& cluster, const Directory& copy);
+  Result<Shared<Directory>> Enrol(const ClusterEntry& cluster, const Directory& copy,
+                                  const std::string& default_qos);
+
+  // Reads the database again, and sets it up if it is empty.
+  Result<Shared<Directory>> Load();
+  // Without waiting. Null until a call has succeeded.
+  Shared<Directory> latest() const;
 
   // An actor's request that is repeated with the same id is answered as it was before.
-  virtual Result<Applied> Apply(const directory::Site& site, const directory::Actor& actor,
-                                const std::string& request_id, const ChangeDirectory& request,
-                                Time now) = 0;
+  Result<Applied> Apply(const directory::Site& site, const directory::Actor& actor,
+                        const std::string& request_id, const ChangeDirectory& request, Time now);
 
-  // The listing must not outlive the store.
-  virtual Result<std::unique_ptr<directory::Listing>> List(directory::Viewpoint viewpoint,
-                                                           ListDirectory request, Time now) = 0;
+  // Requires latest(). The listing must not outlive the store.
+  Result<std::unique_ptr<directory::Listing>> List(directory::Viewpoint viewpoint,
+                                                   ListDirectory request, Time now);
+
+ private:
+  // In one transaction. `change` replaces its argument with the next version, or leaves it.
+  Result<Shared<Directory>> Transact(const std::function<Status(Shared<Directory>&)>& change);
+  Result<Shared<Directory>> ReadStored();
+
+  std::mutex database_mutex_;
+  std::shared_ptr<Database> database_;
+  // Writing `latest_` takes both mutexes, so that a listing never waits for the disk.
+  mutable std::mutex latest_mutex_;
+  Shared<Directory> latest_;
 };
 
 }  // namespace drover

@@ -1,13 +1,14 @@
 // The rows of the directory in SQL. The caller has begun a transaction.
 #pragma once
 
-#include "accounting/sqlite.h"
+#include "accounting/sql.h"
 #include "model/directory.h"
 
 namespace drover {
 
-Status MigrateDirectory(Database& database);
-Result<Directory> ReadDirectory(Database& database);
+// Without rows. Other writers wait from now on.
+Result<Directory> LockDirectoryHead(Database& database);
+Status ReadDirectoryRows(Database& database, Directory& directory);
 Status WriteChange(Database& database, const DirectoryChange& change);
 
 }  // namespace drover

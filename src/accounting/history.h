@@ -1,56 +1,24 @@
-// The history of jobs and steps in SQLite: a projection of the log, which commits its position
-// with its rows.
+// One cluster's history of jobs, steps, nodes and reservations in SQL: a projection of the
+// controller's log, which commits its position with its rows.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "accounting/history_changes.h"
+#include "accounting/sql.h"
 #include "model/history.h"
-#include "model/job.h"
 #include "model/reports.h"
-#include "model/reservation.h"
+#include "model/server_requests.h"
 
 namespace drover {
 
 class DirectoryIndex;
-
-// Stored, so only ever appended to. A node that drains counts as down once its jobs have ended.
-enum class NodeService : uint8_t { kUp, kDrain, kDown, kFuture };
-
-// What some batches of the log changed, in order.
-struct HistoryChanges {
-  struct StepChange {
-    JobId job = JobId::kNone;
-    uint32_t attempt = 0;
-    Shared<Step> step;
-  };
-  struct NodeChange {
-    std::string name;  // Empty for what belongs to no node: the licences.
-    NodeService state = NodeService::kUp;
-    std::optional<Tres> size;  // Only in a census.
-  };
-  struct NodeChanges {
-    Time time;
-    std::vector<NodeChange> nodes;
-    // It lists all that the configuration has, which is not in the log.
-    bool is_census = false;
-  };
-  struct ReservationChange {
-    Time time;
-    ReservationChanged event;
-  };
-
-  size_t size() const { return jobs.size() + steps.size() + nodes.size() + reservations.size(); }
-
-  uint64_t log_index = 0;         // Of the last batch.
-  std::vector<Shared<Job>> jobs;  // Keyed by id and attempt. Job::steps is passed over.
-  std::vector<StepChange> steps;
-  std::vector<NodeChanges> nodes;
-  std::vector<ReservationChange> reservations;
-};
+struct ClusterTables;
 
 struct ReportContext {
   Time now;
@@ -63,6 +31,7 @@ struct ReportContext {
 struct HistoryCursor {
   struct Planned {
     int64_t row = 0;
+    size_t image_bytes = 0;
     // An array's shared record is read with the plan, since tasks that leave it later get rows
     // that the plan lacks.
     Shared<std::string> image;
@@ -78,27 +47,49 @@ struct HistoryCursor {
   std::optional<int64_t> last_step;    // The last one delivered, if the next row is partly done.
 };
 
-// One connection, for one thread at a time. Several may have one file open, of which one writes.
-class History {
- public:
-  // Makes or migrates the schema. Refuses a later one.
-  static Result<std::unique_ptr<History>> Open(const std::string& path);
-  virtual ~History() = default;
+struct EventCursor {
+  bool finished = false;
+  int64_t last_row = 0;
+};
 
-  // The log index up to which rows are committed.
-  virtual Result<uint64_t> Position() = 0;
-  // One transaction, which survives the process but perhaps not a power cut until Sync().
-  virtual Status Record(const HistoryChanges& changes) = 0;
-  virtual Status Sync() = 0;
+// A handle, whose copies share one connection and so one thread. A database may have several
+// connections, of which one writes.
+class History final : public HistorySink {
+ public:
+  // A controller's own, which has one cluster whatever that is called.
+  static Result<std::unique_ptr<History>> Open(const std::string& path);
+  History(std::shared_ptr<Database> database, std::string cluster)
+      : database_(std::move(database)), cluster_(std::move(cluster)) {}
+
+  Result<uint64_t> Position() override;
+  Status Record(const HistoryChanges& changes) override;
+  Status Sync() override;
+  // For slurmdbd, where positions are the outbox's tokens. Does nothing if the position is `to`
+  // already, and fails with kBusy if it is not `from`.
+  Status Advance(uint64_t from, uint64_t to, const std::vector<HistoryChanges>& changes);
+  // As ImportJobs describes it.
+  Result<ImportOutcome> Import(const std::vector<Shared<Job>>& jobs);
 
   // The next page of rows, in order of submission and of a bounded size. It may be empty before the
   // cursor is finished. Any connection may serve any page.
-  virtual Result<std::vector<HistoryRow>> Query(const HistoryQuery& query, Time now,
-                                                HistoryCursor& cursor) = 0;
+  Result<std::vector<HistoryRow>> Query(const HistoryQuery& query, Time now,
+                                        HistoryCursor& cursor) const;
   // The latest attempt of job `id` or, if that is an array's id, of each of its records.
-  virtual Result<std::vector<PastJob>> FindPast(JobId id) = 0;
+  Result<std::vector<PastJob>> FindPast(JobId id) const;
+  Status ForEachUnfinished(const std::function<void(const Job&)>& visit) const;
   // Requires a period from 1970 on that is over, and some resources, named in lower case.
-  virtual Result<UsageReport> Report(const ReportUsage& request, const ReportContext& context) = 0;
+  Result<UsageReport> Report(const ReportUsage& request, const ReportContext& context) const;
+  // Without their `cluster`.
+  Result<std::vector<ClusterEvent>> Events(const ListEvents& request,
+                                           const std::vector<std::string>& tracked_gres,
+                                           EventCursor& cursor) const;
+
+  // Runs `body` in one transaction.
+  Status With(Database::Access access, const std::function<Status(ClusterTables)>& body) const;
+
+ private:
+  std::shared_ptr<Database> database_;
+  std::string cluster_;
 };
 
 }  // namespace drover

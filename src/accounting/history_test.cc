@@ -1,6 +1,5 @@
 #include "accounting/history.h"
 
-#include <gtest/gtest.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,7 +9,9 @@
 #include <utility>
 #include <vector>
 
-#include "accounting/sqlite.h"
+#include "accounting/outbox.h"
+#include "accounting/purge.h"
+#include "accounting/store_fixture.h"
 #include "base/files.h"
 #include "base/text.h"
 
@@ -70,22 +71,17 @@ HistoryQuery During(int64_t from, int64_t to, std::vector<JobState> states = {})
   return {.filter = {.states = std::move(states)}, .from = At(from), .to = At(to)};
 }
 
-class HistoryTest : public testing::Test {
+class HistoryTest : public StoreTest {
  protected:
-  void SetUp() override {
-    ASSERT_NE(mkdtemp(folder_.data()), nullptr);
-    Result<std::unique_ptr<History>> opened = History::Open(path());
-    ASSERT_TRUE(opened.ok()) << opened.error().message;
-    history_ = *std::move(opened);
+  size_t Purge(RecordKind kind, int64_t limit, const Archiver& archive = nullptr) {
+    size_t batches = 0;
+    while (true) {
+      const Result<size_t> removed = PurgeBatch(*history_, kind, At(limit), archive);
+      EXPECT_TRUE(removed.ok()) << removed.error().message;
+      if (!removed.ok() || *removed == 0) return batches;
+      ++batches;
+    }
   }
-
-  void TearDown() override {
-    history_.reset();
-    unlink(path().c_str());
-    EXPECT_EQ(rmdir(folder_.c_str()), 0);
-  }
-
-  std::string path() const { return folder_ + "/history.db"; }
 
   void Record(const std::vector<Job>& jobs, std::vector<HistoryChanges::StepChange> steps = {}) {
     HistoryChanges changes = {.log_index = ++log_index_, .steps = std::move(steps)};
@@ -118,12 +114,11 @@ class HistoryTest : public testing::Test {
     return Join(ids, " ");
   }
 
-  std::string folder_ = testing::TempDir() + "drover-history-XXXXXX";
-  std::unique_ptr<History> history_;
+  std::unique_ptr<History> history_ = std::make_unique<History>(Connect(), "lab");
   uint64_t log_index_ = 0;
 };
 
-TEST_F(HistoryTest, ALeadersIdStandsForAllComponents) {
+TEST_P(HistoryTest, ALeadersIdStandsForAllComponents) {
   std::vector<Job> jobs = {Pending(7), Pending(8), Pending(9)};
   jobs[0].het = {JobId{7}, 0, 2};
   jobs[1].het = {JobId{7}, 1, 2};
@@ -145,7 +140,7 @@ TEST_F(HistoryTest, ALeadersIdStandsForAllComponents) {
   EXPECT_EQ(ids("7+2,8+1,9+0"), "");
 }
 
-TEST_F(HistoryTest, SelectsByAssociationReservationAndStarter) {
+TEST_P(HistoryTest, SelectsByAssociationReservationAndStarter) {
   std::vector<Job> jobs = {Pending(1), Started(Pending(2), 5), Started(Pending(3), 5)};
   jobs[0].association = AssociationId{4};
   jobs[1].started.reservation = "course";
@@ -157,46 +152,189 @@ TEST_F(HistoryTest, SelectsByAssociationReservationAndStarter) {
   EXPECT_EQ(List({.starters = {Starter::kBackfill}}), "3");
 }
 
-TEST_F(HistoryTest, RowsAndPositionOutliveTheConnectionAndArePrivate) {
-  Record({Pending(1)});
-  ASSERT_TRUE(history_->Sync().ok());
+TEST(HistoryFile, IsPrivateAndMustBeADatabase) {
+  const ScratchFolder folder;
+  const std::string path = folder.path() + "/history.db";
+  std::unique_ptr<History> history = *History::Open(path);
+  ASSERT_TRUE(history->Sync().ok());
   for (const char* suffix : {"", "-wal", "-shm"}) {
     struct stat info = {};
-    ASSERT_EQ(stat((path() + suffix).c_str(), &info), 0);
+    ASSERT_EQ(stat((path + suffix).c_str(), &info), 0);
     EXPECT_EQ(info.st_mode & 0777, 0600U);
   }
-  history_.reset();
-  history_ = *History::Open(path());
-  EXPECT_EQ(*history_->Position(), 1U);
-  EXPECT_EQ(List({}), "1");
+  history.reset();
+  ASSERT_TRUE(ReplaceFile(path, std::string(5000, 'x'), 0600).ok());
+  EXPECT_FALSE(History::Open(path).ok());
 }
 
-TEST_F(HistoryTest, AFailedTransactionChangesNeitherRowsNorPosition) {
-  Database other = *Database::Open(path());
-  ASSERT_TRUE(other
-                  .Execute("CREATE TRIGGER fault BEFORE INSERT ON jobs WHEN new.id = 2 "
-                           "BEGIN SELECT RAISE(ABORT, 'fault'); END")
-                  .ok());
-  EXPECT_FALSE(history_->Record({9, {Share(Pending(1)), Share(Pending(2))}}).ok());
+TEST_P(HistoryTest, RowsAndPositionOutliveTheConnectionAndAreEachClustersOwn) {
+  Record({Pending(1)});
+  history_ = std::make_unique<History>(Connect(), "far");
+  EXPECT_EQ(*history_->Position(), 0U);
+  Record({Pending(1, {.name = "other"}), Pending(2)});
+  history_ = std::make_unique<History>(Connect(), "lab");
+  EXPECT_EQ(*history_->Position(), 1U);
+  EXPECT_EQ(List({}), "1");
+  EXPECT_EQ(List({.filter = {.names = {"other"}}}), "");
+}
+
+TEST_P(HistoryTest, AFailedTransactionChangesNeitherRowsNorPosition) {
+  EXPECT_FALSE(history_->Advance(0, 9, {{.jobs = {Share(Pending(1))}}, {.plain_rows = {{}}}}).ok());
   EXPECT_EQ(*history_->Position(), 0U);
   Record({Pending(3)});
   EXPECT_EQ(List({}), "3");
 }
 
-TEST_F(HistoryTest, RefusesALaterSchemaADamagedRowAndAnotherKindOfFile) {
-  Record({Pending(1)});
-  ASSERT_TRUE(Database::Open(path())
-                  ->Execute("UPDATE jobs SET image = x'08'; PRAGMA user_version = 99")
-                  .ok());
-  HistoryCursor cursor;
-  EXPECT_FALSE(history_->Query({}, At(9), cursor).ok());
-  EXPECT_NE(History::Open(path()).error().message.find("version 99"), std::string::npos);
-  history_.reset();
-  ASSERT_TRUE(ReplaceFile(path(), std::string(5000, 'x'), 0600).ok());
-  EXPECT_FALSE(History::Open(path()).ok());
+TEST_P(HistoryTest, ADeliveryCountsOnceAndOnlyAfterTheOneBeforeIt) {
+  ASSERT_TRUE(history_->Advance(0, 9, {{.jobs = {Share(Pending(1))}}}).ok());
+  EXPECT_TRUE(history_->Advance(0, 9, {{.jobs = {Share(Pending(2))}}}).ok());
+  EXPECT_EQ(history_->Advance(8, 7, {{.jobs = {Share(Pending(3))}}}).error().code,
+            ErrorCode::kBusy);
+  EXPECT_EQ(List({}), "1");
 }
 
-TEST_F(HistoryTest, TheLastImageWinsButAReasonForWaitingIsRemembered) {
+TEST_P(HistoryTest, RefusesALaterSchemaAndADamagedRow) {
+  Record({Pending(1)});
+  Execute("UPDATE drover_jobs SET image = x'08'");
+  Execute("UPDATE drover_schema SET version = 99");
+  HistoryCursor cursor;
+  EXPECT_FALSE(history_->Query({}, At(9), cursor).ok());
+  EXPECT_NE(TryToConnect(SchemaPart::kHistory).error().message.find("version 99"),
+            std::string::npos);
+}
+
+TEST_P(HistoryTest, EachMigrationIsAppliedOnce) {
+  const std::vector<std::string_view> steps = {
+      "CREATE TABLE drover_trial (a {int}) {table}; INSERT INTO drover_trial VALUES (1)",
+      "ALTER TABLE drover_trial ADD b {integer}; UPDATE drover_trial SET a = a + 1, b = 40"};
+  const std::shared_ptr<Database> database = Connect();
+  for (const size_t count : {1, 1, 2, 2})
+    ASSERT_TRUE(Migrate(*database, "trial", std::span(steps).first(count)).ok());
+  EXPECT_EQ(*database->ReadInteger("SELECT SUM(a + b) FROM drover_trial"), 42);
+}
+
+TEST_P(HistoryTest, AnyBytesSurviveAndNamesDifferByMoreThanCase) {
+  std::string bytes;
+  for (int byte = 0; byte < 256; ++byte) bytes += static_cast<char>(byte);
+  Record({Pending(1, {.name = bytes, .comment = bytes}), Pending(2, {.name = "é"}),
+          Pending(3, {.name = "e "}), Pending(4, {.name = "E"})});
+  const std::vector<HistoryRow> rows = Rows({.filter = {.names = {bytes}}});
+  ASSERT_EQ(rows.size(), 1U);
+  EXPECT_EQ(rows[0].job.request->name, bytes);
+  EXPECT_EQ(rows[0].job.request->comment, bytes);
+  EXPECT_EQ(List({.filter = {.names = {"e"}}}), "4");
+}
+
+TEST_P(HistoryTest, AnIdThatIsUsedAgainOverwritesNothingAndARollCallEndsTheLost) {
+  Record({Started(Pending(1), 5), Pending(2), Ended(Started(Pending(3), 5), 9)},
+         {StepOf(1, StepId{0}, 20, "n1")});
+  Job again = Started(Pending(50), 55);
+  again.id = JobId{1};
+  ASSERT_TRUE(history_
+                  ->Record({.jobs = {Share(again)},
+                            .steps = {StepOf(1, StepId{4}, 60, "n1")},
+                            .roll_call = drover::List<JobId>()})
+                  .ok());
+  EXPECT_EQ(List(Naming("1")), "1 1.4");
+  EXPECT_EQ(List({.with_steps = true, .every_attempt = true}), "1 1.0 2 3 1 1.4");
+  std::vector<JobState> states;
+  for (const HistoryRow& row : Rows({.every_attempt = true})) states.push_back(row.job.state);
+  EXPECT_EQ(states, std::vector({kCancelled, kCancelled, kCompleted, kRunning}));
+}
+
+TEST_P(HistoryTest, AnImportAddsOnlyWhatIsUnknown) {
+  Job live = Ended(Started(Pending(1), 5), 9);
+  live.submit_time += Duration(400);
+  Record({live});
+  Job past = Ended(Started(Pending(2), 5), 9);
+  past.steps = {StepOf(2, StepId::kBatch, 9, "n1").step};
+  const std::vector jobs = {Share(Ended(Started(Pending(1), 5), 9, kFailed)), Share(past),
+                            Share(past)};
+  EXPECT_EQ(history_->Import(jobs)->added, 1U);
+  EXPECT_EQ(history_->Import(jobs)->known, 3U);
+  EXPECT_EQ(List({.with_steps = true, .every_attempt = true}), "1 2 2.batch");
+  EXPECT_EQ(history_->Import({Share(Pending(3))}).error().message, "job 3 has not ended");
+}
+
+TEST_P(HistoryTest, APurgeGoesInBatchesAndItsArchivePutsTheRowsBack) {
+  std::vector<Job> jobs = {Started(Pending(1), 5), Ended(Started(Pending(2), 5), 2000)};
+  for (int64_t id = 3; id < 600; ++id) jobs.push_back(Ended(Started(Pending(id), 700), 900));
+  Record(jobs, {StepOf(1, StepId{0}, 20, "n1"), StepOf(2, StepId{0}, 1500, "n1"),
+                StepOf(3, StepId{0}, 900, "n1")});
+  const std::string all = List({.with_steps = true});
+  const Archiver full = [](RecordKind, const std::string&) { return Fail("the disk is full"); };
+  EXPECT_FALSE(PurgeBatch(*history_, RecordKind::kJob, At(1000), full).ok());
+  EXPECT_EQ(List({.with_steps = true}), all);
+
+  std::string archive;
+  const Archiver keep = [&](RecordKind, const std::string& statements) {
+    archive += statements;
+    return Status();
+  };
+  EXPECT_GT(Purge(RecordKind::kJob, 1000, keep), 2U);
+  EXPECT_EQ(List({.with_steps = true}), "1 1.0 2 2.0");
+  Purge(RecordKind::kStep, 1000, keep);
+  EXPECT_EQ(List({.with_steps = true}), "1 2 2.0");
+  const std::shared_ptr<Database> database = Connect();
+  for (const std::string& statement : Split(Trim(archive), '\n'))
+    ASSERT_TRUE(database->Alter(statement).ok());
+  EXPECT_EQ(List({.with_steps = true}), all);
+}
+
+TEST_P(HistoryTest, EventsFollowANodesReasonsAndOldOnesArePurged) {
+  const auto change = [](int64_t second, uint32_t state, const std::string& reason) {
+    return HistoryChanges::NodeChanges{At(second), {{.name = "n1", .outage = {state, reason}}}};
+  };
+  const HistoryChanges::NodeChanges census = {
+      At(0), {{.name = "n1", .size = Tres{.cpus = 4}}}, true};
+  ASSERT_TRUE(history_
+                  ->Record({.nodes = {census, census, change(1, 1, "a"), change(2, 1, "a"),
+                                      change(3, 0, ""), change(9, 1, "b")}})
+                  .ok());
+  const auto list = [&] {
+    EventCursor cursor;
+    std::string text;
+    const std::vector<ClusterEvent> events = *history_->Events({}, {}, cursor);
+    for (const ClusterEvent& event : events)
+      text += fmt::format("{}:{}:{}:{} ", event.node, event.reason.front(), event.cpus,
+                          event.end == At(3));
+    return text;
+  };
+  EXPECT_EQ(list(), ":C:4:false n1:a:4:true n1:b:4:false ");
+  Purge(RecordKind::kEvent, 100);
+  EXPECT_EQ(list(), ":C:4:false n1:b:4:false ");
+}
+
+TEST_P(HistoryTest, AnOutboxTakesOverAHistoryAndKnowsWhereADeliveryEnded) {
+  const std::string own = folder_.path() + "/history.db";
+  Job held = Pending(2);
+  held.hold = Hold::kUser;
+  ASSERT_TRUE((*History::Open(own))
+                  ->Record({7,
+                            {Share(Started(Pending(1), 5)), Share(held), Share(Pending(2))},
+                            {StepOf(1, StepId{0}, 20, "n1")}})
+                  .ok());
+  std::unique_ptr<Outbox> outbox = *Outbox::Open(folder_.path() + "/outbox.db");
+  ASSERT_TRUE(outbox->TakeOver(own, "", At(30)).ok());
+  ASSERT_TRUE(outbox->TakeOver(own, "", At(30)).ok());
+  EXPECT_EQ(*outbox->Position(), 7U);
+  ASSERT_TRUE(outbox->Record({8, {Share(Pending(3)), Share(Started(Pending(3), 40))}}).ok());
+  EXPECT_EQ(outbox->waiting(), 3U);
+
+  const Outbox::Oldest oldest = *outbox->ReadOldest();
+  std::vector<HistoryChanges> parts;
+  for (const std::string& image : oldest.images)
+    ASSERT_TRUE(DecodeImage(image, parts.emplace_back()).ok());
+  ASSERT_TRUE(history_->Advance(0, oldest.token, parts).ok());
+  EXPECT_EQ(List({.with_steps = true}), "1 1.0 2 3");
+  EXPECT_EQ(List({.reasons = {Reason::kJobHeldUser}}), "2");
+  outbox = *Outbox::Open(folder_.path() + "/outbox.db");
+  EXPECT_TRUE(*outbox->Acknowledge(*history_->Position()));
+  EXPECT_EQ(outbox->waiting(), 0U);
+  EXPECT_FALSE(*outbox->Acknowledge(0));
+}
+
+TEST_P(HistoryTest, TheLastImageWinsButAReasonForWaitingIsRemembered) {
   Job held = Pending(1);
   held.hold = Hold::kUser;
   Record({held, Pending(1), Started(Pending(1), 5)});
@@ -207,7 +345,7 @@ TEST_F(HistoryTest, TheLastImageWinsButAReasonForWaitingIsRemembered) {
   EXPECT_EQ(rows[0].blocked_by, Reason::kJobHeldUser);
 }
 
-TEST_F(HistoryTest, AWindowSelectsByEligibilityOrByState) {
+TEST_P(HistoryTest, AWindowSelectsByEligibilityOrByState) {
   Job held = Pending(4);
   held.eligible_time = {};
   Job suspended = Started(Pending(5), 10);
@@ -226,7 +364,7 @@ TEST_F(HistoryTest, AWindowSelectsByEligibilityOrByState) {
   EXPECT_EQ(List(Naming("200000,4,4,77")), "4 200000");
 }
 
-TEST_F(HistoryTest, FiltersCombineAndTextStaysText) {
+TEST_P(HistoryTest, FiltersCombineAndTextStaysText) {
   const std::string sly = "x') OR 1=1; DROP TABLE jobs; --";
   Job second = Started(Pending(2, {.name = "Train", .account = "phys"}), 9, "n2");
   second.owner = {.uid = 7, .gid = 8};
@@ -244,7 +382,7 @@ TEST_F(HistoryTest, FiltersCombineAndTextStaysText) {
   EXPECT_FALSE(history_->Query({.groups = std::vector<uint32_t>(50'000)}, At(9), cursor).ok());
 }
 
-TEST_F(HistoryTest, TasksAreFoundInTheirOwnRecordsAndInTheSharedOne) {
+TEST_P(HistoryTest, TasksAreFoundInTheirOwnRecordsAndInTheSharedOne) {
   Record({Tasks(1, "0-9"), Pending(2)});
   Record({Started(Tasks(4, "0"), 9), Started(Tasks(3, "1"), 9), Tasks(1, "2-9")});
   EXPECT_EQ(List({}), "1_0 1_1 1_[2-9] 2");
@@ -258,7 +396,7 @@ TEST_F(HistoryTest, TasksAreFoundInTheirOwnRecordsAndInTheSharedOne) {
   EXPECT_EQ(List(Naming("1_[9-5000:2]")), "1_9");
 }
 
-TEST_F(HistoryTest, StepsAreSelectedByNameTimeAndNode) {
+TEST_P(HistoryTest, StepsAreSelectedByNameTimeAndNode) {
   Job job = Ended(Started(Pending(1), 5), 50);
   job.allocation.push_back({.node = "n2"});
   Record({job}, {StepOf(1, StepId{10}, 40, "n1"), StepOf(1, StepId{2}, 20, "n2"),
@@ -270,7 +408,7 @@ TEST_F(HistoryTest, StepsAreSelectedByNameTimeAndNode) {
   EXPECT_EQ(List({.from = At(21), .to = At(41), .with_steps = true}), "1 1.10");
 }
 
-TEST_F(HistoryTest, OfSeveralAttemptsTheLatestThatMatchesIsShown) {
+TEST_P(HistoryTest, OfSeveralAttemptsTheLatestThatMatchesIsShown) {
   Job again = Pending(30);
   again.id = JobId{1};
   again.attempt = 1;
@@ -286,7 +424,7 @@ TEST_F(HistoryTest, OfSeveralAttemptsTheLatestThatMatchesIsShown) {
   EXPECT_TRUE(past[0].start_time == At(40));
 }
 
-TEST_F(HistoryTest, FindsHowEachPartOfAnArrayEnded) {
+TEST_P(HistoryTest, FindsHowEachPartOfAnArrayEnded) {
   Record({Ended(Started(Tasks(2, "0"), 5), 9), Ended(Tasks(1, "1-3"), 7, kCancelled)});
   const std::vector<PastJob> past = *history_->FindPast(JobId{1});
   ASSERT_EQ(past.size(), 2U);
@@ -298,7 +436,7 @@ TEST_F(HistoryTest, FindsHowEachPartOfAnArrayEnded) {
   EXPECT_TRUE(history_->FindPast(JobId{3})->empty());
 }
 
-TEST_F(HistoryTest, ALongAnswerComesInOrderWithEachRowOnce) {
+TEST_P(HistoryTest, ALongAnswerComesInOrderWithEachRowOnce) {
   // Shared records this large also make the query plan more than once.
   std::vector<Job> jobs;
   for (int64_t id = 200; id > 0; --id) {
@@ -314,7 +452,7 @@ TEST_F(HistoryTest, ALongAnswerComesInOrderWithEachRowOnce) {
   EXPECT_EQ(expected, jobs.size());
 }
 
-TEST_F(HistoryTest, ManyStepsAreSpreadOverRows) {
+TEST_P(HistoryTest, ManyStepsAreSpreadOverRows) {
   std::vector<HistoryChanges::StepChange> steps;
   steps.reserve(5000);
   for (uint32_t id = 0; id < 5000; ++id) steps.push_back(StepOf(1, StepId{id}, 20, "n1"));
@@ -329,7 +467,7 @@ TEST_F(HistoryTest, ManyStepsAreSpreadOverRows) {
   EXPECT_EQ(expected, steps.size());
 }
 
-TEST_F(HistoryTest, ChangesBetweenPagesHideNoJobAndNoTask) {
+TEST_P(HistoryTest, ChangesBetweenPagesHideNoJobAndNoTask) {
   Job filler = Pending(0, {.comment = std::string(300'000, 'c')});
   filler.id = JobId{9};
   Record({filler, Tasks(1, "0-3"), Started(Pending(2), 5)});
@@ -345,6 +483,8 @@ TEST_F(HistoryTest, ChangesBetweenPagesHideNoJobAndNoTask) {
   EXPECT_EQ(DisplayId(rest[0].job), "1_[0-3]");
   EXPECT_EQ(rest[1].job.state, kRequeued);
 }
+
+RUN_ON_BOTH_STORES(HistoryTest);
 
 }  // namespace
 }  // namespace drover

@@ -8,15 +8,11 @@
 #include <vector>
 
 #include "accounting/history.h"
-#include "accounting/sqlite.h"
+#include "accounting/schema.h"
 
 namespace drover {
 
-// Once for each connection.
-Status PrepareForQueries(Database& database);
-
-// Requires an open transaction.
-Result<std::vector<HistoryRow>> ReadPage(Database& database, const HistoryQuery& query, Time now,
+Result<std::vector<HistoryRow>> ReadPage(ClusterTables tables, const HistoryQuery& query, Time now,
                                          HistoryCursor& cursor);
 
 }  // namespace drover

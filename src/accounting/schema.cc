@@ -2,164 +2,255 @@
 
 #include <array>
 
-#include "base/codec.h"
+#include "accounting/mysql.h"
+#include "base/text.h"
 
 namespace drover {
 namespace {
 
-// Item N takes a file from version N to N + 1. One that has been released never changes.
-constexpr std::array kMigrations = {
+// Every name starts with drover_, since Slurm's own tables may be in the same database. A migration
+// that has been released never changes. Spelled() says what the words in braces stand for.
+constexpr auto kHistoryMigrations = std::to_array<std::string_view>({
     R"(
-CREATE TABLE position (log_index INTEGER NOT NULL, syncs INTEGER NOT NULL);
-INSERT INTO position VALUES (0, 0);
+CREATE TABLE drover_clusters (
+  id {serial},
+  name {key} NOT NULL,
+  reached {int},
+  usage_from_s {int},
+  UNIQUE (name)
+) {table};
 
-CREATE TABLE jobs (
-  row_id INTEGER PRIMARY KEY,
-  id INTEGER NOT NULL,
-  attempt INTEGER NOT NULL,
-  array_id INTEGER,
-  task INTEGER NOT NULL,
-  uid INTEGER NOT NULL,
-  gid INTEGER NOT NULL,
-  user_name TEXT NOT NULL,
-  name TEXT NOT NULL COLLATE NOCASE,
-  account TEXT NOT NULL COLLATE NOCASE,
-  qos TEXT NOT NULL COLLATE NOCASE,
-  wckey TEXT NOT NULL COLLATE NOCASE,
-  partitions TEXT NOT NULL COLLATE NOCASE,
-  constraints TEXT NOT NULL,
-  state INTEGER NOT NULL,
-  blocked_by INTEGER NOT NULL,
-  submit_ms INTEGER NOT NULL,
-  eligible_ms INTEGER,
-  start_ms INTEGER,
-  end_ms INTEGER NOT NULL,
-  suspend_ms INTEGER,
-  suspended_for_ms INTEGER NOT NULL,
-  limit_minutes INTEGER NOT NULL,
-  nodes INTEGER NOT NULL,
-  cpus INTEGER NOT NULL,
-  memory_mib INTEGER NOT NULL,
-  gpus INTEGER NOT NULL,
-  association INTEGER NOT NULL,
-  reservation TEXT NOT NULL,
-  starter INTEGER NOT NULL,
-  het_leader INTEGER,
-  het_size INTEGER NOT NULL,
-  image BLOB NOT NULL
-);
-CREATE UNIQUE INDEX jobs_by_id ON jobs (id, attempt);
-CREATE INDEX jobs_by_task ON jobs (array_id, task) WHERE array_id IS NOT NULL;
-CREATE INDEX jobs_by_end ON jobs (end_ms, submit_ms, start_ms);
-CREATE INDEX jobs_by_user ON jobs (uid, end_ms, submit_ms);
+CREATE TABLE drover_counters (name {key} NOT NULL PRIMARY KEY, last_id {int}) {keyed_table};
+REPLACE INTO drover_counters VALUES ('jobs', 0), ('syncs', 0);
 
-CREATE TABLE steps (
-  job_id INTEGER NOT NULL,
-  attempt INTEGER NOT NULL,
-  step INTEGER NOT NULL,
-  state INTEGER NOT NULL,
-  start_ms INTEGER NOT NULL,
-  end_ms INTEGER NOT NULL,
-  cpu_ms INTEGER NOT NULL,
-  max_rss_kib INTEGER NOT NULL,
-  gpu_busy_percent INTEGER NOT NULL,
-  gpu_memory_mib INTEGER NOT NULL,
-  image BLOB NOT NULL,
-  PRIMARY KEY (job_id, attempt, step)
-) WITHOUT ROWID;
+CREATE TABLE drover_jobs (
+  row_id {integer} PRIMARY KEY,
+  cluster {int},
+  id {int},
+  attempt {int},
+  array_id {integer},
+  task {int},
+  uid {int},
+  gid {int},
+  user_name {text},
+  name {text},
+  account {text},
+  qos {text},
+  wckey {text},
+  partitions {text},
+  constraints {text},
+  state {int},
+  blocked_by {int},
+  submit_ms {int},
+  eligible_ms {integer},
+  start_ms {integer},
+  end_ms {int},
+  suspend_ms {integer},
+  suspended_for_ms {int},
+  limit_minutes {int},
+  nodes {int},
+  cpus {int},
+  memory_mib {int},
+  gpus {int},
+  association {int},
+  reservation {text},
+  starter {int},
+  het_leader {integer},
+  het_size {int},
+  image {blob}
+) {table};
+CREATE UNIQUE INDEX jobs_by_id ON drover_jobs (cluster, id, attempt, submit_ms);
+CREATE INDEX jobs_by_task ON drover_jobs (cluster, array_id, task) {only_arrays};
+CREATE INDEX jobs_by_end ON drover_jobs (cluster, end_ms, submit_ms, start_ms);
+CREATE INDEX jobs_by_user ON drover_jobs (cluster, uid, end_ms, submit_ms);
 
-CREATE TABLE series (
-  id INTEGER PRIMARY KEY,
-  kind INTEGER NOT NULL,
-  user_name TEXT NOT NULL,
-  name TEXT NOT NULL,
-  UNIQUE (kind, user_name, name)
-);
+CREATE TABLE drover_steps (
+  job_row {int},
+  step {int},
+  cluster {int},
+  state {int},
+  start_ms {int},
+  end_ms {int},
+  cpu_ms {int},
+  max_rss_kib {int},
+  gpu_busy_percent {int},
+  gpu_memory_mib {int},
+  image {blob},
+  PRIMARY KEY (job_row, step)
+) {keyed_table};
+CREATE INDEX steps_by_end ON drover_steps (cluster, end_ms);
 
-CREATE TABLE usage (
-  width_s INTEGER NOT NULL,
-  series INTEGER NOT NULL,
-  start_s INTEGER NOT NULL,
-  tres TEXT NOT NULL,
-  change INTEGER NOT NULL,
-  moment INTEGER NOT NULL,
+CREATE TABLE drover_series (
+  id {serial},
+  cluster {int},
+  kind {int},
+  user_name {key} NOT NULL,
+  name {key} NOT NULL,
+  UNIQUE (cluster, kind, user_name, name)
+) {table};
+
+CREATE TABLE drover_usage (
+  width_s {int},
+  series {int},
+  start_s {int},
+  tres {key} NOT NULL,
+  delta {sum},
+  moment {sum},
   PRIMARY KEY (width_s, series, start_s, tres)
-) WITHOUT ROWID;
+) {keyed_table};
 
-CREATE TABLE node_spans (
-  row_id INTEGER PRIMARY KEY,
-  node TEXT NOT NULL,
-  start_ms INTEGER NOT NULL,
-  end_ms INTEGER NOT NULL,
-  state INTEGER NOT NULL,
-  busy_jobs INTEGER NOT NULL,
-  busy_until_ms INTEGER NOT NULL,
-  size BLOB NOT NULL
-);
-CREATE INDEX node_spans_by_end ON node_spans (end_ms, node);
-CREATE INDEX node_spans_busy ON node_spans (node) WHERE busy_jobs > 0;
+CREATE TABLE drover_node_spans (
+  row_id {serial},
+  cluster {int},
+  node {key} NOT NULL,
+  start_ms {int},
+  end_ms {int},
+  state {int},
+  busy_jobs {int},
+  busy_until_ms {int},
+  size {blob}
+) {table};
+CREATE INDEX node_spans_by_end ON drover_node_spans (cluster, end_ms, node);
+CREATE INDEX node_spans_busy ON drover_node_spans (cluster, busy_jobs);
 
-CREATE TABLE reservation_spans (
-  id INTEGER NOT NULL,
-  name TEXT NOT NULL,
-  start_ms INTEGER NOT NULL,
-  end_ms INTEGER NOT NULL,
-  flags INTEGER NOT NULL,
-  nodes TEXT NOT NULL,
-  size BLOB NOT NULL
-);
-CREATE INDEX reservation_spans_by_end ON reservation_spans (end_ms);
+CREATE TABLE drover_events (
+  row_id {serial},
+  cluster {int},
+  node {key} NOT NULL,
+  start_ms {int},
+  end_ms {int},
+  state {int},
+  reason {text},
+  reason_uid {int},
+  cluster_nodes {text},
+  size {blob}
+) {table};
+CREATE INDEX events_by_end ON drover_events (cluster, end_ms, node);
+
+CREATE TABLE drover_reservation_spans (
+  row_id {serial},
+  cluster {int},
+  id {int},
+  name {text},
+  start_ms {int},
+  end_ms {int},
+  flags {int},
+  nodes {text},
+  size {blob}
+) {table};
+CREATE INDEX reservation_spans_by_end ON drover_reservation_spans (cluster, end_ms);
 )",
-};
+});
 
-Result<size_t> ReadVersion(Database& database) {
-  ASSIGN_OR_RETURN(const int64_t version, database.ReadInteger("PRAGMA user_version"));
-  if (static_cast<size_t>(version) > kMigrations.size()) {
-    return Fail("the job history has version {}, from a later release; this one reads up to {}",
-                version, kMigrations.size());
+constexpr auto kDirectoryMigrations = std::to_array<std::string_view>({
+    R"(
+CREATE TABLE drover_directory_head (id {integer} PRIMARY KEY, image {blob}) {table};
+
+CREATE TABLE drover_directory_rows (
+  kind {int},
+  name {key} NOT NULL,
+  image {blob},
+  PRIMARY KEY (kind, name)
+) {keyed_table};
+
+CREATE TABLE drover_transactions (
+  id {serial},
+  time_ms {int},
+  action {text},
+  actor {key} NOT NULL,
+  conditions {text},
+  settings {text},
+  clusters {text},
+  accounts {text},
+  users {text},
+  request_id {key} NOT NULL,
+  report {blob}
+) {table};
+CREATE UNIQUE INDEX transactions_by_request ON drover_transactions (request_id, actor);
+CREATE INDEX transactions_by_time ON drover_transactions (time_ms);
+)",
+});
+
+constexpr auto kOutboxMigrations = std::to_array<std::string_view>({
+    R"(
+CREATE TABLE drover_outbox (id {serial}, token {int}, records {int}, image {blob}) {table};
+CREATE INDEX outbox_by_token ON drover_outbox (token);
+CREATE TABLE drover_outbox_head (log_index {int}, delivered {int}) {table};
+INSERT INTO drover_outbox_head VALUES (0, 0);
+)",
+});
+
+std::string Spelled(std::string_view statement, Database::Dialect dialect) {
+  struct Word {
+    std::string_view name;
+    std::string_view sqlite;
+    std::string_view mysql;
+  };
+  // In MariaDB all text is binary, whatever the database's character set and collation are.
+  constexpr auto kWords = std::to_array<Word>({
+      {"{integer}", "INTEGER", "BIGINT"},
+      {"{int}", "INTEGER NOT NULL", "BIGINT NOT NULL"},
+      {"{serial}", "INTEGER PRIMARY KEY AUTOINCREMENT", "BIGINT PRIMARY KEY AUTO_INCREMENT"},
+      {"{sum}", "INTEGER NOT NULL", "DECIMAL(38) NOT NULL"},
+      {"{key}", "TEXT", "VARBINARY(1024)"},
+      {"{text}", "TEXT NOT NULL", "LONGBLOB NOT NULL"},
+      {"{blob}", "BLOB NOT NULL", "LONGBLOB NOT NULL"},
+      {"{table}", "", "ENGINE=InnoDB ROW_FORMAT=DYNAMIC"},
+      {"{keyed_table}", "WITHOUT ROWID", "ENGINE=InnoDB ROW_FORMAT=DYNAMIC"},
+      {"{only_arrays}", "WHERE array_id IS NOT NULL", ""},
+  });
+  std::string text(statement);
+  for (const auto& [name, sqlite, mysql] : kWords) {
+    for (size_t at = text.find(name); at != std::string::npos; at = text.find(name))
+      text.replace(at, name.size(), dialect == Database::Dialect::kSqlite ? sqlite : mysql);
   }
-  return static_cast<size_t>(version);
+  return text;
+}
+
+Status MigratePart(Database& database, SchemaPart part) {
+  if (part == SchemaPart::kHistory) return Migrate(database, "history", kHistoryMigrations);
+  if (part == SchemaPart::kDirectory) return Migrate(database, "directory", kDirectoryMigrations);
+  return Migrate(database, "outbox", kOutboxMigrations);
 }
 
 }  // namespace
 
-Status MigrateSchema(Database& database) {
-  ASSIGN_OR_RETURN(const size_t found, ReadVersion(database));
-  if (found == kMigrations.size()) return {};
-  return database.InTransaction(Database::Access::kWrite, [&]() -> Status {
-    // Another connection may have got the lock first.
-    ASSIGN_OR_RETURN(size_t version, ReadVersion(database));
-    for (; version < kMigrations.size(); ++version) {
-      RETURN_IF_ERROR(database.Execute(kMigrations[version]));
+Status Migrate(Database& database, std::string_view part,
+               std::span<const std::string_view> migrations) {
+  RETURN_IF_ERROR(
+      database.Alter(Spelled("CREATE TABLE IF NOT EXISTS drover_schema "
+                             "(part {key} NOT NULL PRIMARY KEY, version {int}) {keyed_table}",
+                             database.dialect())));
+  ASSIGN_OR_RETURN(
+      const int64_t found,
+      database.ReadInteger("SELECT version FROM drover_schema WHERE part = ?", {part}));
+  if (static_cast<size_t>(found) > migrations.size()) {
+    return Fail("the {} has version {}, from a later release; this one reads up to {}", part, found,
+                migrations.size());
+  }
+  for (int64_t version = found; static_cast<size_t>(version) < migrations.size(); ++version) {
+    for (const std::string& statement : Split(migrations[static_cast<size_t>(version)], ';')) {
+      if (statement.find_first_not_of(" \n") == std::string::npos) continue;
+      RETURN_IF_ERROR(database.Alter(Spelled(statement, database.dialect())));
     }
-    return database.Execute(fmt::format("PRAGMA user_version = {}", version));
+    RETURN_IF_ERROR(database.Run("REPLACE INTO drover_schema VALUES (?, ?)", {part, version + 1}));
+  }
+  return {};
+}
+
+Result<std::shared_ptr<Database>> OpenStore(const std::string& path, SchemaPart part) {
+  ASSIGN_OR_RETURN(std::shared_ptr<Database> database, OpenSqlite(path));
+  // It takes the lock for writing only if there is something to do.
+  RETURN_IF_ERROR(database->InTransaction(Database::Access::kRead,
+                                          [&] { return MigratePart(*database, part); }));
+  return database;
+}
+
+Result<std::shared_ptr<Database>> OpenStore(const StorageConfig& storage) {
+  return OpenMysql(storage, [](Database& database) -> Status {
+    RETURN_IF_ERROR(MigratePart(database, SchemaPart::kHistory));
+    return MigratePart(database, SchemaPart::kDirectory);
   });
-}
-
-std::string EncodeImage(const Job& job) {
-  if (job.steps.empty()) return EncodeMessage(job);
-  Job alone = job;
-  alone.steps.clear();
-  return EncodeMessage(alone);
-}
-
-std::string EncodeImage(const Step& step) { return EncodeMessage(step); }
-
-std::string EncodeImage(const Tres& size) { return EncodeMessage(size); }
-
-Status DecodeImage(std::string_view image, Tres& size) {
-  if (DecodeMessage(image, size).ok()) return {};
-  return Fail("the job history holds a damaged record of a node or reservation");
-}
-
-Status DecodeImage(std::string_view image, Job& job) {
-  if (DecodeMessage(image, job).ok() && job.array.tasks.IsWellFormed()) return {};
-  return Fail("the job history holds a damaged record of a job");
-}
-
-Status DecodeImage(std::string_view image, Step& step) {
-  if (DecodeMessage(image, step).ok()) return {};
-  return Fail("the job history holds a damaged record of a step");
 }
 
 }  // namespace drover

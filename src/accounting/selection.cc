@@ -8,7 +8,7 @@
 namespace drover {
 namespace {
 
-// Both well under SQLite's own limits.
+// Both well under the databases' own limits.
 constexpr size_t kMaxListedValues = 10'000;
 constexpr size_t kMaxConstraints = 100;
 // Beyond this, all tasks from the lowest to the highest are read.
@@ -150,7 +150,7 @@ Result<SqlCondition> JobCondition(const HistoryQuery& query, Time now) {
   RequireWithin(condition, "cpus", query.cpu_count);
   RequireWithin(condition, "limit_minutes", query.limit_minutes);
   for (const std::string& constraint : query.constraints) {
-    Require(condition, "INSTR(LOWER(constraints), LOWER(?)) > 0", {constraint});
+    Require(condition, "INSTR(constraints, ?) > 0", {constraint});
   }
   return condition;
 }

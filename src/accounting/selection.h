@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "accounting/sqlite.h"
+#include "accounting/sql.h"
 #include "model/history.h"
 
 namespace drover {
@@ -20,7 +20,8 @@ struct SqlCondition {
   SqlValues values;
 };
 
-// On the table `jobs`, for all but filter.jobs and filter.nodes. Its values point into `query`.
+// On the table of jobs, for all but filter.jobs and filter.nodes. Its values point into `query`,
+// whose names and constraints must be in lower case.
 Result<SqlCondition> JobCondition(const HistoryQuery& query, Time now);
 
 // Must not outlive its query.

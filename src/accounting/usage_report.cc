@@ -187,18 +187,22 @@ Rows Arrange(Rows rows, const ReportUsage& request, const ReportContext& context
 
 }  // namespace
 
-Result<UsageReport> MakeReport(Database& database, const ReportUsage& request,
+Result<UsageReport> MakeReport(ClusterTables tables, const ReportUsage& request,
                                const ReportContext& context) {
   CHECK(!request.tres.empty() && request.from <= request.to);
-  const Period period = {UnixSeconds(request.from), UnixSeconds(request.to)};
-  ASSIGN_OR_RETURN(UsageReader usage, UsageReader::Prepare(database));
+  ASSIGN_OR_RETURN(const int64_t purged_until,
+                   tables.database.ReadInteger(
+                       "SELECT usage_from_s FROM drover_clusters WHERE id = ?", {tables.cluster}));
+  const Period period = {std::max(UnixSeconds(request.from), purged_until),
+                         std::max(UnixSeconds(request.to), purged_until)};
+  UsageReader usage(tables);
   UsageReport report;
-  ASSIGN_OR_RETURN(report.resources, ReadCapacity(database, period, request.tres));
+  ASSIGN_OR_RETURN(report.resources, ReadCapacity(tables, period, request.tres));
   if (request.kind == Kind::kCluster) {
     for (ResourceUse& resource : report.resources)
-      RETURN_IF_ERROR(ReadUtilisation(database, usage, period, resource));
+      RETURN_IF_ERROR(ReadUtilisation(tables, usage, period, resource));
   } else if (request.kind == Kind::kReservations) {
-    ASSIGN_OR_RETURN(report.reservations, ReadReservations(database, usage, request, context.now));
+    ASSIGN_OR_RETURN(report.reservations, ReadReservations(tables, usage, request, context.now));
   } else if (request.kind == Kind::kAccounts) {
     report.rows = ListAccounts(context);
   } else {

@@ -2,12 +2,11 @@
 #pragma once
 
 #include "accounting/history.h"
-#include "accounting/sqlite.h"
+#include "accounting/schema.h"
 
 namespace drover {
 
-// Requires an open transaction.
-Result<UsageReport> MakeReport(Database& database, const ReportUsage& request,
+Result<UsageReport> MakeReport(ClusterTables tables, const ReportUsage& request,
                                const ReportContext& context);
 
 }  // namespace drover

@@ -1,8 +1,8 @@
-#include <gtest/gtest.h>
-
 #include <random>
 
 #include "accounting/history.h"
+#include "accounting/purge.h"
+#include "accounting/store_fixture.h"
 #include "base/text.h"
 #include "model/directory_index.h"
 
@@ -60,25 +60,10 @@ Shared<DirectoryIndex> Accounts() {
   return std::make_shared<DirectoryIndex>(Share(std::move(directory)), "lab");
 }
 
-class UsageTest : public testing::Test {
+class UsageTest : public StoreTest {
  protected:
-  void SetUp() override {
-    ASSERT_NE(mkdtemp(folder_.data()), nullptr);
-    Reopen();
-  }
-
-  void TearDown() override {
-    history_.reset();
-    unlink((folder_ + "/history.db").c_str());
-    EXPECT_EQ(rmdir(folder_.c_str()), 0);
-  }
-
-  void Reopen() {
-    history_.reset();
-    Result<std::unique_ptr<History>> opened = History::Open(folder_ + "/history.db");
-    ASSERT_TRUE(opened.ok()) << opened.error().message;
-    history_ = *std::move(opened);
-  }
+  void SetUp() override { Reopen(); }
+  void Reopen() { history_ = std::make_unique<History>(Connect(), "lab"); }
 
   void Commit(const HistoryChanges& changes) {
     const Status status = history_->Record(changes);
@@ -134,13 +119,12 @@ class UsageTest : public testing::Test {
     return Join(rows, " ");
   }
 
-  std::string folder_ = testing::TempDir() + "usageXXXXXX";
   std::unique_ptr<History> history_;
   Shared<DirectoryIndex> directory_ = Accounts();
   std::optional<std::string> only_of_;
 };
 
-TEST_F(UsageTest, AgreesWithCountingEachStretchOfEachJob) {
+TEST_P(UsageTest, AgreesWithCountingEachStretchOfEachJob) {
   struct Stretch {
     int64_t from = 0;
     int64_t to = 0;
@@ -187,7 +171,7 @@ TEST_F(UsageTest, AgreesWithCountingEachStretchOfEachJob) {
   }
 }
 
-TEST_F(UsageTest, CountsGpusByNameAndByType) {
+TEST_P(UsageTest, CountsGpusByNameAndByType) {
   Job job = Running(1, 10, 2);
   job.allocation.front().memory_mib = 500;
   job.allocation.front().gres = {{.gres = {"gpu", "A100", 2}}, {.gres = {"gpu", "v100", 1}}};
@@ -198,7 +182,7 @@ TEST_F(UsageTest, CountsGpusByNameAndByType) {
   EXPECT_EQ(report.rows.front().seconds, (std::vector<uint64_t>{30, 20, 5000, 10}));
 }
 
-TEST_F(UsageTest, FollowsTheConfigurationThroughRestarts) {
+TEST_P(UsageTest, FollowsTheConfigurationThroughRestarts) {
   Configure(10, {4, 4});
   Reopen();
   Configure(20, {4, 4});
@@ -210,7 +194,7 @@ TEST_F(UsageTest, FollowsTheConfigurationThroughRestarts) {
   EXPECT_EQ(Report(0, 50, {}).resources.front().count, 10);
 }
 
-TEST_F(UsageTest, ADrainingNodeIsDownOnceItsLastJobHasEnded) {
+TEST_P(UsageTest, ADrainingNodeIsDownOnceItsLastJobHasEnded) {
   Configure(0, {4, 2});
   Record({Running(1, 0, 1), Running(2, 0, 1), Ended(Running(3, 0, 1), 12)});
   SetNode(10, "n1", kDrain);
@@ -224,7 +208,7 @@ TEST_F(UsageTest, ADrainingNodeIsDownOnceItsLastJobHasEnded) {
   EXPECT_EQ(Cluster(0, 100), "allocated 82 down 50 maintained 0 planned 0+0 idle 468 of 600");
 }
 
-TEST_F(UsageTest, WaitingJobsTakeEachHoursIdleTime) {
+TEST_P(UsageTest, WaitingJobsTakeEachHoursIdleTime) {
   Configure(0, {4});
   Job cancelled = Waiting(1, kHour, 6);
   Record({cancelled, Running(2, 0, 1)});
@@ -233,7 +217,7 @@ TEST_F(UsageTest, WaitingJobsTakeEachHoursIdleTime) {
             "allocated 14400 down 0 maintained 0 planned 10800+10800 idle 32400 of 57600");
 }
 
-TEST_F(UsageTest, MaintenanceIsPlannedEvenIfTheNodeIsDown) {
+TEST_P(UsageTest, MaintenanceIsPlannedEvenIfTheNodeIsDown) {
   Configure(0, {4, 4});
   Reservation work = {.name = "work",
                       .id = 1,
@@ -253,7 +237,7 @@ TEST_F(UsageTest, MaintenanceIsPlannedEvenIfTheNodeIsDown) {
   EXPECT_EQ(Cluster(0, 100), "allocated 0 down 80 maintained 40 planned 0+0 idle 680 of 800");
 }
 
-TEST_F(UsageTest, AReservationIsAllocatedWhetherOrNotItIsUsed) {
+TEST_P(UsageTest, AReservationIsAllocatedWhetherOrNotItIsUsed) {
   Configure(0, {4, 4});
   Reservation course = {.name = "course",
                         .id = 7,
@@ -287,7 +271,7 @@ class UsersTest : public UsageTest {
   }
 };
 
-TEST_F(UsersTest, SumsUpTheTree) {
+TEST_P(UsersTest, SumsUpTheTree) {
   EXPECT_EQ(Rows({.kind = Kind::kAccountTree}),
             "root/=31 .root/cy=16 .arts/=2 ..arts/ann=2 .gone/=8 ..gone/cy=8 "
             ".sci/=5 ..sci/bob=4 ..physics/=1 ...physics/ann=1");
@@ -296,7 +280,7 @@ TEST_F(UsersTest, SumsUpTheTree) {
   EXPECT_EQ(Rows({.kind = Kind::kAccountTree, .users = {"ann"}}), "arts/ann=2 physics/ann=1");
 }
 
-TEST_F(UsersTest, RanksUsers) {
+TEST_P(UsersTest, RanksUsers) {
   EXPECT_EQ(Rows({.kind = Kind::kUsersByAccount, .top_count = 3}),
             "root/cy=16 gone/cy=8 sci/bob=4");
   EXPECT_EQ(Rows({.kind = Kind::kUsers}), "gone, root/cy=24 sci/bob=4 arts, physics/ann=3");
@@ -305,7 +289,7 @@ TEST_F(UsersTest, RanksUsers) {
   EXPECT_EQ(Rows({.kind = Kind::kUsersByWckey, .wckeys = {"x"}}), "x/bob=4 x/ann=1");
 }
 
-TEST_F(UsersTest, PrivateUsageLeavesNoSumToSubtractFrom) {
+TEST_P(UsersTest, PrivateUsageLeavesNoSumToSubtractFrom) {
   only_of_ = "ann";
   EXPECT_EQ(Rows({.kind = Kind::kAccountTree}), "arts/ann=2 physics/ann=1");
   EXPECT_EQ(Rows({.kind = Kind::kWckeys}), "x/=1 .x/ann=1 y/=2 .y/ann=2");
@@ -313,6 +297,27 @@ TEST_F(UsersTest, PrivateUsageLeavesNoSumToSubtractFrom) {
   only_of_ = "bob";
   EXPECT_EQ(Rows({.kind = Kind::kAccountTree}), "sci/=5 .sci/bob=4 .physics/=1 ..physics/ann=1");
 }
+
+TEST_P(UsageTest, ImportedJobsCountOnceAndAPurgeLeavesLaterSumsExact) {
+  const auto used = [&](int64_t from, int64_t to) {
+    const Result<UsageReport> report =
+        history_->Report({.kind = Kind::kUsers, .from = At(from), .to = At(to), .tres = {"cpu"}},
+                         {At(to), Accounts()});
+    return report->rows.empty() ? 0 : report->rows[0].seconds[0];
+  };
+  const int64_t limit = 1000 * kHour;
+  Record({Running(1, 7, 1)});
+  for (int times = 0; times < 2; ++times)
+    ASSERT_TRUE(history_->Import({Share(Ended(Running(2, 17, 2), limit + 5))}).ok());
+  EXPECT_EQ(used(0, 20), 13U + 6U);
+  size_t batches = 0;
+  while (*PurgeBatch(*history_, RecordKind::kUsage, At(limit), nullptr) != 0) ++batches;
+  EXPECT_GT(batches, 0U);
+  EXPECT_EQ(used(0, 20), 0U);
+  EXPECT_EQ(used(0, limit + 10), 10U + 10U);
+}
+
+RUN_ON_BOTH_STORES(UsageTest);
 
 }  // namespace
 }  // namespace drover

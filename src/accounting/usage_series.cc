@@ -1,7 +1,6 @@
 #include "accounting/usage_series.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/text.h"
 #include "model/tres.h"
@@ -9,24 +8,36 @@
 namespace drover {
 namespace {
 
-// Each is a multiple of the next.
-constexpr std::array<int64_t, 4> kWidths = {kSecondsInHour * 24 * 32, kSecondsInHour * 24,
-                                            kSecondsInHour, 1};
+constexpr const char* kReadChangesSql =
+    "SELECT start_s, tres, delta, moment FROM drover_usage "
+    "WHERE width_s = ? AND series = ? AND start_s >= ? AND start_s < ?";
 
-constexpr const char* kFindSeriesSql =
-    "SELECT id FROM series WHERE kind = ? AND user_name = ? AND name = ?";
-
-SqlValues KeyOf(const Series& series) {
-  return {static_cast<int64_t>(series.kind), series.user, series.name};
+SqlValues KeyOf(ClusterTables tables, const Series& series) {
+  return {tables.cluster, static_cast<int64_t>(series.kind), KeyColumn(series.user),
+          KeyColumn(series.name)};
 }
 
-Result<int64_t> FindSeries(Statement& find, const Series& series) {
-  int64_t id = 0;
-  RETURN_IF_ERROR(find.Run(KeyOf(series), [&](const SqlRow& row) {
-    id = row.Integer(0);
-    return false;
-  }));
-  return id;
+Result<int64_t> FindSeries(ClusterTables tables, const Series& series) {
+  return tables.database.ReadInteger(
+      "SELECT id FROM drover_series WHERE cluster = ? AND kind = ? AND user_name = ? AND name = ?",
+      KeyOf(tables, series));
+}
+
+Result<int64_t> FindOrAddSeries(ClusterTables tables, const Series& series) {
+  ASSIGN_OR_RETURN(const int64_t id, FindSeries(tables, series));
+  if (id != 0) return id;
+  RETURN_IF_ERROR(tables.database.Run(
+      "INSERT INTO drover_series (cluster, kind, user_name, name) VALUES (?, ?, ?, ?)",
+      KeyOf(tables, series)));
+  return tables.database.last_key();
+}
+
+const char* AddingClause(Database::Dialect dialect) {
+  return dialect == Database::Dialect::kSqlite
+             ? "ON CONFLICT DO UPDATE SET delta = delta + excluded.delta, "
+               "moment = moment + excluded.moment"
+             : "ON DUPLICATE KEY UPDATE delta = delta + VALUES(delta), "
+               "moment = moment + VALUES(moment)";
 }
 
 // As sacct rounds it, so that the two agree.
@@ -59,18 +70,6 @@ uint64_t AmountOf(const Amounts& amounts, std::string_view tres) {
 
 Series SeriesOfReservation(uint32_t id) {
   return {.kind = Series::Kind::kReservation, .name = std::to_string(id)};
-}
-
-Result<UsageWriter> UsageWriter::Prepare(Database& database) {
-  UsageWriter writer;
-  ASSIGN_OR_RETURN(writer.find_series_, database.Prepare(kFindSeriesSql));
-  ASSIGN_OR_RETURN(writer.add_series_,
-                   database.Prepare("INSERT INTO series (kind, user_name, name) VALUES (?, ?, ?)"));
-  ASSIGN_OR_RETURN(
-      writer.add_change_,
-      database.Prepare("INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE "
-                       "SET change = change + excluded.change, moment = moment + excluded.moment"));
-  return writer;
 }
 
 void UsageWriter::Replace(const Job* before, const Job& after) {
@@ -123,21 +122,17 @@ void UsageWriter::Add(const Series& series, const Amounts& amounts, int64_t from
   }
 }
 
-Result<int64_t> UsageWriter::IdOf(const Series& series) {
-  ASSIGN_OR_RETURN(const int64_t id, FindSeries(find_series_, series));
-  if (id != 0) return id;
-  RETURN_IF_ERROR(add_series_.Run(KeyOf(series)));
-  return FindSeries(find_series_, series);
-}
-
-Status UsageWriter::Write() {
+Status UsageWriter::Write(ClusterTables tables) const {
+  RowWriter writer(tables.database,
+                   "INSERT INTO drover_usage (width_s, series, start_s, tres, delta, moment)",
+                   AddingClause(tables.database.dialect()));
   for (const auto& [series, by_second] : changes_) {
     // By width, start and resource: the change and its moment.
     std::map<std::tuple<int64_t, int64_t, std::string_view>, std::pair<uint64_t, uint64_t>> rows;
     for (const auto& [second, amounts] : by_second) {
       for (const auto& [tres, change] : amounts) {
         if (change == 0) continue;
-        for (const int64_t width : kWidths) {
+        for (const int64_t width : kUsageWidths) {
           auto& [sum, moment] = rows[{width, second - second % width, tres}];
           sum += change;
           moment += change * static_cast<uint64_t>(second % width);
@@ -145,38 +140,30 @@ Status UsageWriter::Write() {
       }
     }
     if (rows.empty()) continue;
-    ASSIGN_OR_RETURN(const int64_t id, IdOf(series));
+    ASSIGN_OR_RETURN(const int64_t id, FindOrAddSeries(tables, series));
     for (const auto& [key, sums] : rows) {
       const auto& [width, start, tres] = key;
-      RETURN_IF_ERROR(add_change_.Run({width, id, start, tres, static_cast<int64_t>(sums.first),
-                                       static_cast<int64_t>(sums.second)}));
+      RETURN_IF_ERROR(
+          writer.Add({width, id, start, KeyColumn(tres), static_cast<int64_t>(sums.first),
+                      static_cast<int64_t>(sums.second)}));
     }
   }
-  return {};
-}
-
-Result<UsageReader> UsageReader::Prepare(Database& database) {
-  UsageReader reader;
-  ASSIGN_OR_RETURN(reader.list_series_,
-                   database.Prepare("SELECT user_name, name, id FROM series WHERE kind = ?"));
-  ASSIGN_OR_RETURN(reader.find_series_, database.Prepare(kFindSeriesSql));
-  ASSIGN_OR_RETURN(reader.read_changes_,
-                   database.Prepare("SELECT start_s, tres, change, moment FROM usage WHERE "
-                                    "width_s = ? AND series = ? AND start_s >= ? AND start_s < ?"));
-  return reader;
+  return writer.Flush();
 }
 
 Result<std::vector<std::pair<Series, int64_t>>> UsageReader::List(Series::Kind kind) {
   std::vector<std::pair<Series, int64_t>> all;
-  RETURN_IF_ERROR(list_series_.Run({static_cast<int64_t>(kind)}, [&](const SqlRow& row) {
-    all.emplace_back(Series{kind, std::string(row.Bytes(0)), std::string(row.Bytes(1))},
-                     row.Integer(2));
-    return true;
-  }));
+  RETURN_IF_ERROR(tables_.database.Run(
+      "SELECT user_name, name, id FROM drover_series WHERE cluster = ? AND kind = ?",
+      {tables_.cluster, static_cast<int64_t>(kind)}, [&](const SqlRow& row) {
+        all.emplace_back(Series{kind, std::string(row.Bytes(0)), std::string(row.Bytes(1))},
+                         row.Integer(2));
+        return true;
+      }));
   return all;
 }
 
-Result<int64_t> UsageReader::Find(const Series& series) { return FindSeries(find_series_, series); }
+Result<int64_t> UsageReader::Find(const Series& series) { return FindSeries(tables_, series); }
 
 Result<UsageReader::Reading> UsageReader::ReadAt(int64_t series, int64_t second) {
   Reading reading;
@@ -189,9 +176,10 @@ Result<UsageReader::Reading> UsageReader::ReadAt(int64_t series, int64_t second)
     return true;
   };
   int64_t reached = 0;
-  for (const int64_t width : kWidths) {
+  for (const int64_t width : kUsageWidths) {
     const int64_t until = second - second % width;
-    if (until > reached) RETURN_IF_ERROR(read_changes_.Run({width, series, reached, until}, add));
+    if (until > reached)
+      RETURN_IF_ERROR(tables_.database.Run(kReadChangesSql, {width, series, reached, until}, add));
     reached = until;
   }
   return reading;
@@ -215,8 +203,8 @@ Result<std::vector<uint64_t>> UsageReader::SumBetween(int64_t series, std::strin
   }
   if (last < 3) return sums;
   std::vector<std::pair<uint64_t, uint64_t>> changes(last);
-  RETURN_IF_ERROR(
-      read_changes_.Run({kSecondsInHour, series, cuts[1], cuts[last - 1]}, [&](const SqlRow& row) {
+  RETURN_IF_ERROR(tables_.database.Run(
+      kReadChangesSql, {kSecondsInHour, series, cuts[1], cuts[last - 1]}, [&](const SqlRow& row) {
         const auto hour = static_cast<size_t>((row.Integer(0) - cuts[1]) / kSecondsInHour);
         if (row.Bytes(1) == tres) changes[hour + 1] = {row.Integer(2), row.Integer(3)};
         return true;

@@ -2,6 +2,7 @@
 // short reads, however many jobs there were. docs/history-format.md describes the tables.
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstdint>
 #include <map>
@@ -10,12 +11,15 @@
 #include <utility>
 #include <vector>
 
-#include "accounting/sqlite.h"
+#include "accounting/schema.h"
 #include "model/job.h"
 
 namespace drover {
 
 inline constexpr int64_t kSecondsInHour = 3600;
+// Of the rows that sum changes. Each is a multiple of the next.
+inline constexpr std::array<int64_t, 4> kUsageWidths = {kSecondsInHour * 24 * 32,
+                                                        kSecondsInHour * 24, kSecondsInHour, 1};
 
 // By the name of the resource. Sums wrap around, so negative changes need no type of their own.
 using Amounts = std::map<std::string, uint64_t, std::less<>>;
@@ -39,13 +43,9 @@ Series SeriesOfReservation(uint32_t id);
 // Gathers changes, of which many cancel out, and writes what is left.
 class UsageWriter {
  public:
-  static Result<UsageWriter> Prepare(Database& database);
-
   // `before` is the image that `after` replaces, or null.
   void Replace(const Job* before, const Job& after);
-  // Requires an open transaction.
-  Status Write();
-  void Clear() { changes_.clear(); }
+  Status Write(ClusterTables tables) const;
 
  private:
   // Adds `sign` times what the job holds, from `from` until `to` or for good.
@@ -53,18 +53,14 @@ class UsageWriter {
   void AddJob(const Job& job, int sign);
   void Add(const Series& series, const Amounts& amounts, int64_t from, std::optional<int64_t> to,
            int sign);
-  Result<int64_t> IdOf(const Series& series);
 
   std::map<Series, std::map<int64_t, Amounts>> changes_;  // By second.
-  Statement find_series_;
-  Statement add_series_;
-  Statement add_change_;
 };
 
-// Times are seconds since 1970. Requires an open transaction, to see one state of the tables.
+// Times are seconds since 1970.
 class UsageReader {
  public:
-  static Result<UsageReader> Prepare(Database& database);
+  explicit UsageReader(ClusterTables tables) : tables_(tables) {}
 
   Result<std::vector<std::pair<Series, int64_t>>> List(Series::Kind kind);
   // 0, which has no usage, if there is no such series.
@@ -83,9 +79,7 @@ class UsageReader {
 
   Result<Reading> ReadAt(int64_t series, int64_t second);
 
-  Statement list_series_;
-  Statement find_series_;
-  Statement read_changes_;
+  ClusterTables tables_;
 };
 
 }  // namespace drover

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "config/accounting_settings.h"
 #include "config/auth_settings.h"
 #include "config/cluster_values.h"
 #include "config/hook_settings.h"
@@ -22,7 +23,7 @@ namespace {
 using S = Setting<ClusterDraft>;
 using Text = std::string_view;
 
-constexpr Text kOwnHistory = "the controller keeps the job history itself";
+constexpr Text kOnlySlurmdbd = "only slurmdbd talks to a database server";
 constexpr Text kOwnProtocol = "Drover has a protocol of its own";
 constexpr Text kNoSchedulerLog = "the scheduler keeps no trace; `drover why` explains its choices";
 constexpr Text kOnEvents = "jobs are scheduled on each event";
@@ -67,21 +68,21 @@ Status SetTimeFormat(ClusterDraft& draft, Text value, Remarks& /*remarks*/) {
 
 constexpr S kSettings[] = {
     S::NotYet("AccountingStorageBackupHost"),
-    S::Honoured("AccountingStorageEnforce", SetEnforcement,
-                "nojobs and nosteps are not yet in effect")
-        .Default("none"),
-    S::NotYet("AccountingStorageHost", kOwnHistory).Default("localhost"),
+    S::Honoured("AccountingStorageEnforce", SetEnforcement).Default("none"),
+    S::Honoured("AccountingStorageHost", SetStorageHost).Default("localhost"),
     S::NotYet("AccountingStorageExternalHost"),
     S::NotYet("AccountingStorageParameters"),
-    S::NotYet("AccountingStoragePass").Hidden(),
-    S::NotYet("AccountingStoragePort").Number("6819"),
+    S::Honoured("AccountingStoragePass", SetStoragePass,
+                "The socket of the munged to use with slurmdbd")
+        .Hidden(),
+    S::Honoured("AccountingStoragePort", SetStoragePort).Number("6819"),
     S::Honoured("AccountingStorageTRES", SetTrackedResources,
                 "Types other than gres/ and license/ are not yet in effect")
         .Default("cpu"),
-    S::NotYet("AccountingStorageType", kOwnHistory)
-        .Default("accounting_storage/slurmdbd")
-        .MetBy("accounting_storage/none,accounting_storage/filetxt"),
-    S::Harmless("AccountingStorageUser", kOwnHistory).Default("N/A"),
+    S::Honoured("AccountingStorageType", SetStorageType,
+                "Unless it names slurmdbd, the controller keeps accounts and history itself")
+        .Default("accounting_storage/slurmdbd"),
+    S::Harmless("AccountingStorageUser", kOnlySlurmdbd).Default("N/A"),
     S::NotYet("AccountingStoreFlags").MetBy("job_comment"),
     S::NotYet("AcctGatherEnergyType"),
     S::NotYet("AcctGatherFilesystemType"),
@@ -220,7 +221,8 @@ constexpr S kSettings[] = {
         .Number("1001"),
     S::Honoured("MaxBatchRequeue", SetMaxBatchRequeue, "counts failures of nodes and prologs")
         .Number("5"),
-    S::Harmless("MaxDBDMsgs", kOwnHistory).Number("10000"),
+    S::Harmless("MaxDBDMsgs", "what slurmdbd has yet to get waits on disk, and none is dropped")
+        .Number("10000"),
     S::Honoured("MaxJobCount", [](ClusterDraft& d, Text v,
                                   Remarks&) { return SetNumber(d.config.max_job_count, v, 1); })
         .Number("10000"),
@@ -491,14 +493,14 @@ constexpr S kSettings[] = {
         .Hidden(),
     S::NotYet("SlurmctldPlugstack").Hidden(),
     S::NotYet("SlurmdPlugstack").Hidden(),
-    S::Harmless("AccountingStorageLoc", kOwnHistory).Hidden(),
-    S::Harmless("AccountingStoreJobComment", kOwnHistory).Hidden(),
-    S::Harmless("DefaultStorageHost", kOwnHistory).Hidden(),
-    S::Harmless("DefaultStorageLoc", kOwnHistory).Hidden(),
-    S::Harmless("DefaultStoragePass", kOwnHistory).Hidden(),
-    S::Harmless("DefaultStoragePort", kOwnHistory).Hidden(),
-    S::Harmless("DefaultStorageType", kOwnHistory).Hidden(),
-    S::Harmless("DefaultStorageUser", kOwnHistory).Hidden(),
+    S::Harmless("AccountingStorageLoc", kOnlySlurmdbd).Hidden(),
+    S::Harmless("AccountingStoreJobComment", "comments are always kept").Hidden(),
+    S::Harmless("DefaultStorageHost", kOnlySlurmdbd).Hidden(),
+    S::Harmless("DefaultStorageLoc", kOnlySlurmdbd).Hidden(),
+    S::Harmless("DefaultStoragePass", kOnlySlurmdbd).Hidden(),
+    S::Harmless("DefaultStoragePort", kOnlySlurmdbd).Hidden(),
+    S::Harmless("DefaultStorageType", kOnlySlurmdbd).Hidden(),
+    S::Harmless("DefaultStorageUser", kOnlySlurmdbd).Hidden(),
     S::Harmless("JobCredentialPrivateKey", kOwnProtocol).Hidden(),
     S::Harmless("JobCredentialPublicCertificate", kOwnProtocol).Hidden(),
     S::Harmless("KeepAliveTime", kOwnProtocol).Hidden(),

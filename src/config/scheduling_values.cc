@@ -142,7 +142,7 @@ Result<PreemptMode> ParsePreemptMode(Text value) {
   return mode.value_or(PreemptMode::kOff);
 }
 
-Status SetEnforcement(ClusterDraft& draft, Text value, Remarks& remarks) {
+Status SetEnforcement(ClusterDraft& draft, Text value, Remarks& /*remarks*/) {
   constexpr Text kWords = "associations,limits,qos,safe,wckeys,all,nojobs,nosteps,none";
   Enforcement& enforce = draft.scheduling.enforce;
   for (std::string word : SplitList(ToLower(value))) {
@@ -156,11 +156,14 @@ Status SetEnforcement(ClusterDraft& draft, Text value, Remarks& remarks) {
     enforce.qos |= ListHas("qos,all", word);
     enforce.safe |= ListHas("safe,all", word);
     enforce.wckeys |= ListHas("wckeys,all", word);
-    if (ListHas("nojobs,nosteps", word)) NoteNotYet("AccountingStorageEnforce", word, remarks);
+    if (word == "nojobs") draft.config.accounting.stores_jobs = false;
+    if (ListHas("nojobs,nosteps", word)) draft.config.accounting.stores_steps = false;
   }
   std::vector<std::string> shown;
   for (const auto& [name, set] : {std::pair{"associations", enforce.associations},
                                   {"limits", enforce.limits},
+                                  {"nojobs", !draft.config.accounting.stores_jobs},
+                                  {"nosteps", !draft.config.accounting.stores_steps},
                                   {"qos", enforce.qos},
                                   {"safe", enforce.safe},
                                   {"wckeys", enforce.wckeys}}) {

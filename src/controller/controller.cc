@@ -26,22 +26,20 @@ constexpr Duration kShutdownMargin = std::chrono::seconds(5);
 class RunningController final : public Controller, Turns, Administration {
  public:
   RunningController(ClusterConfig config, Surroundings surroundings, State state,
-                    std::unique_ptr<Journal> journal, std::unique_ptr<History> reader,
-                    std::unique_ptr<DirectoryStore> directory_store, const Directory& directory)
+                    std::unique_ptr<Books> books, std::unique_ptr<Journal> journal)
       : surroundings_(std::move(surroundings)),
         loop_(surroundings_.loop),
+        books_(std::move(books)),
         journal_(std::move(journal)),
-        directory_store_(std::move(directory_store)),
         cluster_(std::move(config), std::move(state), loop_.Now()),
         tally_(cluster_),
         agents_(loop_, *this, cluster_, *journal_),
         node_programs_(*this, cluster_, surroundings_.node_hooks),
-        sessions_(surroundings_, *this, *this, cluster_, *journal_, std::move(reader),
-                  *directory_store_, tally_) {
+        sessions_(surroundings_, *this, *this, cluster_, *journal_, *books_, tally_) {
     if (surroundings_.host != nullptr)
       hooks_.emplace(*surroundings_.host, static_cast<Turns&>(*this), cluster_);
     Join();
-    FollowDirectory(cluster_, directory);
+    books_->Start({*this, cluster_, journal_->history()});
     if (!cluster_.state().changed_partitions.empty())
       LogInfo("partitions changed by scontrol stay so until `scontrol reconfigure`");
     FailJobsOnUnknownNodes(cluster_);
@@ -163,6 +161,7 @@ class RunningController final : public Controller, Turns, Administration {
           "ClusterName, StateSaveLocation, SlurmUser and "
           "DroverSocketDir change only with a restart of the daemons");
     }
+    RETURN_IF_ERROR(books_->Reconfigure(fresh));
     if (surroundings_.adopt_config) RETURN_IF_ERROR(surroundings_.adopt_config(fresh));
     Join();
     ChangeConfig(cluster_, std::move(fresh));
@@ -198,14 +197,14 @@ class RunningController final : public Controller, Turns, Administration {
 
   void Stop(const Status& why) {
     stopped_ = true;
-    if (why.ok()) journal_->history().CatchUp([](const Status&, History&) {});
+    if (why.ok()) journal_->history().CatchUp([](const Status&) {});
     surroundings_.stop(why);
   }
 
   Surroundings surroundings_;
   Loop& loop_;
+  std::unique_ptr<Books> books_;
   std::unique_ptr<Journal> journal_;
-  std::unique_ptr<DirectoryStore> directory_store_;
   Cluster cluster_;
   Tally tally_;
   AgentLinks agents_;
@@ -229,16 +228,13 @@ class RunningController final : public Controller, Turns, Administration {
 Result<std::unique_ptr<Controller>> Controller::Start(ClusterConfig config,
                                                       Surroundings surroundings) {
   State state;
+  ASSIGN_OR_RETURN(std::unique_ptr<Books> books, Books::Open(config, surroundings));
   ASSIGN_OR_RETURN(std::unique_ptr<Journal> journal,
-                   Journal::Open(config.controller_files.folder, surroundings, state));
-  ASSIGN_OR_RETURN(std::unique_ptr<History> reader, History::Open(surroundings.history_path));
-  ASSIGN_OR_RETURN(std::unique_ptr<DirectoryStore> store,
-                   DirectoryStore::Open(surroundings.directory_path));
-  ASSIGN_OR_RETURN(const Shared<Directory> directory,
-                   store->Register(config.node_settings.cluster_name, *state.directory));
-  return std::unique_ptr<Controller>(std::make_unique<RunningController>(
-      std::move(config), std::move(surroundings), std::move(state), std::move(journal),
-      std::move(reader), std::move(store), *directory));
+                   Journal::Open(config.controller_files.folder, surroundings, *books, state));
+  RETURN_IF_ERROR(books->Prepare(config, *state.directory));
+  return std::unique_ptr<Controller>(
+      std::make_unique<RunningController>(std::move(config), std::move(surroundings),
+                                          std::move(state), std::move(books), std::move(journal)));
 }
 
 }  // namespace drover

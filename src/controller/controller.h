@@ -42,6 +42,10 @@ class Controller {
     HookRunner* node_hooks = nullptr;
     // `loop` itself, if it is real. Without it, none of the site's programs may be configured.
     IoLoop* host = nullptr;
+    // For slurmdbd. Without the first, the controller keeps accounts and history itself.
+    std::function<Result<std::unique_ptr<Channel>>(const Endpoint& server)> dial_server;
+    std::function<uint16_t()> port;  // On which it listens.
+    std::string outbox_path;
   };
 
   static Result<std::unique_ptr<Controller>> Start(ClusterConfig config, Surroundings surroundings);

@@ -95,6 +95,7 @@ Status CheckStateFolder(Disk& disk, const std::string& folder,
 // What is opened before privileges are dropped.
 struct Access {
   std::unique_ptr<Authenticator> authenticator;
+  std::unique_ptr<Authenticator> server_authenticator;  // If slurmdbd has a munged of its own.
   TcpPort port;
   std::unique_ptr<CommandSocket> commands;
 };
@@ -108,6 +109,10 @@ Result<Access> OpenAccess(IoLoop& loop, const ClusterConfig& config, const Daemo
   if (config.auth.type == AuthConfig::Type::kKey)
     RETURN_IF_ERROR(MakeKeyFile(config.auth.key_file));
   ASSIGN_OR_RETURN(opened.authenticator, Authenticator::Open(loop, config.auth));
+  if (AuthConfig auth = config.auth; !config.accounting.munge_socket.empty()) {
+    auth.munge_socket = config.accounting.munge_socket;
+    ASSIGN_OR_RETURN(opened.server_authenticator, Authenticator::Open(loop, auth));
+  }
   ASSIGN_OR_RETURN(opened.port, ListenAsController(config, options));
   std::string socket_path = ServiceSocketPath(config.node_settings.cluster_name);
   if (!service) {
@@ -129,8 +134,9 @@ Status Serve(IoLoop& loop, const ClusterConfig& config, const DaemonOptions& opt
   const std::unique_ptr<Disk> disk = OpenRealDisk();
   const std::string history_path = JoinPath(config.controller_files.folder, "history.db");
   const std::string directory_path = JoinPath(config.controller_files.folder, "directory.db");
-  RETURN_IF_ERROR(
-      CheckStateFolder(*disk, config.controller_files.folder, {history_path, directory_path}));
+  const std::string outbox_path = JoinPath(config.controller_files.folder, "outbox.db");
+  RETURN_IF_ERROR(CheckStateFolder(*disk, config.controller_files.folder,
+                                   {history_path, directory_path, outbox_path}));
   Status outcome;
   // The workers are destroyed first, and their last tasks may still use the controller.
   std::unique_ptr<Controller> controller;
@@ -180,6 +186,14 @@ Status Serve(IoLoop& loop, const ClusterConfig& config, const DaemonOptions& opt
     FollowLogSettings(fresh.controller_files);
     return {};
   };
+  surroundings.outbox_path = outbox_path;
+  surroundings.port = [&] { return opened.port.number; };
+  if (options.local_folder.empty()) {
+    surroundings.dial_server = [&](const Endpoint& server) {
+      return (opened.server_authenticator ? opened.server_authenticator : opened.authenticator)
+          ->Dial(server);
+    };
+  }
   ASSIGN_OR_RETURN(controller, Controller::Start(config, std::move(surroundings)));
 
   const std::unique_ptr<CommandSocket> commands = std::move(opened.commands);

@@ -14,9 +14,12 @@ namespace {
 // Long enough that a short job's start and end share a transaction. A query does not wait for it.
 constexpr Duration kGatherFor = std::chrono::milliseconds(200);
 
-template <class T>
-void MoveOnto(std::vector<T>& from, std::vector<T>& to) {
-  to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
+HistoryChanges::Outage OutageOf(const NodeCondition& condition) {
+  if (!condition.down && !condition.drain) return {};
+  uint32_t state = condition.down ? ClusterEvent::kDown : ClusterEvent::kIdle;
+  if (condition.drain) state |= condition.fail ? ClusterEvent::kFail : ClusterEvent::kDrain;
+  if (condition.cause == NodeCondition::Cause::kSilence) state |= ClusterEvent::kSilent;
+  return {state, condition.reason, condition.reason_uid};
 }
 
 // A node that is powered down is out of service by plan, as a FUTURE one is.
@@ -48,9 +51,9 @@ HistoryChanges::NodeChanges CensusOf(const Cluster& cluster) {
   census.nodes.reserve(cluster.config().nodes.size() + 1);
   for (const NodeConfig& node : cluster.config().nodes) {
     const bool future = node.initial_state == NodeConfig::InitialState::kFuture;
-    census.nodes.push_back({node.name,
-                            future ? NodeService::kFuture : ServiceOf(cluster.RecordOf(node.name)),
-                            std::move(sizes[node.name])});
+    const NodeRecord record = cluster.RecordOf(node.name);
+    census.nodes.push_back({node.name, future ? NodeService::kFuture : ServiceOf(record),
+                            std::move(sizes[node.name]), OutageOf(record.condition)});
   }
   census.nodes.push_back({.size = Tres{.licenses = cluster.config().scheduling->licenses}});
   return census;
@@ -61,7 +64,9 @@ HistoryChanges::NodeChanges CensusOf(const Cluster& cluster) {
 void AddChanges(const Batch& batch, const Changes& changes, HistoryChanges& to) {
   for (const Entry& entry : batch.entries) {
     if (const auto* changed = std::get_if<NodeChanged>(&entry.event)) {
-      to.nodes.push_back({entry.time, {{changed->node.name, ServiceOf(changed->node)}}});
+      const NodeRecord& node = changed->node;
+      to.nodes.push_back(
+          {entry.time, {{node.name, ServiceOf(node), {}, OutageOf(node.condition)}}});
     } else if (const auto* reserved = std::get_if<ReservationChanged>(&entry.event)) {
       to.reservations.push_back({entry.time, *reserved});
     }
@@ -73,12 +78,22 @@ void AddChanges(const Batch& batch, const Changes& changes, HistoryChanges& to) 
     to.steps.push_back({change.job, change.attempt, change.step});
 }
 
-HistoryFeed::HistoryFeed(Loop& loop, Worker& worker, std::unique_ptr<History> history,
-                         uint64_t log_index)
-    : loop_(loop),
-      worker_(worker),
-      gathered_{.log_index = log_index},
-      history_(std::move(history)) {}
+void AddState(const State& state, HistoryChanges& to) {
+  std::vector<JobId>& present = to.roll_call.emplace().items;
+  state.jobs.ForEach([&](const Shared<JobRecord>& record) {
+    const Job& job = record->job;
+    present.push_back(job.id);
+    if (!job.requeue_when_stopped) to.jobs.push_back(JobOf(record));
+    for (const Shared<Step>& step : job.steps) {
+      if (!IsHidden(step->id)) to.steps.push_back({job.id, job.attempt, step});
+    }
+  });
+  for (const auto& [name, reservation] : state.reservations)
+    to.reservations.push_back({reservation.start, {reservation}});
+}
+
+HistoryFeed::HistoryFeed(Loop& loop, Worker& worker, HistorySink& sink, uint64_t log_index)
+    : loop_(loop), worker_(worker), gathered_{.log_index = log_index}, sink_(sink) {}
 
 void HistoryFeed::Append(uint64_t log_index, const Effects& effects) {
   gathered_.log_index = log_index;
@@ -91,26 +106,27 @@ void HistoryFeed::TakeCensus(const Cluster& cluster) {
   Schedule();
 }
 
-void HistoryFeed::Schedule() {
-  if (timer_ != Loop::TimerId::kNone || gathered_.size() == 0) return;
-  timer_ = loop_.After(kGatherFor, [this] { CatchUp([](const Status&, History&) {}); });
+void HistoryFeed::Restate(const Cluster& cluster) {
+  AddState(cluster.state(), gathered_);
+  TakeCensus(cluster);
 }
 
-void HistoryFeed::CatchUp(std::function<void(const Status&, History&)> then) {
+void HistoryFeed::Schedule() {
+  if (timer_ != Loop::TimerId::kNone || gathered_.size() == 0) return;
+  timer_ = loop_.After(kGatherFor, [this] { CatchUp([](const Status&) {}); });
+}
+
+void HistoryFeed::CatchUp(std::function<void(const Status&)> then) {
   loop_.Cancel(std::exchange(timer_, Loop::TimerId::kNone));
   handed_over_ += gathered_.size();
   worker_.Run([this, changes = std::exchange(gathered_, {.log_index = gathered_.log_index}),
-               then = std::move(then)]() mutable { then(Record(std::move(changes)), *history_); });
+               then = std::move(then)]() mutable { then(Record(std::move(changes))); });
 }
 
 Status HistoryFeed::Record(HistoryChanges changes) {
-  backlog_.log_index = changes.log_index;
-  MoveOnto(changes.jobs, backlog_.jobs);
-  MoveOnto(changes.steps, backlog_.steps);
-  MoveOnto(changes.nodes, backlog_.nodes);
-  MoveOnto(changes.reservations, backlog_.reservations);
+  drover::Append(std::move(changes), backlog_);
   if (backlog_.log_index == recorded_index_ && backlog_.size() == 0) return {};
-  Status status = history_->Record(backlog_);
+  Status status = sink_.Record(backlog_);
   if (status.ok()) {
     if (failing_) LogInfo("the history has caught up");
     recorded_index_ = backlog_.log_index;

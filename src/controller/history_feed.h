@@ -5,9 +5,8 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
-#include <memory>
 
-#include "accounting/history.h"
+#include "accounting/history_changes.h"
 #include "core/cluster.h"
 #include "wire/loop.h"
 
@@ -16,20 +15,25 @@ namespace drover {
 // Adds to `to` what the history keeps of a batch, and of the changes that it made.
 void AddChanges(const Batch& batch, const Changes& changes, HistoryChanges& to);
 
+// Likewise what it keeps of a state, with a roll call.
+void AddState(const State& state, HistoryChanges& to);
+
 // Belongs to the loop's thread, and must outlive the worker.
 class HistoryFeed {
  public:
-  HistoryFeed(Loop& loop, Worker& worker, std::unique_ptr<History> history, uint64_t log_index);
+  HistoryFeed(Loop& loop, Worker& worker, HistorySink& sink, uint64_t log_index);
   ~HistoryFeed() { loop_.Cancel(timer_); }
 
   // For each batch, once it is durable.
   void Append(uint64_t log_index, const Effects& effects);
   // Whenever a configuration has come into force, since the log does not have it.
   void TakeCensus(const Cluster& cluster);
+  // All that the state has, for a history that has lost track. The state must be as the log has it.
+  void Restate(const Cluster& cluster);
   // How many changes are not yet in the database.
   uint64_t backlog() const { return gathered_.size() + handed_over_; }
   // Calls `then` on the history's thread, after trying to record all that was appended so far.
-  void CatchUp(std::function<void(const Status& recorded, History& history)> then);
+  void CatchUp(std::function<void(const Status& recorded)> then);
 
  private:
   void Schedule();
@@ -42,7 +46,7 @@ class HistoryFeed {
   std::atomic<uint64_t> handed_over_ = 0;
 
   // These belong to the worker.
-  std::unique_ptr<History> history_;
+  HistorySink& sink_;
   HistoryChanges backlog_;
   uint64_t recorded_index_ = 0;
   bool failing_ = false;

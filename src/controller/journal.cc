@@ -15,7 +15,7 @@ constexpr Duration kPauseAfterFailedSnapshot = std::chrono::seconds(30);
 // Rebuilds the state from the log, and gives the history what it missed.
 class Recovery {
  public:
-  Recovery(State& state, History& history, uint64_t history_position)
+  Recovery(State& state, HistorySink& history, uint64_t history_position)
       : state_(state), history_(history), position_(history_position) {}
 
   Status ReplayBatch(uint64_t index, std::string_view bytes) {
@@ -37,6 +37,8 @@ class Recovery {
 
   Status Finish(uint64_t last_index) {
     CoverGap(last_index);
+    // The log has lost some jobs, which so will never end.
+    if (position_ > last_index) AddState(state_, missed_);
     position_ = last_index;
     return RecordMissed();
   }
@@ -46,10 +48,7 @@ class Recovery {
   void CoverGap(uint64_t reached) {
     if (position_ >= reached) return;
     LogWarning("the history is older than the log reaches; it lacks jobs that have left the queue");
-    state_.jobs.ForEach(
-        [&](const Shared<JobRecord>& record) { missed_.jobs.push_back(JobOf(record)); });
-    for (const auto& [name, reservation] : state_.reservations)
-      missed_.reservations.push_back({reservation.start, {reservation}});
+    AddState(state_, missed_);
     position_ = reached;
   }
 
@@ -59,7 +58,7 @@ class Recovery {
   }
 
   State& state_;
-  History& history_;
+  HistorySink& history_;
   uint64_t position_;
   HistoryChanges missed_;
 };
@@ -100,10 +99,9 @@ Result<std::set<std::string>> Write(const State& state, SnapshotWriter& writer) 
 
 Result<std::unique_ptr<Journal>> Journal::Open(const std::string& folder,
                                                const Controller::Surroundings& surroundings,
-                                               State& state) {
-  ASSIGN_OR_RETURN(std::unique_ptr<History> history, History::Open(surroundings.history_path));
-  ASSIGN_OR_RETURN(const uint64_t position, history->Position());
-  Recovery recovery(state, *history, position);
+                                               HistorySink& history, State& state) {
+  ASSIGN_OR_RETURN(const uint64_t position, history.Position());
+  Recovery recovery(state, history, position);
   const Store::Replay replay{
       .snapshot_record = [&](std::string_view record) { return ReadSnapshotRecord(record, state); },
       .batch = [&](uint64_t index,
@@ -111,16 +109,16 @@ Result<std::unique_ptr<Journal>> Journal::Open(const std::string& folder,
   ASSIGN_OR_RETURN(std::unique_ptr<Store> store, Store::Open(surroundings.disk, folder, replay));
   RETURN_IF_ERROR(CheckForLoss(surroundings.disk, folder, store->last_index(), position));
   RETURN_IF_ERROR(recovery.Finish(store->last_index()));
-  return std::make_unique<Journal>(surroundings, std::move(store), std::move(history));
+  return std::make_unique<Journal>(surroundings, std::move(store), history);
 }
 
 Journal::Journal(const Controller::Surroundings& surroundings, std::unique_ptr<Store> store,
-                 std::unique_ptr<History> history)
+                 HistorySink& history)
     : loop_(surroundings.loop),
       snapshot_worker_(surroundings.snapshot_worker),
       store_(std::move(store)),
-      history_(surroundings.loop, surroundings.history_worker, std::move(history),
-               store_->last_index()) {}
+      sink_(history),
+      history_(surroundings.loop, surroundings.history_worker, history, store_->last_index()) {}
 
 Status Journal::Commit(const Effects& effects, Cluster& cluster) {
   if (effects.batch.entries.empty()) return {};
@@ -148,8 +146,8 @@ void Journal::BeginSnapshot(Cluster& cluster) {
     loop_.Post([this, live = std::move(live)] { EndSnapshot(live); });
   };
   // A restart replays nothing before the snapshot, so the history must have all that on disk first.
-  history_.CatchUp([this, work, write](const Status& recorded, History& history) {
-    work->history_safe = recorded.ok() ? history.Sync() : recorded;
+  history_.CatchUp([this, work, write](const Status& recorded) {
+    work->history_safe = recorded.ok() ? sink_.Sync() : recorded;
     loop_.Post([this, write] { snapshot_worker_.Run(write); });
   });
 }

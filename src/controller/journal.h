@@ -16,9 +16,9 @@ class Journal {
   // Fills `state`, and brings the history up to it.
   static Result<std::unique_ptr<Journal>> Open(const std::string& folder,
                                                const Controller::Surroundings& surroundings,
-                                               State& state);
+                                               HistorySink& history, State& state);
   Journal(const Controller::Surroundings& surroundings, std::unique_ptr<Store> store,
-          std::unique_ptr<History> history);
+          HistorySink& history);
 
   // Returns once the effects may be released. `cluster` must be as they left it.
   Status Commit(const Effects& effects, Cluster& cluster);
@@ -36,6 +36,7 @@ class Journal {
   Loop& loop_;
   Worker& snapshot_worker_;
   std::unique_ptr<Store> store_;
+  HistorySink& sink_;
   HistoryFeed history_;
   bool snapshot_under_way_ = false;
   Duration no_snapshot_before_{};

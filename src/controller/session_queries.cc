@@ -7,27 +7,15 @@
 #include "core/crontabs.h"
 #include "core/limit_loads.h"
 #include "core/queries.h"
-#include "core/request_limits.h"
 #include "core/reservations.h"
 #include "core/share_queries.h"
 #include "core/step_access.h"
 
 namespace drover {
-namespace {
-
-void LookUpIds(const DirectoryIndex& directory, HistoryRow& row) {
-  const JobRequest& request = *row.job.request;
-  if (const Qos* qos = directory.FindQos(request.qos)) row.qos_id = Number(qos->id);
-  const std::string_view name = request.wckey;
-  if (const Wckey* wckey =
-          directory.FindWckey(row.job.owner.user, name.substr(name.starts_with('*'))))
-    row.wckey_id = wckey->id;
-}
-
-}  // namespace
 
 void Sessions::Query(SessionId id, const Session& session) {
   const Request& request = session.request->request;
+  if (Books::Serves(request)) return AskBooks(id, session);
   const auto send_pages = [&](auto made) {
     if (!made.ok()) return Send(id, made.error());
     FetchPage(id, std::make_shared<Pager>([listing = *std::move(made)]() mutable {
@@ -38,8 +26,8 @@ void Sessions::Query(SessionId id, const Session& session) {
   if (VisitIf<GetCrontab, ListReservations, ListLicenses, GetStepAccess>(
           request,
           [&](const auto& body) { Send(id, ToReply(Answer(cluster_, session.caller, body))); }) ||
-      VisitIf<ReportUsage, GetStatistics, Explain>(
-          request, [&](const auto& body) { Report(id, session, body); })) {
+      VisitIf<GetStatistics, Explain>(request,
+                                      [&](const auto& body) { Report(id, session, body); })) {
     return;
   }
   if (const auto* jobs = std::get_if<ListJobs>(&request)) {
@@ -50,12 +38,6 @@ void Sessions::Query(SessionId id, const Session& session) {
     send_pages(LoadListing::Make(cluster_, session.caller, *loads));
   } else if (const auto* priorities = std::get_if<ListPriorities>(&request)) {
     send_pages(PriorityListing::Make(cluster_, session.caller, *priorities));
-  } else if (const auto* history = std::get_if<ListHistory>(&request)) {
-    QueryHistory(id, session, *history);
-  } else if (const auto* listing = std::get_if<ListDirectory>(&request)) {
-    QueryDirectory(id, session, *listing);
-  } else if (const auto* change = std::get_if<ChangeDirectory>(&request)) {
-    PassToStore(id, session, *change);
   } else if (const auto* info = std::get_if<GetClusterInfo>(&request)) {
     Send(id, Describe(info->with_settings));
   } else if (const auto* script = std::get_if<GetScript>(&request)) {
@@ -101,34 +83,16 @@ void Sessions::QueryJobs(SessionId id, const Session& session, const ListJobs& r
   FetchPage(id, std::move(pager));
 }
 
-void Sessions::QueryHistory(SessionId id, const Session& session, const ListHistory& request) {
-  if (const Status status = CheckLimits(request.query.filter); !status.ok())
-    return Send(id, status.error());
-  auto pager = std::make_shared<Pager>(
-      [reader = reader_.get(), query = request.query, audience = Audience(cluster_, session.caller),
-       now = cluster_.now(), tracked = cluster_.config().tracked_gres,
-       directory = cluster_.directory(), cursor = HistoryCursor()]() mutable {
-        Result<std::vector<HistoryRow>> rows = reader->Query(query, now, cursor);
-        if (!rows.ok()) return ReplyFrame{rows.error()};
-        std::erase_if(*rows, [&](const HistoryRow& row) { return !audience.MaySee(row.job); });
-        for (HistoryRow& row : *rows) {
-          audience.Censor(row.job);
-          LookUpIds(*directory, row);
-        }
-        return ReplyFrame{HistoryRows{*std::move(rows), now, tracked}, !cursor.finished};
-      });
-  FetchWhenRecorded(id, std::move(pager));
-}
-
-void Sessions::FetchWhenRecorded(SessionId id, std::shared_ptr<Pager> pager) {
-  journal_.history().CatchUp(
-      [this, id, pager = std::move(pager)](const Status& recorded, History&) {
-        surroundings_.loop.Post([this, id, pager, recorded] {
-          if (!recorded.ok())
-            return Send(id, Fail("the history is behind: {}", recorded.error().message));
-          FetchPage(id, pager);
-        });
-      });
+void Sessions::AskBooks(SessionId id, const Session& session) {
+  books_.Serve(session.caller, *session.request,
+               {.reply = [this, id](Reply reply) { Send(id, std::move(reply)); },
+                .parts =
+                    [this, id](Answers answers) {
+                      FetchPage(id, std::make_shared<Pager>([answers = std::move(answers)] {
+                                  AnswerPart part = answers();
+                                  return ReplyFrame{std::move(part.reply), part.more};
+                                }));
+                    }});
 }
 
 void Sessions::FetchPage(SessionId id, std::shared_ptr<Pager> pager) {

@@ -54,15 +54,14 @@ Status CheckFrame(const RequestFrame& frame, Role role) {
 }  // namespace
 
 Sessions::Sessions(const Controller::Surroundings& surroundings, Turns& turns,
-                   Administration& administration, Cluster& cluster, Journal& journal,
-                   std::unique_ptr<History> reader, DirectoryStore& directory_store, Tally& tally)
+                   Administration& administration, Cluster& cluster, Journal& journal, Books& books,
+                   Tally& tally)
     : surroundings_(surroundings),
       turns_(turns),
       administration_(administration),
       cluster_(cluster),
       journal_(journal),
-      reader_(std::move(reader)),
-      directory_store_(directory_store),
+      books_(books),
       tally_(tally),
       start_time_(surroundings.loop.Now()),
       quota_({std::min(kMaxSessionsOfUser, surroundings.descriptors / 2), kMaxBytesOfUser}) {
@@ -118,6 +117,10 @@ void Sessions::OnFrame(SessionId id, std::string_view frame) {
 
 void Sessions::Route(SessionId id) {
   Session& session = *Find(id);
+  if (books_.Postpones([this, id] {
+        if (Find(id) != nullptr) Route(id);
+      }))
+    return;
   if (Filter(id, session) || FetchPast(id, session)) return;
   turns_.Join();
   const Request& request = session.request->request;
@@ -138,25 +141,14 @@ bool Sessions::FetchPast(SessionId id, Session& session) {
   if (dependencies == nullptr) return false;
   std::vector<JobId> unknown = UnknownTargets(cluster_, *dependencies, session.past);
   if (unknown.empty()) return false;
-  journal_.history().CatchUp(
-      [this, id, unknown = std::move(unknown)](const Status& recorded, History& history) {
-        const auto find = [&]() -> Result<PastJobs> {
-          RETURN_IF_ERROR(recorded);
-          PastJobs past;
-          for (const JobId job : unknown) {
-            ASSIGN_OR_RETURN(past[job], history.FindPast(job));
-          }
-          return past;
-        };
-        surroundings_.loop.Post([this, id, past = find()]() mutable {
-          if (Find(id) == nullptr) return;
-          if (!past.ok())
-            return Send(id, Fail("Job dependency problem: the history can't be read: {}",
-                                 past.error().message));
-          Find(id)->past.merge(*past);
-          Route(id);
-        });
-      });
+  books_.FindPast(std::move(unknown), [this, id](Result<PastJobs> past) {
+    if (Find(id) == nullptr) return;
+    if (!past.ok())
+      return Send(
+          id, Fail("Job dependency problem: the history can't be read: {}", past.error().message));
+    Find(id)->past.merge(*past);
+    Route(id);
+  });
   return true;
 }
 

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "accounting/directory_store.h"
+#include "controller/books.h"
 #include "controller/controller.h"
 #include "controller/journal.h"
 #include "controller/tally.h"
@@ -35,10 +35,9 @@ class Administration {
 
 class Sessions {
  public:
-  // `reader` is a connection to the history for the query worker.
   Sessions(const Controller::Surroundings& surroundings, Turns& turns,
-           Administration& administration, Cluster& cluster, Journal& journal,
-           std::unique_ptr<History> reader, DirectoryStore& directory_store, Tally& tally);
+           Administration& administration, Cluster& cluster, Journal& journal, Books& books,
+           Tally& tally);
 
   // `direct`: no relay is between, so the channel closes only if the command does.
   void Accept(std::unique_ptr<Channel> channel, Caller caller, bool direct);
@@ -89,18 +88,13 @@ class Sessions {
   void StopWaiting(SessionId id, Session& session);
   void Query(SessionId id, const Session& session);
   ClusterInfo Describe(bool with_settings) const;
+  void AskBooks(SessionId id, const Session& session);
   void QueryJobs(SessionId id, const Session& session, const ListJobs& request);
-  void QueryHistory(SessionId id, const Session& session, const ListHistory& request);
-  void Report(SessionId id, const Session& session, const ReportUsage& request);
   void Report(SessionId id, const Session& session, const GetStatistics& request);
   void Report(SessionId id, const Session& session, const Explain& request);
   void AnswerFirstQuestion();
   void AnswerQuestion(SessionId id, const Session& session);
-  void QueryDirectory(SessionId id, const Session& session, const ListDirectory& request);
-  void PassToStore(SessionId id, const Session& session, const ChangeDirectory& request);
   void CountRequest(Session& session);
-  // Once the history has all that was accepted before.
-  void FetchWhenRecorded(SessionId id, std::shared_ptr<Pager> pager);
   void FetchPage(SessionId id, std::shared_ptr<Pager> pager);
   void Send(SessionId id, const std::string& frame, bool more);
   void Send(SessionId id, Reply reply);
@@ -110,8 +104,7 @@ class Sessions {
   Administration& administration_;
   Cluster& cluster_;
   Journal& journal_;
-  std::unique_ptr<History> reader_;
-  DirectoryStore& directory_store_;
+  Books& books_;
   Tally& tally_;
   Time start_time_;
   Quota quota_;  // Over all hosts. Each host's socket has a smaller one.
@@ -126,9 +119,6 @@ class Sessions {
   std::vector<std::pair<SessionId, Reply>> replies_;
   std::vector<SessionId> queries_;
 };
-
-// Logs what the controller's copy lacks of that version, unless it has a later one.
-void FollowDirectory(Cluster& cluster, const Directory& latest);
 
 // Calls `visit` with the request if it is one of `Kinds`, and says whether it was.
 template <class... Kinds>

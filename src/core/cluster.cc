@@ -253,6 +253,8 @@ void Cluster::UpdateService(std::string_view node) {
 }
 
 void Cluster::Emit(Event event) {
+  // It may renumber jobs' associations, which the accountant must not see.
+  if (std::holds_alternative<DirectoryChange>(event)) DropScheduler();
   const Entry& entry = effects_.batch.entries.emplace_back(Entry{now_, std::move(event)});
   const size_t first = effects_.changes.jobs.size();
   CHECK(Apply(state_, entry, effects_.changes).ok());

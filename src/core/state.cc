@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/renumbering.h"
 #include "model/ledger.h"
 
 namespace drover {
@@ -173,7 +174,7 @@ class Applier {
                        .hold = ended.hold,
                        .time_limit = event.time_limit.value_or(ended.time_limit),
                        .requested = ended.requested,
-                       .submit_time = now_,
+                       .submit_time = std::max(now_, ended.submit_time),
                        .admin_comment = ended.admin_comment,
                        .association = ended.association,
                        .het = ended.het,
@@ -263,7 +264,20 @@ class Applier {
   Status operator()(const DirectoryChange& event) {
     const Shared<Directory> before = state_.directory;
     state_.directory = Share(Changed(*before, event));
-    AdoptDirectory(state_.usage, *before, *state_.directory, now_);
+    if (before->origin == state_.directory->origin) {
+      AdoptDirectory(state_.usage, *before, *state_.directory, now_);
+      return {};
+    }
+    const Renumbering renumbering(*before, *state_.directory);
+    renumbering.ApplyTo(state_.usage);
+    AdoptDirectory(state_.usage, {}, *state_.directory, now_);
+    std::vector<JobId> changed;
+    state_.jobs.ForEach([&](const Shared<JobRecord>& record) {
+      if (renumbering.Changes(record->job)) changed.push_back(record->job.id);
+    });
+    for (const JobId id : changed)
+      RETURN_IF_ERROR(
+          Change(id, true, [&](JobRecord& record) { renumbering.ApplyTo(record.job); }));
     return {};
   }
 

@@ -116,7 +116,7 @@ Status AddClusters(Edit& edit) {
     // A controller enters its own cluster, which the guides then have one add.
     const ClusterEntry* known = edit.draft.FindCluster(name);
     if (known != nullptr && known->added) continue;
-    const ClusterEntry cluster{name, true};
+    const ClusterEntry cluster{name, true, known == nullptr ? ClusterContact() : known->contact};
     RETURN_IF_ERROR(known == nullptr ? edit.draft.AddCluster(cluster) : edit.draft.Put(cluster));
     Association root = *edit.draft.Find(name, kRootName);
     RETURN_IF_ERROR(Assign(root, edit.set, edit.draft.vocabulary()));

@@ -103,14 +103,21 @@ Status CheckPreemption(const Directory& directory) {
   return {};
 }
 
-Status CheckJobs(const Edit& edit, const Site& site, const DirectoryIndex& local) {
+Status CheckJobs(const Edit& edit, const Site& site) {
   const auto is_gone = [&](AssociationId id) { return edit.draft.Find(id) == nullptr; };
-  if (std::ranges::none_of(edit.before.associations, is_gone, &Association::id)) return {};
   Names busy;
-  for (const auto& [job, association] : site.active_jobs(local)) {
-    if (!is_gone(association) || busy.size() == kMaxListedItems) continue;
-    busy.push_back(fmt::format("JobID = {:<10} {}", Number(job),
-                               Describe(edit, *local.Find(association), 10)));
+  for (const DirectoryIndex& index : edit.indexes) {
+    if (edit.draft.FindCluster(index.cluster()) == nullptr ||
+        std::ranges::none_of(edit.before.associations, [&](const Shared<Association>& row) {
+          return row->cluster == index.cluster() && is_gone(row->id);
+        }))
+      continue;
+    ASSIGN_OR_RETURN(const std::vector<ActiveJob> jobs, site.active_jobs(index));
+    for (const auto& [job, association] : jobs) {
+      if (!is_gone(association) || busy.size() == kMaxListedItems) continue;
+      busy.push_back(fmt::format("JobID = {:<10} {}", Number(job),
+                                 Describe(edit, *index.Find(association), 10)));
+    }
   }
   if (busy.empty()) return {};
   return Fail(" Error with request: Job(s) active, cancel job(s) before remove\n  {}",
@@ -135,30 +142,66 @@ AdminLevel LevelOf(const DirectoryIndex& index, const Actor& actor) {
 Result<Proposal> Propose(const Shared<Directory>& directory, const Site& site, const Actor& actor,
                          const ChangeDirectory& request) {
   const Indexes before = IndexClusters(directory);
-  const auto local = std::ranges::find(before, ToLower(site.cluster), &DirectoryIndex::cluster);
-  if (local == before.end()) return Fail(" Cluster {} doesn't exist.", Printable(site.cluster));
-  RETURN_IF_ERROR(CheckRequest(*local, actor, request));
-  Edit edit{*directory, before, local->cluster(), Draft(*directory, site.tracked_gres)};
+  const auto found = std::ranges::find(before, ToLower(site.cluster), &DirectoryIndex::cluster);
+  const DirectoryIndex local =
+      found != before.end() ? *found : DirectoryIndex(directory, site.cluster);
+  RETURN_IF_ERROR(CheckRequest(local, actor, request));
+  if (before.empty() && request.verb != Verb::kLoad && request.entity != Entity::kCluster &&
+      request.entity != Entity::kQos)
+    return Fail(" There is no cluster yet.\n Add one with: sacctmgr add cluster NAME");
+  Edit edit{*directory, before, site, Draft(*directory, site.tracked_gres, site.default_qos)};
   RETURN_IF_ERROR(CarryOut(edit, request));
   if (edit.report.empty()) return Proposal{{NothingDone(edit, request), false}};
 
   const Shared<Directory> next = Share(edit.draft.Finish());
   if (next->clusters.size() > kMaxClusters) return Fail(" More than {} clusters", kMaxClusters);
   const Indexes after = IndexClusters(next);
-  RETURN_IF_ERROR(CheckResult(before, after, actor));
+  if (!before.empty()) RETURN_IF_ERROR(CheckResult(before, after, actor));
   RETURN_IF_ERROR(CheckTrees(edit, after));
   RETURN_IF_ERROR(CheckPreemption(*next));
-  RETURN_IF_ERROR(CheckJobs(edit, site, *local));
+  RETURN_IF_ERROR(CheckJobs(edit, site));
   if (!request.agreed.empty() && request.agreed != edit.report)
     return Fail(" Someone else has changed these records meanwhile.\n Changes Discarded");
   return Proposal{{std::move(edit.report), true}, *next};
 }
 
-Result<Directory> WithCluster(const Directory& directory, std::string_view cluster) {
-  if (directory.version == 0) return InitialDirectory(cluster);
-  Draft draft(directory, {});
-  if (draft.FindCluster(ToLower(cluster)) != nullptr) return directory;
-  RETURN_IF_ERROR(draft.AddCluster({ToLower(cluster)}));
+std::vector<ActiveJob> ActiveUnder(const DirectoryIndex& index, const Job& job) {
+  std::set<AssociationId> busy;
+  if (index.Find(job.association) != nullptr) busy.insert(job.association);
+  for (const std::string& partition : job.request->partitions) {
+    if (const Association* own = index.ForJob(job.owner.user, job.request->account, partition))
+      busy.insert(own->id);
+  }
+  std::vector<ActiveJob> active;
+  active.reserve(busy.size());
+  for (const AssociationId association : busy) active.push_back({job.id, association});
+  return active;
+}
+
+Directory WithoutClusters() {
+  const Directory initial = InitialDirectory("");
+  User root = *initial.users.front();
+  root.defaults.clear();
+  return {.last_qos_id = initial.last_qos_id,
+          .accounts = initial.accounts,
+          .users = {Share(std::move(root))},
+          .qos = initial.qos};
+}
+
+Result<Directory> WithCluster(const Directory& directory, const ClusterEntry& cluster,
+                              const std::string& default_qos) {
+  Draft draft(directory, {}, default_qos);
+  ClusterEntry row = {.name = ToLower(cluster.name), .contact = cluster.contact};
+  const ClusterEntry* known = draft.FindCluster(row.name);
+  if (known == nullptr) {
+    if (directory.clusters.size() >= kMaxClusters)
+      return Fail("there are {} clusters already", kMaxClusters);
+    RETURN_IF_ERROR(draft.AddCluster(row));
+    return draft.Finish();
+  }
+  if (row.contact.host.empty() || row.contact == known->contact) return directory;
+  row.added = known->added;
+  RETURN_IF_ERROR(draft.Put(std::move(row)));
   return draft.Finish();
 }
 

@@ -8,6 +8,7 @@
 #include "base/result.h"
 #include "model/directory_index.h"
 #include "model/directory_requests.h"
+#include "model/job.h"
 
 namespace drover::directory {
 
@@ -26,12 +27,18 @@ struct ActiveJob {
   AssociationId association{};
 };
 
-// What a change needs to know of the cluster on which it is asked for.
+// Under each association that it may run under.
+std::vector<ActiveJob> ActiveUnder(const DirectoryIndex& index, const Job& job);
+
+// What a change needs to know of the clusters.
 struct Site {
-  std::string cluster;
+  std::string cluster;  // On which it is asked for. With slurmdbd, it may not exist yet.
   std::vector<std::string> tracked_gres;
-  // Called only if some associations would be deleted.
-  std::function<std::vector<ActiveJob>(const DirectoryIndex&)> active_jobs;
+  // Called only for a cluster that would lose some associations, and stay.
+  std::function<Result<std::vector<ActiveJob>>(const DirectoryIndex&)> active_jobs;
+  // The clusters whose controllers follow this directory, and which so can't be deleted.
+  std::vector<std::string> running = {cluster};
+  std::string default_qos;  // Of a new cluster, if there is such a QOS.
 };
 
 struct Proposal {
@@ -43,7 +50,10 @@ struct Proposal {
 Result<Proposal> Propose(const Shared<Directory>& directory, const Site& site, const Actor& actor,
                          const ChangeDirectory& request);
 
-// The directory, which may be empty, in a version that has this cluster.
-Result<Directory> WithCluster(const Directory& directory, std::string_view cluster);
+// What a store starts with: the account root, the user root and QOS normal. Its version is 0.
+Directory WithoutClusters();
+// In a version that has this cluster, and its contact if it gives one.
+Result<Directory> WithCluster(const Directory& directory, const ClusterEntry& cluster,
+                              const std::string& default_qos);
 
 }  // namespace drover::directory

@@ -28,8 +28,8 @@ Status DeleteClusters(Edit& edit) {
   Names names;
   for (const Shared<ClusterEntry>& cluster : edit.before.clusters) {
     if (!edit.where.Allows(Key::kCluster, cluster->name)) continue;
-    if (cluster->name == edit.local_cluster)
-      return Fail(" Cluster {} is this one, and can't be deleted", Quoted(cluster->name));
+    if (std::ranges::count(edit.site.running, cluster->name, ToLower) != 0)
+      return Fail(" Cluster {} is running, and can't be deleted", Quoted(cluster->name));
     edit.draft.EraseCluster(cluster->name);
     names.push_back(cluster->name);
   }

@@ -36,13 +36,14 @@ Result<uint32_t> NextId(uint32_t& last) {
 
 }  // namespace
 
-Draft::Draft(const Directory& directory, Names tracked_gres)
+Draft::Draft(const Directory& directory, Names tracked_gres, std::string default_qos)
     : counters_{.version = directory.version + 1,
                 .last_association_id = directory.last_association_id,
                 .last_qos_id = directory.last_qos_id,
                 .last_wckey_id = directory.last_wckey_id,
                 .origin = directory.origin},
-      vocabulary_{.tracked_gres = std::move(tracked_gres)} {
+      vocabulary_{.tracked_gres = std::move(tracked_gres)},
+      default_qos_(std::move(default_qos)) {
   Fill(clusters_, directory.clusters);
   Fill(accounts_, directory.accounts);
   Fill(users_, directory.users);
@@ -156,8 +157,9 @@ Status Draft::Put(Wckey row) {
 Status Draft::AddCluster(const ClusterEntry& cluster) {
   const std::string root(kRootName);
   RETURN_IF_ERROR(Put(cluster));
-  RETURN_IF_ERROR(Put(Association{
-      .cluster = cluster.name, .account = root, .qos = {.own = {std::string(kNormalQos)}}}));
+  const std::string qos = FindQos(default_qos_) != nullptr ? default_qos_ : std::string(kNormalQos);
+  RETURN_IF_ERROR(
+      Put(Association{.cluster = cluster.name, .account = root, .qos = {.own = {qos}}}));
   RETURN_IF_ERROR(Put(Association{.parent = Find(cluster.name, root)->id,
                                   .cluster = cluster.name,
                                   .account = root,

@@ -15,7 +15,8 @@ inline constexpr size_t kMaxRows = 1'000'000;  // Of each table.
 // Pointers are null where there is no such row, and last until that row is put or erased.
 class Draft {
  public:
-  Draft(const Directory& directory, Names tracked_gres);
+  // A new cluster gets `default_qos`, if there is such a QOS, and otherwise normal.
+  Draft(const Directory& directory, Names tracked_gres, std::string default_qos = "");
   // With the next version. Rows that were not put are shared with the first directory.
   Directory Finish() const;
 
@@ -69,6 +70,7 @@ class Draft {
 
   Directory counters_;
   Vocabulary vocabulary_;
+  std::string default_qos_;
   std::map<std::string, Shared<ClusterEntry>> clusters_;
   std::map<std::string, Shared<Account>> accounts_;
   std::map<std::string, Shared<User>> users_;

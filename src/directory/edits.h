@@ -12,7 +12,7 @@ namespace drover::directory {
 struct Edit {
   const Directory& before;
   const std::vector<DirectoryIndex>& indexes;  // Of `before`, one for each cluster.
-  const std::string& local_cluster;
+  const Site& site;
   Draft draft;
   Conditions where;
   Settings set;

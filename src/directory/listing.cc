@@ -165,7 +165,7 @@ class Lister final : public Listing {
          {"cpu", "mem", "energy", "node", "billing", "fs", "vmem", "pages"})
       add(type, type == "fs" ? "disk" : "", id++);
     id = kFirstGresId;
-    for (const std::string& name : view_.tracked_gres) {
+    for (const std::string& name : view_.contact.tracked_gres) {
       const bool is_license = name.starts_with("license/");
       add(is_license ? "license" : "gres", is_license ? name.substr(name.find('/') + 1) : name,
           id++);
@@ -239,11 +239,15 @@ class Lister final : public Listing {
       if (key == Key::kDefaultWckey) return DefaultsOn(*user, cluster).wckey;
     }
     if (request_.entity != Entity::kCluster) return std::nullopt;
-    const bool local = EqualsIgnoreCase(subject.index->cluster(), view_.cluster);
-    if (key == Key::kName) return subject.index->cluster();
-    if (key == Key::kControlHost) return local ? view_.control_host : "";
-    if (key == Key::kControlPort) return std::to_string(local ? view_.control_port : 0);
-    if (key == Key::kRpc) return std::to_string(local ? view_.protocol : 0);
+    const std::string& name = subject.index->cluster();
+    const ClusterContact& contact =
+        !view_.contact.host.empty() && EqualsIgnoreCase(name, view_.cluster)
+            ? view_.contact
+            : (*std::ranges::find(directory_->clusters, name, &ClusterEntry::name))->contact;
+    if (key == Key::kName) return name;
+    if (key == Key::kControlHost) return contact.host;
+    if (key == Key::kControlPort) return std::to_string(contact.port);
+    if (key == Key::kRpc) return std::to_string(contact.protocol);
     return std::nullopt;
   }
 

@@ -16,10 +16,7 @@ struct Viewpoint {
   Actor actor;
   Privacy hidden;  // From this actor.
   std::string cluster;
-  std::string control_host;
-  uint16_t control_port = 0;
-  uint32_t protocol = 0;
-  std::vector<std::string> tracked_gres;
+  ClusterContact contact;  // If it has no host, the directory's is shown.
 };
 
 Result<std::vector<const Property*>> FindColumns(const ListDirectory& request);

@@ -102,7 +102,7 @@ Status SetDefault(Edit& edit, const std::string& user, const UserDefaults& wante
       " Can't modify because these users aren't associated with new default {} {}...\n"
       "  U = {} C = {}",
       is_account ? "account" : "wckey", Quoted(is_account ? wanted.account : wanted.wckey), user,
-      edit.local_cluster);
+      ToLower(edit.site.cluster));
 }
 
 Status Rename(Edit& edit, const std::string& from, const std::string& to) {

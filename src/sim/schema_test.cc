@@ -12,6 +12,8 @@
 #include <variant>
 #include <vector>
 
+#include "accounting/history_changes.h"
+#include "accounting/link_messages.h"
 #include "base/codec.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -156,6 +158,8 @@ std::vector<std::string> PresentSchema() {
   schema.Add<Report>("Report");
   schema.Add<Order>("Order");
   schema.Add<Batch>();
+  schema.Add<HistoryChanges>();
+  schema.Add<uplink::Message>("uplink::Message");
   schema.Add<SnapshotRecord>();
   schema.Add<RunRecord>();
   schema.Add<StreamFrame>();

@@ -72,7 +72,7 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
      SetFilter<&JobFilter::accounts>},
     {{"batch", 'b', "", "signal only the batch script's shell", "SCANCEL_BATCH"},
      SetTo<&Settings::batch_shell, true>},
-    {{"clusters,cluster", 'M', "LIST", "this cluster's name, or all", "SLURM_CLUSTERS"},
+    {{"clusters,cluster", 'M', "LIST", "these clusters, or all", "SLURM_CLUSTERS"},
      SetText<&Settings::clusters>},
     {{"cron", 'c', "", "confirm that a job of scrontab's is to recur no more", "SCANCEL_CRON"},
      SetTo<&Settings::cron, true>},
@@ -235,20 +235,18 @@ int ReportFailures(const Settings& settings, const JobOutcomes& outcomes) {
   return exit_status;
 }
 
-int Cancel(const Settings& settings, ControlJobs request) {
-  Result<Client> client = OpenCluster(settings.clusters);
-  if (!client.ok()) return ReportError(kScancel, client.error());
+int Cancel(const Settings& settings, Client& client, ControlJobs request) {
   if (settings.matches_nothing) return 0;
   const std::vector<uint32_t>& users = request.filter.users;
   if (settings.interactive || (geteuid() != 0 && !users.empty() && users.front() != geteuid())) {
-    Result<std::vector<JobRef>> targets = ListTargets(*client, request, settings.interactive);
+    Result<std::vector<JobRef>> targets = ListTargets(client, request, settings.interactive);
     if (!targets.ok())
       return ReportError(kScancel, Fail("Kill job error: {}", targets.error().message));
     if (targets->empty()) return 0;
     request.filter.jobs = *std::move(targets);
   }
   if (settings.verbose) Announce(request);
-  const Result<JobOutcomes> outcomes = client->Call(request);
+  const Result<JobOutcomes> outcomes = client.Call(request);
   if (!outcomes.ok())
     return ReportError(kScancel, Fail("Kill job error: {}", outcomes.error().message));
   if (settings.verbose && request.filter.jobs.empty() && outcomes->changed == 0) {
@@ -268,7 +266,12 @@ int RunScancel(const Arguments& arguments) {
   Result<ControlJobs> request = MakeRequest(settings);
   if (!request.ok()) return Complain(request.error().message);
   if (settings.quiet) settings.verbose = false;
-  return Cancel(settings, *std::move(request));
+  Result<std::vector<Client>> clients = OpenClusters(settings.clusters);
+  if (!clients.ok()) return ReportError(kScancel, clients.error());
+  int exit_status = 0;
+  for (Client& client : *clients)
+    exit_status = std::max(exit_status, Cancel(settings, client, *request));
+  return exit_status;
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ constexpr auto kOptions = std::to_array<Option<Session>>({
     {{"all", 'a', "", "also partitions that are hidden or closed to you, and their jobs",
       "SCONTROL_ALL"},
      SetTo<&Session::all_partitions, true>},
-    {{"clusters,cluster", 'M', "NAME", "this cluster's name, or all", "SLURM_CLUSTERS"},
+    {{"clusters,cluster", 'M', "NAME", "work on this cluster", "SLURM_CLUSTERS"},
      SetText<&Session::clusters>},
     {{"details", 'd', "", "show more of jobs and nodes"}, SetTo<&Session::details, true>},
     {{"federation", 0, "", kNoFederation, "SCONTROL_FEDERATION", Support::kHarmless}},

@@ -10,6 +10,7 @@ extern const Command kDroverUp;
 extern const Command kDroverDown;
 extern const Command kSlurmctld;
 extern const Command kSlurmd;
+extern const Command kSlurmdbd;
 extern const Command kSackd;
 
 inline int ExitStatusOf(const Command& command, const Status& status) {

@@ -220,8 +220,8 @@ Result<int> AllocateAndRun(const Arguments& arguments) {
     RETURN_IF_ERROR(X11Server::Find());
   }
 
+  ASSIGN_OR_RETURN(Client client, OpenCluster(kSalloc, ComponentsIn(components)));
   Environment environment = EnvironmentForNewJob();
-  ASSIGN_OR_RETURN(Client client, OpenCluster(options));
   if (WasTyped(options, "chdir") && chdir(request.work_dir.c_str()) != 0) {
     return SystemError("chdir({})", request.work_dir);
   }

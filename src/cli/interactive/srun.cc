@@ -269,12 +269,11 @@ Result<int> Run(const Arguments& arguments) {
     RETURN_IF_ERROR(WriteAll(STDOUT_FILENO, list));
     return 0;
   }
-  ASSIGN_OR_RETURN(Client client, OpenCluster(options));
-  if (options.message_timeout) {
-    ClientConfig config = client.config();
-    config.message_timeout = *options.message_timeout;
-    client = Client(std::move(config));
-  }
+  // A job that exists is on one cluster already.
+  const bool several = options.clusters.find(',') != std::string::npos || options.clusters == "all";
+  if (options.job && several) parts.back().clusters.clear();
+  ASSIGN_OR_RETURN(Client client, OpenCluster(kSrun, ComponentsIn(parts)));
+  if (options.message_timeout) client.SetMessageTimeout(*options.message_timeout);
   if (options.test_only) {
     Result<SubmitJob> trial = BuildSubmission(ComponentsIn(parts));
     return ReportTrial(kSrun, trial.ok() ? client.Call(*std::move(trial)) : trial.error());

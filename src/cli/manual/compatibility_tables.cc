@@ -13,6 +13,7 @@
 #include "config/cgroup_conf.h"
 #include "config/job_container_conf.h"
 #include "config/settings.h"
+#include "config/slurmdbd_conf.h"
 
 namespace drover {
 namespace {
@@ -130,6 +131,7 @@ std::string CompatibilityTables(std::span<const Command* const> commands) {
          SettingSection("NodeSet lines", SettingsOf(SettingScope::kNodeSet)) +
          SettingSection("DownNodes lines", SettingsOf(SettingScope::kDownNodes)) +
          "\n## Other files\n" + SettingSection("cgroup.conf", CgroupSettings()) +
+         SettingSection("slurmdbd.conf", ServerSettings()) +
          SettingSection("job_container.conf", JobContainerSettings());
 }
 

@@ -28,10 +28,10 @@ constexpr std::string_view kMarker =
     "<!-- The rest is generated: cmake --build build --target update-docs -->\n";
 
 constexpr auto kCommands = std::to_array<const Command*>(
-    {&kSbatch,   &kSrun,       &kSalloc,    &kSqueue,       &kSinfo,         &kScancel, &kScontrol,
-     &kSacct,    &kSacctmgr,   &kSreport,   &kSdiag,        &kSstat,         &kSeff,    &kSshare,
-     &kSprio,    &kSattach,    &kSbcast,    &kSlurmctld,    &kSlurmd,        &kSackd,   &kDrover,
-     &kDroverUp, &kDroverDown, &kDroverWhy, &kDroverImages, &kDroverSimulate});
+    {&kSbatch, &kSrun,     &kSalloc,     &kSqueue,    &kSinfo,        &kScancel,       &kScontrol,
+     &kSacct,  &kSacctmgr, &kSreport,    &kSdiag,     &kSstat,        &kSeff,          &kSshare,
+     &kSprio,  &kSattach,  &kSbcast,     &kSlurmctld, &kSlurmd,       &kSlurmdbd,      &kSackd,
+     &kDrover, &kDroverUp, &kDroverDown, &kDroverWhy, &kDroverImages, &kDroverSimulate});
 
 Status WritePages(const std::string& share) {
   const std::string pages = JoinPath(share, "man/man1");

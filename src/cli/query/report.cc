@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <ctime>
@@ -41,12 +42,6 @@ int FinishOutput(const Command& command, int exit_status) {
   return ReportError(command, SystemError("cannot write to standard output"));
 }
 
-Result<Client> OpenCluster(std::string_view clusters) {
-  ASSIGN_OR_RETURN(Client client, Client::Open());
-  RETURN_IF_ERROR(CheckClusters(clusters, client.config().cluster_name));
-  return client;
-}
-
 Status SetInterval(ReportOptions& options, std::string_view seconds) {
   ASSIGN_OR_RETURN(const int64_t count, ParseSigned(seconds, 1, INT32_MAX));
   options.interval = std::chrono::seconds(count);
@@ -54,16 +49,20 @@ Status SetInterval(ReportOptions& options, std::string_view seconds) {
 }
 
 int RunReports(const Command& command, const ReportOptions& options,
-               const std::function<int(Client&)>& report) {
-  Result<Client> client = OpenCluster(options.clusters);
-  if (!client.ok()) return ReportError(command, client.error());
+               const std::function<int(Client&, bool one_of_several)>& report) {
+  Result<std::vector<Client>> clients = OpenClusters(options.clusters);
+  if (!clients.ok()) return ReportError(command, clients.error());
   const bool repeats = options.interval.count() != 0;
   while (true) {
     if (options.headings && (options.long_form || repeats)) PrintDate();
-    if (options.headings && !options.clusters.empty()) {
-      Print(fmt::format("CLUSTER: {}\n", client->config().cluster_name));
+    int reported = 0;
+    for (Client& client : *clients) {
+      if (options.headings && !options.clusters.empty()) {
+        Print(fmt::format("{}CLUSTER: {}\n", &client == &clients->front() ? "" : "\n",
+                          client.cluster_name()));
+      }
+      reported = std::max(reported, report(client, clients->size() > 1));
     }
-    const int reported = report(*client);
     if (repeats) Print("\n");
     const int exit_status = FinishOutput(command, reported);
     if (!repeats || exit_status != 0) return exit_status;

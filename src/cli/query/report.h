@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include "base/result.h"
+#include "cli/common/clusters.h"
 #include "cli/common/command.h"
-#include "wire/client.h"
 
 namespace drover {
 
@@ -20,9 +20,6 @@ int Complain(std::string_view lines);
 // Flushes standard output. Returns `exit_status`, or 1 if any output was lost.
 int FinishOutput(const Command& command, int exit_status);
 
-// Also checks the value of -M, which may be empty.
-Result<Client> OpenCluster(std::string_view clusters);
-
 struct ReportOptions {
   std::string clusters;
   std::chrono::seconds interval{};  // Zero: report once.
@@ -32,8 +29,9 @@ struct ReportOptions {
 
 Status SetInterval(ReportOptions& options, std::string_view seconds);
 
-// Calls `report` once, or at each interval until it fails. It returns an exit status.
+// Calls `report` for each cluster: once, or at each interval until it fails. It returns an exit
+// status.
 int RunReports(const Command& command, const ReportOptions& options,
-               const std::function<int(Client&)>& report);
+               const std::function<int(Client&, bool one_of_several)>& report);
 
 }  // namespace drover

@@ -71,7 +71,7 @@ Status SetFormat(Settings& settings, std::string_view value) {
 constexpr auto kOptions = std::to_array<Option<Settings>>({
     {{"all", 'a', "", "also partitions that are hidden or closed to you", "SINFO_ALL"},
      SetAllPartitions},
-    {{"clusters,cluster", 'M', "LIST", "this cluster's name, or all", "SLURM_CLUSTERS"},
+    {{"clusters,cluster", 'M', "LIST", "these clusters, or all", "SLURM_CLUSTERS"},
      SetClusters<Settings>},
     {{"dead", 'd', "", "only nodes that do not respond"}, SetTo<&Settings::only_silent, true>},
     {{"exact", 'e', "", "put nodes on one line only if all figures shown are equal"},
@@ -322,7 +322,8 @@ int RunSinfo(const Arguments& arguments) {
   if (const Status prepared = report.Prepare(); !prepared.ok()) {
     return ReportError(kSinfo, prepared.error());
   }
-  return RunReports(kSinfo, settings->report, [&](Client& client) { return report.Run(client); });
+  return RunReports(kSinfo, settings->report,
+                    [&](Client& client, bool) { return report.Run(client); });
 }
 
 }  // namespace

@@ -70,6 +70,15 @@ class QueueReport {
     return {};
   }
 
+  // For several clusters without headings, unless the user has chosen the columns.
+  void NameClusterInEachLine() {
+    if (settings_.report.headings || settings_.letter_format || settings_.named_format ||
+        std::exchange(names_cluster_, true))
+      return;
+    layout_.columns.insert(layout_.columns.begin(),
+                           ParseNamedFormat("Cluster:11", labels_).columns.front());
+  }
+
   int Run(Client& client) {
     if (const Status loaded = LoadCluster(client); !loaded.ok()) return LoadFailed(loaded.error());
     Result<std::vector<std::string>> nodes = FindNodeNames(settings_.filter.nodes, cluster_.nodes);
@@ -103,7 +112,7 @@ class QueueReport {
 
   // Most uses need none of this, and are spared the calls.
   Status LoadCluster(Client& client) {
-    context_ = {.cluster_name = client.config().cluster_name,
+    context_ = {.cluster_name = client.cluster_name(),
                 .convert_units = settings_.convert_units,
                 .expand_patterns = settings_.expand_patterns};
     if (settings_.each_partition || !settings_.filter.nodes.empty()) {
@@ -160,6 +169,7 @@ class QueueReport {
   SqueueSettings settings_;
   std::vector<FieldLabel> labels_;
   Layout layout_;
+  bool names_cluster_ = false;
   std::vector<SortKey> keys_;
   QueueContext context_;
   ClusterRows cluster_;
@@ -172,7 +182,10 @@ int RunSqueue(const Arguments& arguments) {
   if (const Status chosen = report.ChooseColumns(); !chosen.ok()) {
     return ReportError(kSqueue, chosen.error());
   }
-  return RunReports(kSqueue, settings->report, [&](Client& client) { return report.Run(client); });
+  return RunReports(kSqueue, settings->report, [&](Client& client, bool one_of_several) {
+    if (one_of_several) report.NameClusterInEachLine();
+    return report.Run(client);
+  });
 }
 
 }  // namespace

@@ -43,7 +43,7 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
     {{"array-unique", 0, "", "keep waiting tasks that were changed apart from their array",
       "SQUEUE_ARRAY_UNIQUE"},
      SetTo<&Settings::arrays, ArrayDisplay::kAsKept>},
-    {{"clusters,cluster", 'M', "LIST", "this cluster's name, or all", "SLURM_CLUSTERS"},
+    {{"clusters,cluster", 'M', "LIST", "these clusters, or all", "SLURM_CLUSTERS"},
      SetClusters<Settings>},
     {{"expand-patterns", 0, "", "show STDIN, STDOUT and STDERR with %j and the like filled in"},
      SetTo<&Settings::expand_patterns, true>},

@@ -5,11 +5,11 @@
 #include <cstdlib>
 
 #include "base/text.h"
+#include "cli/common/clusters.h"
 #include "cli/common/command.h"
 #include "cli/sacct/fields.h"
 #include "cli/sacct/settings.h"
 #include "cli/sacct/table.h"
-#include "wire/client.h"
 
 namespace drover {
 namespace sacct {
@@ -49,7 +49,7 @@ void ShowWindow(const Settings& settings) {
                              FormatTime(IsSet(query.to) ? query.to : settings.now)));
 }
 
-// To the controller, an empty list would mean all.
+// To the history, an empty list would mean all.
 bool CanMatch(const Settings& settings) {
   const JobFilter& filter = settings.query.filter;
   return !(settings.jobs_named && filter.jobs.empty()) &&
@@ -59,16 +59,18 @@ bool CanMatch(const Settings& settings) {
 
 Status PrintJobs(const Settings& settings) {
   ASSIGN_OR_RETURN(std::vector<Field> fields, ChooseFields(settings));
-  ASSIGN_OR_RETURN(Client client, Client::Open());
-  Report report = {.settings = settings, .cluster = client.config().cluster_name};
-  RETURN_IF_ERROR(CheckClusters(settings.clusters, report.cluster));
+  ASSIGN_OR_RETURN(Client client, OpenAccounting());
+  ASSIGN_OR_RETURN(const auto clusters, ClustersOfStore(client, settings.clusters));
+  Report report = {.settings = settings};
   if (settings.verbose) ShowWindow(settings);
 
   // Nothing is written until there is an answer, or a lot of one.
   Table table(std::move(fields), settings, STDOUT_FILENO);
   table.AddHeader();
-  if (CanMatch(settings)) {
-    RETURN_IF_ERROR(client.Stream(ListHistory{settings.query}, [&](HistoryRows& part) {
+  if (!CanMatch(settings)) return table.Flush();
+  for (const std::string& cluster : clusters) {
+    report.cluster = cluster;
+    RETURN_IF_ERROR(client.Stream(ListHistory{settings.query, cluster}, [&](HistoryRows& part) {
       report.now = part.now;
       report.tracked_gres = std::move(part.tracked_gres);
       for (HistoryRow& row : part.rows) table.Add(report, std::move(row));

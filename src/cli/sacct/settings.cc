@@ -206,13 +206,14 @@ constexpr OptionSpec Unhonoured(Support support, std::string_view name, char let
   return {.names = name, .letter = letter, .value = value, .help = why, .support = support};
 }
 
-constexpr std::string_view kOneCluster = "The history is that of one cluster.";
+constexpr std::string_view kNoFederations = "There are no federations.";
 constexpr std::string_view kNoCompletionLog = "Drover keeps no job completion log.";
 constexpr std::string_view kNoStructuredOutput = "Not available yet: use --parsable2.";
 
 constexpr Option<Settings> kOptions[] = {
     {{"accounts", 'A', "LIST", "Only jobs of these accounts."}, AddToFilter<&JobFilter::accounts>},
-    {Unhonoured(Support::kHarmless, "allclusters", 'L', "", kOneCluster)},
+    {{"allclusters", 'L', "", "Every cluster's jobs, one cluster after another."},
+     [](Settings& settings, Value) { return AppendText<&Settings::clusters>(settings, "all"); }},
     {{"allocations", 'X', "", "Leave out steps, and the usage that is summed from them."},
      [](Settings& settings, Value) {
        settings.query.with_steps = false;
@@ -229,7 +230,7 @@ constexpr Option<Settings> kOptions[] = {
      [](Settings& settings, Value) {
        return SetText<&Settings::preset_format>(settings, "JobID,State,ExitCode");
      }},
-    {{"clusters,cluster", 'M', "LIST", "This cluster's name, or all."},
+    {{"clusters,cluster", 'M', "LIST", "The jobs of these clusters, or of all."},
      AppendText<&Settings::clusters>},
     {Unhonoured(Support::kRefused, "completion", 'c', "", kNoCompletionLog)},
     {{"constraints", 'C', "LIST", "Only jobs whose constraint mentions all of these."},
@@ -245,7 +246,7 @@ constexpr Option<Settings> kOptions[] = {
     {Unhonoured(Support::kRefused, "env-vars", 0, "", "The history keeps no environments.")},
     {{"expand-patterns", 0, "", "Show StdIn, StdOut and StdErr as paths, not as patterns."},
      Set<&Settings::expand_patterns, true>},
-    {Unhonoured(Support::kHarmless, "federation", 0, "", kOneCluster)},
+    {Unhonoured(Support::kHarmless, "federation", 0, "", kNoFederations)},
     {Unhonoured(Support::kRefused, "file", 'f', "FILE", kNoCompletionLog)},
     {{"flags", 'F', "LIST",
       "Only jobs started in turn (SchedMain) or ahead of it (SchedBackfill)."},
@@ -263,7 +264,7 @@ constexpr Option<Settings> kOptions[] = {
       "Only these: each ID, ID_TASK, ID_[TASKS] or ID+N, with or without .STEP."},
      AddJobs},
     {Unhonoured(Support::kRefused, "json", 0, "[PARSER]", kNoStructuredOutput)},
-    {Unhonoured(Support::kHarmless, "local", 0, "", kOneCluster)},
+    {Unhonoured(Support::kHarmless, "local", 0, "", kNoFederations)},
     {{"long", 'l', "", "Show many fields."},
      [](Settings& settings, Value) {
        return SetText<&Settings::preset_format>(settings, kLongFormat);

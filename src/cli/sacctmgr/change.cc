@@ -60,7 +60,8 @@ void PrintReport(const std::string& report) {
 
 Status Send(Run& run, ChangeDirectory request) {
   if (run.read_only) return Fail("Can't run this command in readonly mode.");
-  RETURN_IF_ERROR(Connect(run.session));
+  RETURN_IF_ERROR(Connect(run));
+  request.home = run.session.client->cluster_name();
   request.preview = !run.immediate;
   ASSIGN_OR_RETURN(const DirectoryOutcome outcome, run.session.client->Call(request));
   if (!run.session.quiet || request.preview || !outcome.found) PrintReport(outcome.report);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/users.h"
+#include "cli/common/clusters.h"
 #include "cli/common/help.h"
 #include "cli/control/conversation.h"
 #include "cli/query/report.h"
@@ -55,7 +56,6 @@ constexpr auto kEntities = std::to_array<EntityName>({
     {"associations", 2, Entity::kAssociation},
     {"clusters", 2, Entity::kCluster},
     {"coordinators", 2, Entity::kCoordinator},
-    {"events", 1},
     {"federations", 1},
     {"instances", 1},
     {"jobs", 1},
@@ -71,10 +71,27 @@ constexpr auto kEntities = std::to_array<EntityName>({
     {"wckeys", 1, Entity::kWckey},
 });
 
-Status Reach(Run& run) {
-  RETURN_IF_ERROR(Connect(run.session));
-  RETURN_IF_ERROR(run.session.client->Call(GetClusterInfo()));
+Result<ServerInfo> Tell(Run& run, ControlServer::Action action) {
+  if (run.read_only && action != ControlServer::Action::kDescribe)
+    return Fail("Can't run this command in readonly mode.");
+  RETURN_IF_ERROR(Connect(run));
+  return run.session.client->Call(ControlServer{action});
+}
+
+Status Control(Run& run, ControlServer::Action action) {
+  RETURN_IF_ERROR(Tell(run, action));
   return {};
+}
+
+Status Ping(Run& run) {
+  RETURN_IF_ERROR(Connect(run));
+  const Result<ServerInfo> server = Tell(run, ControlServer::Action::kDescribe);
+  const ClientConfig& config = run.session.client->config();
+  Print(fmt::format(
+      "slurmdbd(primary) at {} is {}\n",
+      run.session.client->destination() ? config.accounting_host : config.controller_host,
+      server.ok() ? "UP" : "DOWN"));
+  return server.ok() ? Status() : server.error();
 }
 
 Status Dispatch(Run& run, const std::string& typed, Words words) {
@@ -87,9 +104,12 @@ Status Dispatch(Run& run, const std::string& typed, Words words) {
   if (is("show", 3) || is("list", 3)) return Show(run, words);
   if (is("dump", 3)) return Dump(run, words);
   if (is("load", 2)) return Load(run, words);
-  // Usage is summed as it is recorded, and no database server has settings to read again.
-  if (is("rollup", 2) || is("reconfigure", 4)) return Reach(run);
-  for (const std::string_view name : {"archive", "clear", "ping", "shutdown"}) {
+  // Usage is summed as it is recorded.
+  if (is("rollup", 2)) return Control(run, ControlServer::Action::kDescribe);
+  if (is("reconfigure", 4)) return Control(run, ControlServer::Action::kReconfigure);
+  if (is("shutdown", 4)) return Control(run, ControlServer::Action::kShutdown);
+  if (is("ping", 3)) return Ping(run);
+  for (const std::string_view name : {"archive", "clear"}) {
     if (is(name, 3)) return Fail("sacctmgr: error: {} is not supported", name);
   }
   if (is("associations", 3)) {
@@ -125,6 +145,14 @@ int RunSacctmgr(const Arguments& arguments) {
 }
 
 }  // namespace
+
+Status Connect(Run& run) {
+  if (run.session.client) return {};
+  Result<Client> client = OpenAccounting();
+  if (!client.ok()) return Fail("sacctmgr: error: {}", client.error().message);
+  run.session.client = *std::move(client);
+  return {};
+}
 
 Result<std::optional<Entity>> FindEntity(std::string_view word) {
   for (const EntityName& known : kEntities) {
@@ -167,9 +195,12 @@ const Command kSacctmgr = {
         "  delete ENTITY [where] CONDITION...\n"
         "  show ENTITY [CONDITION...] [SWITCH...] [format=FIELD[%WIDTH],...]\n"
         "  dump CLUSTER [file=FILE]\n"
-        "  load FILE [clean] [cluster=NAME]\n\n"
+        "  load FILE [clean] [cluster=NAME]\n"
+        "  ping, reconfigure, shutdown (of slurmdbd)\n\n"
         "Entities: account, cluster, coordinator, qos, user and wckey; to show also association, "
-        "config, runawayjobs, transaction and tres.\n\n"
+        "config, events, runawayjobs, transaction and tres.\n\n"
+        "Events take All_Clusters, All_Time, Clusters, CondFlags=Open, End, Event, MaxCPUs, "
+        "MinCPUs, Nodes, Reason, Start, States and User.\n\n"
         "Switches: OnlyDefaults Tree WithAssoc WithCoord WithRawQOSLevel WithSubAccounts WOLimits "
         "WOPInfo WOPLimits.\n\n"
         "An association's keys: DefaultQOS Fairshare GrpJobs GrpJobsAccrue GrpSubmitJobs GrpTRES "

@@ -1,4 +1,4 @@
-// sacctmgr: shows and changes the directory. The controller does the work, and checks the rights.
+// sacctmgr: shows and changes the directory. Whoever keeps it does the work, and checks the rights.
 #pragma once
 
 #include <optional>
@@ -27,6 +27,9 @@ struct Run {
   Session session;
 };
 
+// Fills in `run.session.client`.
+Status Connect(Run& run);
+
 // Also fails, by name, for entities that Drover lacks. Nothing if the word is none.
 Result<std::optional<Entity>> FindEntity(std::string_view word);
 // A word without '=' is a name. Users' names are lowered, unless the system spells one so.
@@ -35,6 +38,8 @@ Clause ClauseOf(Entity entity, const std::string& word);
 Status Change(Run& run, ChangeDirectory::Verb verb, Words words);
 Status Load(Run& run, Words words);
 Status Show(Run& run, Words words);
+// Requires a connection.
+Status ShowEvents(Run& run, Words words);
 Status Dump(Run& run, Words words);
 
 }  // namespace sacctmgr

@@ -3,24 +3,17 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
 #include "base/text.h"
 #include "cli/query/report.h"
-#include "cli/sacctmgr/sacctmgr.h"
+#include "cli/sacctmgr/columns.h"
+#include "config/slurm_conf.h"
 #include "directory/flat_file.h"
 
 namespace drover::sacctmgr {
 namespace {
 
-constexpr int kMaxWidth = 10'000;
 constexpr int kTreeWidth = -20;
-
-struct Column {
-  std::string_view heading;
-  int width = 0;         // Negative: to the left.
-  bool is_text = false;  // Numbers and times are never cut short.
-};
 
 struct Switch {
   std::string_view name;
@@ -110,68 +103,42 @@ Result<std::vector<Column>> ChooseColumns(std::string_view format, ListDirectory
     if (request.tree && property->key == directory::Key::kAccount) column.width = kTreeWidth;
     if (request.entity == Entity::kWckey && property->key == directory::Key::kName)
       column.heading = "WCKey";
-    if (name.size() + 1 < item.size()) {
-      const Result<int64_t> width =
-          ParseSigned(item.substr(name.size() + 1), -kMaxWidth, kMaxWidth);
-      if (!width.ok()) return Fail("Invalid width in {}: {}", Quoted(item), width.error().message);
-      if (*width != 0) column.width = static_cast<int>(*width);
-    }
+    RETURN_IF_ERROR(TakeWidth(item, column));
     columns.push_back(column);
     request.columns.push_back(name);
   }
   return columns;
 }
 
-std::string Aligned(const Column& column, std::string text, bool is_heading) {
-  const auto width = static_cast<size_t>(std::abs(column.width));
-  if (text.size() > width && (is_heading || column.is_text)) {
-    size_t kept = is_heading ? width : width - 1;
-    while (kept > 0 && (static_cast<uint8_t>(text[kept]) & 0xC0U) == 0x80) --kept;
-    text.replace(kept, std::string::npos, is_heading ? "" : "+");
-  }
-  const std::string padding(width - std::min(width, text.size()), ' ');
-  return (column.width < 0 ? text + padding : padding + text) + ' ';
-}
-
-void PrintLine(const Run& run, const std::vector<Column>& columns,
-               const std::vector<std::string>& cells, bool is_heading) {
-  std::string line;
-  for (size_t i = 0; i < std::min(columns.size(), cells.size()); ++i) {
-    line += run.parsable ? Printable(cells[i]) + '|'
-                         : Aligned(columns[i], Printable(cells[i]), is_heading);
-  }
-  if (run.parsable && !run.ends_with_bar && !line.empty()) line.pop_back();
-  Print(line + '\n');
-}
-
-void PrintHeader(const Run& run, const std::vector<Column>& columns) {
-  std::vector<std::string> headings;
-  std::vector<std::string> rules;
-  for (const Column& column : columns) {
-    headings.emplace_back(column.heading);
-    rules.emplace_back(static_cast<size_t>(std::abs(column.width)), '-');
-  }
-  PrintLine(run, columns, headings, true);
-  if (!run.parsable) PrintLine(run, columns, rules, true);
+void PrintSetting(const ShownSetting& setting) {
+  Print(fmt::format("{:<22} = {}\n", setting.name, Printable(setting.value)));
 }
 
 Status ShowConfig(Run& run) {
-  ASSIGN_OR_RETURN(const ClusterInfo info,
-                   run.session.client->Call(GetClusterInfo{.with_settings = true}));
+  Client& store = *run.session.client;
+  ASSIGN_OR_RETURN(const ServerInfo server, store.Call(ControlServer()));
+  ClusterInfo info;
+  if (server.host.empty()) {
+    ASSIGN_OR_RETURN(info, store.Call(GetClusterInfo{.with_settings = true}));
+  } else if (Result<ClusterConfig> config = LoadClusterConfig(store.config().path); config.ok()) {
+    info.settings = std::move(config->shown);
+  }
   Print(fmt::format("Configuration data as of {}\n", FormatTimeForUser(WallClockNow())));
   constexpr auto kShown = std::to_array<std::string_view>(
       {"AccountingStorage", "AuthType", "MessageTimeout", "PrivateData", "SlurmUser", "SLURM_CONF",
        "SLURM_VERSION", "TCPTimeout", "TrackWCKey"});
   for (const ShownSetting& setting : info.settings) {
     if (std::ranges::any_of(kShown, [&](auto start) { return setting.name.starts_with(start); }))
-      Print(fmt::format("{:<22} = {}\n", setting.name, Printable(setting.value)));
+      PrintSetting(setting);
   }
+  if (!server.host.empty()) Print("\nSlurmDBD configuration:\n");
+  for (const ShownSetting& setting : server.settings) PrintSetting(setting);
   return {};
 }
 
 // The history is made from the controller's own log, so it can't miss a job's end.
 Status ShowRunawayJobs(Run& run) {
-  RETURN_IF_ERROR(run.session.client->Call(GetClusterInfo()));
+  RETURN_IF_ERROR(run.session.client->Call(ControlServer()));
   Print(fmt::format("Runaway Jobs: No runaway jobs found on cluster {}\n",
                     Printable(run.session.client->config().cluster_name)));
   return {};
@@ -201,10 +168,11 @@ Status ShowTable(Run& run, Entity entity, Words words) {
   request.without_inherited = request.without_inherited || request.without_parents;
   if (SplitList(format).empty()) format = DefaultFormat(request, limits);
   ASSIGN_OR_RETURN(const std::vector<Column> columns, ChooseColumns(format, request));
+  request.home = run.session.client->cluster_name();
   bool header = run.header;
   return run.session.client->Stream<ListDirectory>(std::move(request), [&](DirectoryRows& page) {
     if (std::exchange(header, false)) PrintHeader(run, columns);
-    for (const List<std::string>& row : page.rows) PrintLine(run, columns, row.items, false);
+    for (const List<std::string>& row : page.rows) PrintRow(run, columns, row.items);
   });
 }
 
@@ -212,17 +180,18 @@ Status ShowTable(Run& run, Entity entity, Words words) {
 
 Status Show(Run& run, Words words) {
   const std::string word = words.empty() ? "" : words[0];
-  RETURN_IF_ERROR(Connect(run.session));
+  RETURN_IF_ERROR(Connect(run));
   if (Abbreviates(word, "Configuration", 3)) return ShowConfig(run);
   if (Abbreviates(word, "RunawayJobs", 2) || Abbreviates(word, "LostJobs", 1))
     return ShowRunawayJobs(run);
+  if (Abbreviates(word, "Events", 1)) return ShowEvents(run, words.subspan(1));
   ASSIGN_OR_RETURN(const std::optional<Entity> entity, FindEntity(word));
   if (entity && *entity != Entity::kCoordinator) return ShowTable(run, *entity, words.subspan(1));
   return Fail(
       "No valid entity in list command\n"
       R"(Input line must include "Account", "Association", "Cluster", "Configuration",)"
       "\n"
-      R"("QOS", "RunAwayJobs", "Transaction", "TRES", "User", or "WCKey")");
+      R"("Event", "QOS", "RunAwayJobs", "Transaction", "TRES", "User", or "WCKey")");
 }
 
 Status Dump(Run& run, Words words) {
@@ -238,7 +207,7 @@ Status Dump(Run& run, Words words) {
   }
   if (request.where.empty()) return Fail(" We need a cluster to dump.");
   const std::string cluster = request.where[0].value;
-  RETURN_IF_ERROR(Connect(run.session));
+  RETURN_IF_ERROR(Connect(run));
   std::string text =
       "# A cluster's associations, for `sacctmgr load`. Each Account and User line is beneath the\n"
       "# Parent line before it. QOS are not included: add those first.\n";

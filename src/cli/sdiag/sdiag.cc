@@ -34,7 +34,7 @@ constexpr OptionSpec Unavailable(std::string_view name) {
 
 constexpr Option<Settings> kOptions[] = {
     {{"all", 'a', "", "Show the statistics. This is the default."}, Set<&Settings::reset, false>},
-    {{"cluster,clusters", 'M', "NAME", "This cluster's name."},
+    {{"cluster,clusters", 'M', "NAME", "Ask this cluster."},
      [](Settings& settings, Value name) {
        settings.clusters = name;
        return Status();

@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "base/files.h"
-#include "wire/client.h"
+#include "cli/common/clusters.h"
 
 namespace drover {
 namespace {
@@ -33,11 +33,11 @@ Result<JobRef> ReadArguments(const Arguments& arguments) {
 
 Status Run(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const JobRef ref, ReadArguments(arguments));
-  ASSIGN_OR_RETURN(Client client, Client::Open());
+  ASSIGN_OR_RETURN(Client client, OpenAccounting());
   std::optional<Job> job;
   Time now;
   const HistoryQuery query{.filter = {.jobs = {ref}}, .with_steps = true};
-  RETURN_IF_ERROR(client.Stream(ListHistory{query}, [&](HistoryRows& part) {
+  RETURN_IF_ERROR(client.Stream(ListHistory{query, client.cluster_name()}, [&](HistoryRows& part) {
     now = part.now;
     for (HistoryRow& row : part.rows) {
       // An array's id selects all its tasks, and is also the id of one.

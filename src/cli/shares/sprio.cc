@@ -141,7 +141,7 @@ constexpr auto kFields = std::to_array<Field<PriorityLine>>({
 });
 
 constexpr auto kOptions = std::to_array<Option<PrioritySettings>>({
-    {{"clusters,cluster", 'M', "NAME", "this cluster's name", "SLURM_CLUSTERS"},
+    {{"clusters,cluster", 'M', "NAME", "ask this cluster", "SLURM_CLUSTERS"},
      SetClusters<PrioritySettings>},
     {{"federation", 0, "", kNoFederation, "SPRIO_FEDERATION", Support::kHarmless}},
     {{"format", 'o', "FORMAT", "columns by letter, as in \"%.10i %Y\"", "SPRIO_FORMAT"},

@@ -114,7 +114,7 @@ Status SetAllUsers(ShareSettings& settings, std::string_view /*value*/) {
 constexpr auto kOptions = std::to_array<Option<ShareSettings>>({
     {{"accounts,account", 'A', "LIST", "only these accounts"}, SetAccounts},
     {{"all", 'a', "", "all users, not just you"}, SetAllUsers},
-    {{"clusters,cluster", 'M', "LIST", "this cluster's name, or all"}, SetClusters<ShareSettings>},
+    {{"clusters,cluster", 'M', "LIST", "these clusters, or all"}, SetClusters<ShareSettings>},
     {{"format", 'o', "FIELDS", "the columns, as in Account%-30,User,FairShare"},
      SetText<&ShareSettings::format>},
     {{"helpformat", 'e', "", "list the fields"}, SetTo<&ShareSettings::lists_fields, true>},
@@ -207,17 +207,7 @@ void PrintFieldNames() {
   }
 }
 
-Status ShowShares(const Arguments& arguments) {
-  ShareSettings settings;
-  RETURN_IF_ERROR(ReadOptions<ShareSettings>(kSshare, kOptions, arguments,
-                                             Operands::kMixWithOptions, settings));
-  if (settings.lists_fields) {
-    PrintFieldNames();
-    return {};
-  }
-  ASSIGN_OR_RETURN(std::vector<ShareField> fields, ParseFormat(settings.format));
-  ASSIGN_OR_RETURN(Client client, OpenCluster(settings.report.clusters));
-  if (settings.request.all_users) settings.request.users.clear();
+Status PrintShares(Client& client, const ShareSettings& settings, std::vector<ShareField> fields) {
   bool first = true;
   return client.Stream(settings.request, [&](ShareRows& page) {
     if (fields.empty()) fields = *ParseFormat(DefaultFormat(settings, page.fair_tree));
@@ -232,6 +222,24 @@ Status ShowShares(const Arguments& arguments) {
       });
     }
   });
+}
+
+Status ShowShares(const Arguments& arguments) {
+  ShareSettings settings;
+  RETURN_IF_ERROR(ReadOptions<ShareSettings>(kSshare, kOptions, arguments,
+                                             Operands::kMixWithOptions, settings));
+  if (settings.lists_fields) {
+    PrintFieldNames();
+    return {};
+  }
+  ASSIGN_OR_RETURN(std::vector<ShareField> fields, ParseFormat(settings.format));
+  ASSIGN_OR_RETURN(std::vector<Client> clients, OpenClusters(settings.report.clusters));
+  if (settings.request.all_users) settings.request.users.clear();
+  for (Client& client : clients) {
+    if (&client != &clients.front()) Print("\n");
+    RETURN_IF_ERROR(PrintShares(client, settings, fields));
+  }
+  return {};
 }
 
 }  // namespace

@@ -101,7 +101,8 @@ uint64_t SecondsRun(const Job& job, const ReportUsage& period) {
 struct Sums {
   std::set<uint64_t> sizes;
   bool individual = false;
-  std::map<std::string, std::map<uint64_t, uint64_t>> rows;  // By label, then least size.
+  // By cluster and label, then least size.
+  std::map<std::pair<std::string, std::string>, std::map<uint64_t, uint64_t>> rows;
 };
 
 std::vector<std::string> LabelsOf(const Job& job, const AccountRows& accounts, SizesBy by) {
@@ -134,8 +135,9 @@ void AddFigures(const Sums& sums, bool counts, Table& table) {
     for (const auto& [size, sum] : by_size) total += sum;
     return total;
   };
-  double all = 0;
-  for (const auto& [label, by_size] : sums.rows) all += static_cast<double>(total_of(by_size));
+  std::map<std::string, double> of_cluster;
+  for (const auto& [label, by_size] : sums.rows)
+    of_cluster[label.first] += static_cast<double>(total_of(by_size));
   auto cells = table.rows.begin();
   for (const auto& [label, by_size] : sums.rows) {
     const uint64_t total = total_of(by_size);
@@ -143,8 +145,8 @@ void AddFigures(const Sums& sums, bool counts, Table& table) {
       const uint64_t sum = by_size.contains(size) ? by_size.at(size) : 0;
       cells->push_back(counts ? Cell{std::to_string(sum)} : Cell{"", sum, total});
     }
-    cells++->push_back(
-        {fmt::format("{:.2f}%", total == 0 ? 0 : static_cast<double>(total) / all * 100)});
+    cells++->push_back({fmt::format(
+        "{:.2f}%", total == 0 ? 0 : static_cast<double>(total) / of_cluster[label.first] * 100)});
   }
 }
 
@@ -171,21 +173,18 @@ Result<Table> TableOf(const Sums& sums, const Settings& settings, const Conditio
     std::vector<Cell>& cells = table.rows.emplace_back();
     cells.reserve(table.columns.size());
     for (const FieldChoice& choice : choices)
-      cells.push_back({choice.place == 0 ? settings.session.client->config().cluster_name : label});
+      cells.push_back({choice.place == 0 ? label.first : label.second});
   }
   AddFigures(sums, conditions.count_jobs, table);
   return table;
 }
 
-}  // namespace
-
-Result<Table> JobSizes(Settings& settings, const Conditions& conditions, SizesBy by) {
-  Sums sums;
-  ASSIGN_OR_RETURN(sums.sizes, ParseGrouping(conditions.grouping));
-  sums.individual = sums.sizes.empty();
+Status AddCluster(Settings& settings, const Conditions& conditions, const std::string& cluster,
+                  SizesBy by, Sums& sums) {
   ASSIGN_OR_RETURN(HistoryQuery query, QueryOf(conditions));
-  ASSIGN_OR_RETURN(const UsageReport tree,
-                   Fetch(settings, {.kind = ReportUsage::Kind::kAccounts}, "cpu"));
+  ASSIGN_OR_RETURN(
+      const UsageReport tree,
+      Fetch(settings, {.kind = ReportUsage::Kind::kAccounts, .cluster = cluster}, "cpu"));
   if (tree.resources.size() != 1) {
     return Fail(
         " Job report only supports a single --tres type.\n"
@@ -197,14 +196,25 @@ Result<Table> JobSizes(Settings& settings, const Conditions& conditions, SizesBy
     if (size == 0 || sums.sizes.size() > kMaxSizes) return;
     for (const std::string& label : LabelsOf(job, accounts, by)) {
       if (sums.individual) sums.sizes.insert(size);
-      sums.rows[label][*std::prev(sums.sizes.upper_bound(size))] +=
+      sums.rows[{cluster, label}][*std::prev(sums.sizes.upper_bound(size))] +=
           conditions.count_jobs ? 1 : size * SecondsRun(job, conditions.request);
     }
   };
-  RETURN_IF_ERROR(
-      settings.session.client->Stream(ListHistory{std::move(query)}, [&](HistoryRows& part) {
-        for (const HistoryRow& row : part.rows) add(row.job);
-      }));
+  return settings.session.client->Stream(ListHistory{std::move(query), cluster},
+                                         [&](HistoryRows& part) {
+                                           for (const HistoryRow& row : part.rows) add(row.job);
+                                         });
+}
+
+}  // namespace
+
+Result<Table> JobSizes(Settings& settings, const Conditions& conditions,
+                       const std::vector<std::string>& clusters, SizesBy by) {
+  Sums sums;
+  ASSIGN_OR_RETURN(sums.sizes, ParseGrouping(conditions.grouping));
+  sums.individual = sums.sizes.empty();
+  for (const std::string& cluster : clusters)
+    RETURN_IF_ERROR(AddCluster(settings, conditions, cluster, by, sums));
   if (sums.sizes.size() > kMaxSizes) return Fail("a report may have at most {} sizes", kMaxSizes);
   return TableOf(sums, settings, conditions, by);
 }

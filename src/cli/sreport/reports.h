@@ -18,6 +18,7 @@ Result<Table> UsageTable(const Settings& settings, const Conditions& conditions,
 enum class SizesBy : uint8_t { kAccount, kWckey, kAccountAndWckey };
 
 // Reads the jobs themselves, a page at a time.
-Result<Table> JobSizes(Settings& settings, const Conditions& conditions, SizesBy by);
+Result<Table> JobSizes(Settings& settings, const Conditions& conditions,
+                       const std::vector<std::string>& clusters, SizesBy by);
 
 }  // namespace drover::sreport

@@ -92,7 +92,7 @@ struct Condition {
 constexpr Condition kConditions[] = {
     {"Accounts", 1, For(kUsers, kTopUsers, kJobs), AddNames<&ReportUsage::accounts>},
     {"AcctAsParent", 5, For(kJobs), nullptr, &Conditions::account_as_parent},
-    {"All_Clusters", 3, kForAll},
+    {"All_Clusters", 3, kForAll, nullptr, &Conditions::all_clusters},
     {"Clusters", 1, kForAll, AppendText<&Conditions::clusters>},
     {"End", 1, kForAll, SetTime<&ReportUsage::to>},
     {"FlatView", 4, For(kJobs), nullptr, &Conditions::flat},

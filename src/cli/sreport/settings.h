@@ -37,6 +37,7 @@ struct Conditions {
   ReportUsage request;  // Its period is in whole seconds, and is over.
   std::string format;
   std::string clusters;
+  bool all_clusters = false;
   bool tree = false;
   bool merge_accounts = false;
   // Of job reports.

@@ -1,8 +1,10 @@
 #include "cli/sreport/sreport.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/text.h"
+#include "cli/common/clusters.h"
 #include "cli/common/help.h"
 #include "cli/control/conversation.h"
 #include "cli/query/report.h"
@@ -30,17 +32,21 @@ constexpr OptionSpec Harmless(std::string_view name, char letter, std::string_vi
   return {.names = name, .letter = letter, .help = why, .support = Support::kHarmless};
 }
 
-constexpr std::string_view kOneCluster = "The history is that of one cluster.";
+constexpr std::string_view kNoFederations = "There are no federations.";
 
 constexpr Option<Settings> kOptions[] = {
-    {Harmless("all_clusters", 'a', kOneCluster)},
-    {{"cluster", 'M', "LIST", "This cluster's name, or all.", "SREPORT_CLUSTER"},
+    {{"all_clusters", 'a', "", "Report on every cluster."},
+     [](Settings& settings, Value) {
+       settings.session.clusters = "all";
+       return Status();
+     }},
+    {{"cluster", 'M', "LIST", "Report on these clusters, or on all.", "SREPORT_CLUSTER"},
      [](Settings& settings, Value list) {
        settings.session.clusters = list;
        return Status();
      }},
-    {Harmless("federation", 0, kOneCluster)},
-    {Harmless("local", 0, kOneCluster)},
+    {Harmless("federation", 0, kNoFederations)},
+    {Harmless("local", 0, kNoFederations)},
     {{"noheader", 'n', "", "Leave out the header."},
      [](Settings& settings, Value) {
        settings.header = false;
@@ -97,21 +103,30 @@ Result<Table> MakeTable(Settings& settings, const Report& report, Words words) {
   conditions.request.kind = conditions.merge_accounts ? Kind::kUsers : report.kind;
   Session& session = settings.session;
   if (!session.client) {
-    ASSIGN_OR_RETURN(session.client, OpenCluster(session.clusters));
+    ASSIGN_OR_RETURN(session.client, OpenAccounting());
   }
-  const std::string& cluster = session.client->config().cluster_name;
-  RETURN_IF_ERROR(CheckClusters(conditions.clusters, cluster));
-  if (report.subject == Subject::kJobs) return JobSizes(settings, conditions, report.sizes_by);
+  if (conditions.clusters.empty()) conditions.clusters = session.clusters;
+  ASSIGN_OR_RETURN(
+      const auto clusters,
+      ClustersOfStore(*session.client, conditions.all_clusters ? "all" : conditions.clusters));
+  if (report.subject == Subject::kJobs)
+    return JobSizes(settings, conditions, clusters, report.sizes_by);
   if (report.kind == Kind::kCluster &&
       std::ranges::count(SplitList(ToLower(settings.tres)), "node") != 0) {
     return Fail(
         "TRES node usage is no longer reported in the Cluster Utilization report.  "
         "Please use TRES CPU instead.");
   }
-  ASSIGN_OR_RETURN(
-      const UsageReport answer,
-      Fetch(settings, conditions.request, report.kind == Kind::kReservations ? "all" : "cpu"));
-  return UsageTable(settings, conditions, cluster, answer);
+  ASSIGN_OR_RETURN(Table table, UsageTable(settings, conditions, "", {}));
+  for (const std::string& cluster : clusters) {
+    conditions.request.cluster = cluster;
+    ASSIGN_OR_RETURN(
+        const UsageReport answer,
+        Fetch(settings, conditions.request, report.kind == Kind::kReservations ? "all" : "cpu"));
+    ASSIGN_OR_RETURN(Table part, UsageTable(settings, conditions, cluster, answer));
+    std::ranges::move(part.rows, std::back_inserter(table.rows));
+  }
+  return table;
 }
 
 Status PrintReport(Settings& settings, std::string_view type, Words words) {

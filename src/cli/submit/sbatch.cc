@@ -8,12 +8,15 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/users.h"
+#include "cli/common/clusters.h"
+#include "cli/submit/cluster_choice.h"
 #include "cli/submit/container_options.h"
 #include "cli/submit/inheritance.h"
 #include "cli/submit/option_layers.h"
 #include "cli/submit/sbatch_options.h"
 #include "cli/submit/submission.h"
 #include "cli/submit/value_help.h"
+#include "wire/working_cluster.h"
 
 namespace drover {
 namespace {
@@ -47,6 +50,8 @@ Result<BatchContext> GatherContext(const std::vector<SbatchOptions>& components,
   const std::string choice = options.exported.value_or(options.export_file.empty() ? "ALL" : "NIL");
   ASSIGN_OR_RETURN(Exported exported, ChooseVariables(choice, EnvironmentForNewJob()));
   Environment& environment = exported.environment;
+  // The job's commands are for the cluster that it runs on.
+  environment.erase(kWorkingClusterVariable);
   if (!options.export_file.empty()) {
     ASSIGN_OR_RETURN(Environment from_file, ReadVariablesFile(options.export_file));
     environment.merge(from_file);
@@ -74,8 +79,8 @@ Result<Owner> ChosenOwner(const SbatchOptions& options) {
   return Owner{user.uid, gid, user.name, GroupName(gid)};
 }
 
-Result<Submitted> Submit(Client& client, const std::vector<SbatchOptions>& components,
-                         std::string script, BatchContext context) {
+Result<SubmitJob> Assemble(const std::vector<SbatchOptions>& components, std::string script,
+                           BatchContext context) {
   const SbatchOptions& options = components.back();
   ASSIGN_OR_RETURN(SubmitJob submission, BuildSubmission(ComponentsIn(components)));
   submission.script = std::move(script);
@@ -84,7 +89,7 @@ Result<Submitted> Submit(Client& client, const std::vector<SbatchOptions>& compo
   if (options.uid || options.gid) {
     ASSIGN_OR_RETURN(submission.run_as, ChosenOwner(options));
   }
-  return client.Call(std::move(submission));
+  return submission;
 }
 
 Status Announce(const SbatchOptions& options, const Submitted& job, const std::string& cluster) {
@@ -119,12 +124,17 @@ Result<int> SubmitScript(const Arguments& arguments) {
   }
   ASSIGN_OR_RETURN(BatchContext context, GatherContext(components, typed.back().operands));
 
-  ASSIGN_OR_RETURN(Client client, OpenCluster(options));
-  const Result<Submitted> job =
-      Submit(client, components, std::move(script.text), std::move(context));
+  ASSIGN_OR_RETURN(std::vector<Client> clients, OpenClusters(options.clusters));
+  Result<SubmitJob> submission = Assemble(components, std::move(script.text), std::move(context));
+  if (!submission.ok()) {
+    if (options.test_only) return ReportTrial(kSbatch, submission.error());
+    return RequestFailure(kSubmissionFailed, submission.error());
+  }
+  ASSIGN_OR_RETURN(Client client, EarliestCluster(kSbatch.name, std::move(clients), *submission));
+  const Result<Submitted> job = client.Call(*std::move(submission));
   if (options.test_only) return ReportTrial(kSbatch, job);
   if (!job.ok()) return RequestFailure(kSubmissionFailed, job.error());
-  RETURN_IF_ERROR(Announce(options, *job, client.config().cluster_name));
+  RETURN_IF_ERROR(Announce(options, *job, client.cluster_name()));
   return options.wait ? AwaitExit(client, job->id) : 0;
 }
 

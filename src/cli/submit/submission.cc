@@ -13,10 +13,13 @@
 #include "base/files.h"
 #include "base/host_list.h"
 #include "base/text.h"
+#include "cli/common/clusters.h"
+#include "cli/submit/cluster_choice.h"
 #include "cli/submit/container_options.h"
 #include "cli/submit/option_values.h"
 #include "model/limits.h"
 #include "model/mail.h"
+#include "wire/working_cluster.h"
 
 namespace drover {
 namespace {
@@ -241,9 +244,14 @@ Result<SubmitJob> BuildSubmission(const Components& components) {
   return submission;
 }
 
-Result<Client> OpenCluster(const JobOptions& options) {
-  ASSIGN_OR_RETURN(Client client, Client::Open());
-  RETURN_IF_ERROR(CheckClusters(options.clusters, client.config().cluster_name));
+Result<Client> OpenCluster(const Command& command, const Components& components) {
+  ASSIGN_OR_RETURN(std::vector<Client> clients, OpenClusters(components.back()->clusters));
+  SubmitJob trial;
+  if (clients.size() > 1) {
+    ASSIGN_OR_RETURN(trial, BuildSubmission(components));
+  }
+  ASSIGN_OR_RETURN(Client client, EarliestCluster(command.name, std::move(clients), trial));
+  WorkOn(client);
   return client;
 }
 

@@ -19,8 +19,8 @@ Status SettleOptions(const Command& command, const Arguments& arguments, JobOpti
 // Requires settled options. Errors are those of a submission.
 Result<SubmitJob> BuildSubmission(const Components& components);
 
-// Opens a client and checks -M against its cluster.
-Result<Client> OpenCluster(const JobOptions& options);
+// For srun and salloc: the cluster that -M chooses, on which their children then work too.
+Result<Client> OpenCluster(const Command& command, const Components& components);
 
 // The error of a request that failed, laid out as Slurm does: any explanation on a line of its
 // own, and then "ACTION: PHRASE".

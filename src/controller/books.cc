@@ -1,0 +1,63 @@
+#include "controller/books.h"
+
+#include "base/log.h"
+#include "model/scheduling_config.h"
+
+namespace drover {
+
+Result<std::unique_ptr<Books>> Books::Open(const ClusterConfig& config,
+                                           const Controller::Surroundings& surroundings) {
+  if (!config.accounting.uses_server) return OpenOwnBooks(config, surroundings);
+  if (surroundings.dial_server) return OpenServerLink(config, surroundings);
+  LogInfo("`drover up` keeps accounts and history in StateSaveLocation, not with slurmdbd");
+  return OpenOwnBooks(config, surroundings);
+}
+
+bool Books::Serves(const Request& request) {
+  return std::visit(
+      []<class T>(const T&) {
+        return std::is_same_v<T, ListHistory> || std::is_same_v<T, ReportUsage> ||
+               std::is_same_v<T, ListEvents> || std::is_same_v<T, ImportJobs> ||
+               std::is_same_v<T, ListDirectory> || std::is_same_v<T, ChangeDirectory> ||
+               std::is_same_v<T, ListClusters> || std::is_same_v<T, ControlServer>;
+      },
+      request);
+}
+
+Books::Books(const AccountingConfig& config)
+    : first_(config), stores_jobs_(config.stores_jobs), stores_steps_(config.stores_steps) {}
+
+Status Books::Reconfigure(const ClusterConfig& fresh) {
+  if (fresh.accounting.uses_server != first_.uses_server ||
+      fresh.accounting.munge_socket != first_.munge_socket) {
+    return Fail(
+        "AccountingStorageType and AccountingStoragePass change only with a restart of slurmctld");
+  }
+  stores_jobs_ = fresh.accounting.stores_jobs;
+  stores_steps_ = fresh.accounting.stores_steps;
+  return {};
+}
+
+Status Books::Record(const HistoryChanges& changes) {
+  if (stores_jobs_ && stores_steps_) {
+    RETURN_IF_ERROR(sink().Record(changes));
+  } else {
+    HistoryChanges wanted = changes;
+    wanted.steps.clear();
+    if (!stores_jobs_) wanted.jobs.clear();
+    RETURN_IF_ERROR(sink().Record(wanted));
+  }
+  OnRecorded();
+  return {};
+}
+
+ClusterContact ContactOf(const ClusterConfig& config) {
+  ClusterContact contact = {
+      config.controller_address.empty() ? config.controller_host : config.controller_address,
+      config.controller_port, kProtocolVersion, config.tracked_gres, config.gres_types};
+  for (const LicenseCount& license : config.scheduling->licenses)
+    contact.licenses.push_back(license.name);
+  return contact;
+}
+
+}  // namespace drover

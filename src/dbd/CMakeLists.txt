@@ -1,0 +1,1 @@
+drover_library(dbd accounting daemon)
