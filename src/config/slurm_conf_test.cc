@@ -174,7 +174,6 @@ TEST(SlurmConf, NamesWhatIsNotYetInEffectAndNothingElse) {
   EXPECT_THAT(config.notes, testing::UnorderedElementsAre(
                                 HasSubstr(":2: PriorityFlags=INCR_ONLY is not yet in effect"),
                                 HasSubstr(":3: BurstBufferType=lua is not yet"),
-                                HasSubstr(":4: AccountingStoragePass is not yet"),
                                 HasSubstr(":5: SchedulerParameters=bf_busy_nodes is not yet"),
                                 HasSubstr(":6: SlurmctldHost=spare is not yet"),
                                 HasSubstr(":7: MaxCPUsPerSocket=2 is not yet")));

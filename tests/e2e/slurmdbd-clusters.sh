@@ -52,7 +52,7 @@ expect_match '^NodeName=f1 ' as user1 scontrol -M far show node
 expect_error 'Only one cluster' scontrol -M all ping
 expect_error "No cluster 'nope' known by database" squeue -M nope
 expect_output $'far\nlab' sh -c 'sacct -LanXP -o cluster | uniq'
-expect_output 'far f1' srun -M far sh -c 'echo $SLURM_CLUSTER_NAME $SLURMD_NODENAME'
+expect_output $'far\nf1' srun -M far printenv SLURM_CLUSTER_NAME SLURMD_NODENAME
 expect_output f1 salloc -Q -M far srun printenv SLURMD_NODENAME
 
 expect_status 210 as user2 scancel -M far "$running"
