@@ -76,6 +76,27 @@ TEST_F(BackfillTest, AnArraysTasksEachHoldAPromise) {
   EXPECT_EQ(WaitOf("3"), minutes(20));
 }
 
+TEST_F(BackfillTest, APromiseKeepsToItsSwitchesUntilTheirWaitIsOver) {
+  config_.nodes.push_back({.name = "n3", .hardware = kHardware});
+  config_.partitions[0].nodes.emplace_back("n3");
+  config_.topology = {
+      .form = Topology::Form::kTree,
+      .switches = {{"a", 0, {"n1", "n2"}}, {"b", 0, {"n3"}}, {"top", 1, {}, {"a", "b"}}}};
+  config_.max_switch_wait = minutes(10);
+  Restart();
+  Connect("n3");
+  Run({.required_nodes = "n1"}, 60);
+  ResourceRequest near = Nodes(2);
+  near.max_switches = 1;
+  Run(near, 60);
+  EXPECT_EQ(List("2").at(0).planned_nodes, "n[1-2]");
+  EXPECT_EQ(WaitOf("2"), minutes(60));
+  Run({.required_nodes = "n2"}, 120);
+  EXPECT_EQ(Queue("2,3"), "2 PD Resources, 3 PD Priority");
+  Pass(600);
+  EXPECT_EQ(NodeList(*List("2").at(0).job), "n[2-3]");
+}
+
 TEST_F(BackfillTest, TheBuiltinSchedulerLetsNobodyPass) {
   Configure({.backfill = {.enabled = false}});
   Run(Nodes(1), 20);

@@ -90,5 +90,25 @@ TEST_F(HetJobsTest, OnlyTheStepsOfOneSrunShareAnId) {
   EXPECT_EQ(TakeOrders<Stop>().size(), 2U);
 }
 
+TEST_F(HetJobsTest, ComponentsThatNeverFitTogetherAreRefused) {
+  SubmitJob job = Pair();
+  job.components.push_back(Script().request);
+  EXPECT_THAT(Ask(kAnn, job).error().message, HasSubstr("can't hold them all at once"));
+  job.hold = true;
+  EXPECT_EQ(Submit(job), JobId{1});
+}
+
+TEST_F(HetJobsTest, NoComponentTakesWhatOnlyAnotherCouldUse) {
+  SubmitJob job = Pair();
+  job.components[0].resources.required_nodes = "n1";
+  Submit(job);
+  EXPECT_EQ(NodeList(*cluster_->FindJob(JobId{1})), "n2");
+  job = Script();
+  job.components = {job.request, Pair().request};
+  Submit(job);
+  ExitScript("1+0");
+  EXPECT_EQ(Queue("3"), "3+0 R, 3+1 R, 3+2 R");
+}
+
 }  // namespace
 }  // namespace drover

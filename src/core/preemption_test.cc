@@ -74,6 +74,65 @@ TEST_F(Preempting, TakesOneLargeJobRatherThanTwoSmallAndKeepsItsPlace) {
   EXPECT_EQ(List("3").at(0).job->attempt, 1);
 }
 
+TEST_F(Preempting, AHeterogeneousJobNeedsTheRightForEachComponent) {
+  Configure({Kind::kPartition, PreemptMode::kCancel, false, seconds(1)});
+  Run("p", {.cpus_per_task = 4});
+  Run("p", {.cpus_per_task = 4});
+  EXPECT_EQ(List("1").at(0).preemptable_from, now_ + seconds(1));
+  Pass(1);
+  SubmitJob pair = Script({.cpus_per_task = 4});
+  pair.components = {pair.request};
+  pair.request.partitions = {"top"};
+  Submit(pair);
+  EXPECT_EQ(States(), "R R PD PD");
+  Control(ControlJobs::Action::kCancel, "3");
+  pair.components[0].partitions = {"mid"};
+  Submit(pair);
+  EXPECT_EQ(States(), "CG CG CA CA PD PD");
+  ExitScript("1");
+  ExitScript("2");
+  EXPECT_EQ(States(), "PR PR CA CA R R");
+}
+
+TEST_F(Preempting, AHeterogeneousJobSuspendsOthersAndStartsWhole) {
+  Configure({Kind::kPartition, PreemptMode::kSuspend});
+  Run("p", {.cpus_per_task = 4});
+  SubmitJob pair = Script({.cpus_per_task = 4});
+  pair.request.partitions = {"top"};
+  pair.components = {pair.request};
+  Submit(pair);
+  EXPECT_EQ(States(), "S R R");
+  ExitScript("2+0");
+  EXPECT_EQ(States(), "R CD CD");
+}
+
+TEST_F(Preempting, APartitionsSharingShowsUnlessAWaitingJobAskedOtherwise) {
+  config_.partitions[1].exclusive = true;
+  Configure({});
+  for (int i = 0; i < 3; ++i) Run("mid", {.sharing = Sharing::kOversubscribe});
+  Run("mid", {});
+  EXPECT_EQ(List("1").at(0).sharing, Sharing::kExclusive);
+  EXPECT_EQ(List("3").at(0).sharing, Sharing::kOversubscribe);
+  EXPECT_EQ(List("4").at(0).sharing, Sharing::kExclusive);
+  EXPECT_FALSE(IsSet(List("1").at(0).preemptable_from));
+}
+
+TEST_F(Preempting, AJobOfANoReserveQosHoldsNoPromiseAndMayBePassed) {
+  Configure({});
+  Qos loose{.name = "loose"};
+  loose.flags = 1U << static_cast<uint32_t>(QosFlag::kNoReserve);
+  AddQos({loose});
+  Run("p", {.cpus_per_task = 4});
+  Run("p", {.tasks = 8}, "loose");
+  EXPECT_FALSE(IsSet(List("2").at(0).expected_start));
+  Pass(60);
+  Run("p", {.cpus_per_task = 4});
+  EXPECT_EQ(States(), "R PD R");
+  ExitScript("1");
+  ExitScript("3");
+  EXPECT_EQ(States(), "CD R CD");
+}
+
 TEST_F(Preempting, SparesAllIfThatWouldNotBeEnough) {
   config_.partitions[1].preempt_mode = PreemptMode::kOff;
   Configure({Kind::kPartition, PreemptMode::kCancel});
