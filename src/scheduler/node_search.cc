@@ -40,7 +40,8 @@ class PlannedSupply final : public Supply {
 
   std::optional<NodeShare> ShareOn(NodeIndex node, uint32_t tasks, uint64_t gpus) override {
     const NodeTable& table = plan_.table();
-    if (plan_.untouched().Has(node) || (demand_.least().idle && query_.sight.absent == nullptr))
+    if (plan_.untouched().Has(node) || (demand_.least().idle && query_.sight.absent == nullptr) ||
+        LeavesNoChoice(table.ShapeOf(node)))
       return idle_.ShareOn(node, tasks, gpus);
     const auto share_of = [&](const Resources& free) {
       plan_.Spend(kShareWork);
@@ -73,6 +74,14 @@ class PlannedSupply final : public Supply {
   }
 
  private:
+  // Whether the job takes all of the node's CPUs and devices, whatever else is planned there.
+  bool LeavesNoChoice(const NodeShape& shape) const {
+    const Demand::Least& least = demand_.least();
+    return !least.idle && least.cpus >= shape.cpus &&
+           (shape.pools.empty() ||
+            (shape.pools.size() == 1 && least.gpus != 0 && least.gpus >= shape.gpus.Count()));
+  }
+
   Resources Free(NodeIndex node, const Sight& sight) const {
     return plan_.FreeOver(node, query_.term.From(start_), sight);
   }
@@ -227,19 +236,23 @@ class Sweep {
       horizon_ = std::min(until_, samples[share_]);
       share_ *= 3;
     }
-    size_t scanned = 0;
-    waiting_.While([&](NodeIndex node) {
-      ++scanned;
-      if (free_at(node) > horizon_) return true;
-      if (const Time time = ready(node); time <= horizon_) {
+    const size_t waiting_count = waiting_.Count();
+    // One column rules out nearly all, so only it is read from end to end.
+    const Time horizon = horizon_;
+    const auto may_be_ready = [horizon](Time time) { return time <= horizon; };
+    const Time* const end = columns.second + size;
+    for (const Time* next = columns.second; (next = std::find_if(next, end, may_be_ready)) != end;
+         ++next) {
+      const auto node = static_cast<NodeIndex>(next - columns.second);
+      if (!waiting_.Has(node) || free_at(node) > horizon) continue;
+      if (const Time time = ready(node); time <= horizon) {
         waiting_.Set(node, false);
         due_.emplace(time, states_.size());
         states_.push_back({{node}});
         plan_.Spend(1);
       }
-      return true;
-    });
-    plan_.Spend(scanned / kNodesScannedPerUnit);
+    }
+    plan_.Spend(waiting_count / kNodesScannedPerUnit);
   }
 
   void Look(uint32_t place, Time time) {

@@ -1,6 +1,7 @@
 // A set of the table's nodes, one bit each.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <vector>
@@ -24,10 +25,19 @@ class NodeSet {
     words_[node / 64] = present ? words_[node / 64] | bit : words_[node / 64] & ~bit;
   }
 
+  bool empty() const {
+    return std::ranges::all_of(words_, [](uint64_t word) { return word == 0; });
+  }
   size_t Count() const {
     size_t count = 0;
     for (const uint64_t word : words_) count += static_cast<size_t>(std::popcount(word));
     return count;
+  }
+  bool Includes(const NodeSet& other) const {
+    for (size_t i = 0; i < words_.size(); ++i) {
+      if ((other.words_[i] & ~words_[i]) != 0) return false;
+    }
+    return true;
   }
   bool Meets(const NodeSet& other) const {
     for (size_t i = 0; i < words_.size(); ++i) {

@@ -20,6 +20,9 @@ constexpr size_t kDeepLinesAtOnce = 8192;
 constexpr Duration kDeepPause = std::chrono::milliseconds(50);
 constexpr size_t kQueuesRerankedAtOnce = 64;
 constexpr size_t kMaxPassesSpentReranking = 512;
+// Ranking more lines than this takes seconds, so each of them adds to a pause that follows.
+constexpr size_t kLinesRerankedFreely = 32'768;
+constexpr std::chrono::microseconds kRerankPausePerLine(300);
 // As in Slurm, smaller claims on a pool may pass a larger one; but not for ever.
 constexpr Duration kPoolPatience = std::chrono::minutes(10);
 
@@ -67,14 +70,15 @@ const std::pair<const Rank, Line*>* Planner::Cursor::Peek(const Queues& queues) 
 
 std::optional<Time> Planner::NextDue() const {
   if (queues_.size() == 0) return std::nullopt;
-  const Time due = std::min({next_boundary_, first_ripening_, queues_.next_ripening(), credit_due_,
-                             std::max(first_pledge_, last_pass_ + kPause),
-                             deep_.rank() ? deep_resumes_ : kNever});
+  const Time due =
+      std::min({next_boundary_, first_ripening_, queues_.next_ripening(), credit_due_,
+                std::max(first_pledge_, last_pass_ + kPause), deep_.rank() ? deep_resumes_ : kNever,
+                reranks_left_ > 0 ? rerank_resumes_ : kNever});
   return due < now() + kUnlimited / 2 ? std::optional(due) : std::nullopt;
 }
 
 bool Planner::has_work() const {
-  return front_.rank() || !queues_.fresh().empty() || reranks_left_ > 0 ||
+  return front_.rank() || !queues_.fresh().empty() || IsReranking() ||
          (deep_.rank() && deep_left_ > 0) || NextDue().value_or(kNever) <= now();
 }
 
@@ -86,16 +90,18 @@ void Planner::RunPass(const Scheduler::Start& start, PassCounters& counters) {
   KeepTime();
   for (; queues_.next_ripening() <= now() && nodes_.work() < most; nodes_.Spend(20))
     queues_.Ripen();
-  if (reranks_left_ > 0) RerankSome();
+  if (IsReranking()) RerankSome();
   // Nothing is decided on a mixture of old and new ranks, unless there are very many.
-  if (reranks_left_ == 0 || ++rerank_slices_ > kMaxPassesSpentReranking) {
+  if (!IsReranking() || ++rerank_slices_ > kMaxPassesSpentReranking) {
     bool more = Step();
     while (more && nodes_.work() < most) more = Step();
-    if (!more && reranks_left_ == 0) rerank_slices_ = 0;
+    if (!more && !IsReranking()) rerank_slices_ = 0;
   }
-  first_pledge_ = kNever;
-  for (const auto& [rank, pledge] : pledges_)
-    first_pledge_ = std::min(first_pledge_, pledge.proposal.start);
+  if (!front_.rank() || first_pledge_ <= now()) {
+    first_pledge_ = kNever;
+    for (const auto& [rank, pledge] : pledges_)
+      first_pledge_ = std::min(first_pledge_, pledge.proposal.start);
+  }
   last_pass_ = now();
   counters.queue_length = queues_.size();
   counters.promises = pledges_.size();
@@ -135,6 +141,8 @@ void Planner::RerankSome() {
   rerank_changed_ = rerank_changed_ || queues_.version() != version;
   if (!finished) return nodes_.Spend(kWorkPerPass / 2);
   --reranks_left_;
+  if (const size_t lines = queues_.lines().size(); lines > kLinesRerankedFreely)
+    rerank_resumes_ = now() + std::chrono::ceil<Duration>(kRerankPausePerLine * lines);
   for (const auto& [rank, pledge] : pledges_) {
     if (!pledge.for_pool_only) BarIfLimited(*pledge.queue, pledge.proposal);
   }
@@ -150,8 +158,8 @@ bool Planner::Step() {
   Pledge* pledge = nullptr;
   if (front_.rank()) {
     if (front_left_ > 0) line = front_.Peek(queues_);
-    if (const auto next = pledges_.lower_bound(*front_.rank()); next != pledges_.end())
-      pledge = &next->second;
+    if (!pledges_.empty() && *front_.rank() <= pledges_.rbegin()->first)
+      pledge = &pledges_.lower_bound(*front_.rank())->second;
     if (line == nullptr && pledge == nullptr) front_.Set(std::nullopt);
   }
   std::set<Rank>& fresh = queues_.fresh();
@@ -198,8 +206,13 @@ Reason Planner::Obstacle(const Need& need, bool& stuck) const {
                        max_switches)
         .has_value();
   };
+  // Its assessment was made with all of its nodes.
+  const bool as_assessed = shape.assessment.obstacle == Reason::kNone && !table().has_faults &&
+                           std::ranges::all_of(*shape.choices, [&](const Candidates& candidates) {
+                             return nodes_.in_service().Includes(candidates.set);
+                           });
   stuck = true;
-  if (!fits(nodes_.in_service(), 0)) return Reason::kReqNodeNotAvail;
+  if (!as_assessed && !fits(nodes_.in_service(), 0)) return Reason::kReqNodeNotAvail;
   // Holding nodes would not bring it the switches, so it only waits out its time.
   if (need.max_switches != 0 && !fits(nodes_.in_service(), need.max_switches))
     return Reason::kResources;
@@ -238,6 +251,10 @@ bool Planner::IsStuck(const Queue& queue) {
 bool Planner::MayFit(Shortfall& shortfall, const Demand::Least& least, const Line& line,
                      const Pledge* pledge) {
   const GainLog& log = nodes_.present_gains();
+  if (nodes_.FreeNow(least).empty()) {
+    shortfall = {log.end(), std::max(shortfall.nodes, 1U)};
+    return false;
+  }
   const auto gained = log.Since(std::exchange(shortfall.seen, log.end()));
   if (!gained) shortfall.nodes = 0;
   if (shortfall.nodes == 0) return true;
@@ -369,10 +386,10 @@ void Planner::Examine(Rank rank, Line& line) {
 }
 
 Time Planner::PlanFrom(const Rank& rank, uint32_t partition) const {
+  if (config_->backfill.enabled) return now() + kInstant;
   const std::set<Rank>& ranks = pledged_[partition];
   const auto place = ranks.lower_bound(rank);
-  if (config_->backfill.enabled || place == ranks.begin() ||
-      std::prev(place)->precedence == Rank::Precedence::kInReservation)
+  if (place == ranks.begin() || std::prev(place)->precedence == Rank::Precedence::kInReservation)
     return now() + kInstant;
   return std::max(now() + kInstant, pledges_.at(*std::prev(place)).proposal.start);
 }

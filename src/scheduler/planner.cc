@@ -202,6 +202,7 @@ void Planner::Book(Pledge& pledge, Proposal proposal) {
   pledge.proposal = std::move(proposal);
   pledge.lost_pool = false;
   const Time start = pledge.proposal.start;
+  first_pledge_ = std::min(first_pledge_, start);
   std::vector<NodeIndex> nodes;
   for (const Berth& berth : pledge.proposal.berths)
     nodes.insert(nodes.end(), berth.fit.nodes.begin(), berth.fit.nodes.end());

@@ -103,6 +103,7 @@ class Planner {
 
   // pass.cc
   void KeepTime();
+  bool IsReranking() const { return reranks_left_ > 0 && rerank_resumes_ <= now(); }
   void RerankSome();
   // Each returns false if there was nothing left to do.
   bool Step();
@@ -167,12 +168,14 @@ class Planner {
   bool rerank_changed_ = false;
   uint64_t epoch_ = 1;          // Changes when what was hopeless may no longer be, or the reverse.
   Time next_boundary_;          // Of a reservation.
-  Time first_pledge_ = kNever;  // The earliest start.
+  Time first_pledge_ = kNever;  // No promise starts before this.
   Time first_ripening_ = kNever;
   Time last_pass_;
   // During a pass.
   const Scheduler::Start* start_ = nullptr;
   PassCounters* counters_ = nullptr;
+
+  Time rerank_resumes_;  // Very many lines are not ranked anew before this.
 };
 
 }  // namespace drover

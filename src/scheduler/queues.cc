@@ -97,8 +97,12 @@ Time Queues::RipensAt(const Job& job) const {
 }
 
 Rank Queues::RankOf(const Job& job, const Need& need, uint32_t turn) const {
+  return RankOf(job, need, turn, policy_.StandingOf(job, PartitionOf(need)));
+}
+
+Rank Queues::RankOf(const Job& job, const Need& need, uint32_t turn,
+                    const Standing& standing) const {
   const Partition& partition = PartitionOf(need);
-  const Standing standing = policy_.StandingOf(job, partition);
   Rank rank{
       .precedence =
           need.reservation.empty() ? Rank::Precedence::kPlain : Rank::Precedence::kInReservation,
@@ -234,7 +238,9 @@ void Queues::Place(Queue& queue) {
   if (queue.waiting.empty() || queue.barred || queue.need.obstacle != Reason::kNone)
     return SetRank(queue, std::nullopt);
   Ticket& head = *queue.waiting.begin()->second;
-  SetRank(queue, RankOf(*head.job, queue.need, SeatIn(head, queue).next_turn));
+  const Standing standing = policy_.StandingOf(*head.job, PartitionOf(queue.need));
+  queue.may_hold_promise = standing.may_hold_promise;
+  SetRank(queue, RankOf(*head.job, queue.need, SeatIn(head, queue).next_turn, standing));
   if (queue.rank->size == 0) return;
   queue.ripens = RipensAt(*head.job);
   ripening_.emplace(std::pair(queue.ripens, queue.serial), &queue);
@@ -328,7 +334,6 @@ bool Queues::Rerank(size_t most) {
     const Partition& partition = PartitionOf(queue.need);
     queue.need.claims.clear();
     for (const auto& [claim, reason] : queue.facts->claims) queue.need.claims.push_back(claim);
-    queue.may_hold_promise = policy_.StandingOf(job, partition).may_hold_promise;
     SetBar(queue, policy_.Bar(job, partition, queue.need.shape->assessment.requested));
   }
   next_to_rerank_ = entry == queues_.end() ? Queue::Key() : entry->first;

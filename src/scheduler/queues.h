@@ -172,6 +172,7 @@ class Queues {
   IdTable<JobId, JobFacts> FreezeFacts() { return facts_.Freeze(); }
 
  private:
+  Rank RankOf(const Job& job, const Need& need, uint32_t turn, const Standing& standing) const;
   Ticket::Age AgeOf(const Job& job) const;
   Queue& QueueOf(const Ticket& ticket, Need need);
   void JoinLine(Queue& queue, bool apart);
