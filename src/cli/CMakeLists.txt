@@ -1,4 +1,4 @@
-foreach(part common submit query control sacct sacctmgr seff shares sreport sdiag launch visit interactive simulate why images drover manual)
+foreach(part common submit query control sacct sacctmgr seff shares sreport sdiag launch visit interactive simulate why images check import drover manual)
   add_subdirectory(${part})
 endforeach()
 

@@ -2,15 +2,17 @@
 #include <vector>
 
 #include "base/text.h"
+#include "cli/check/check.h"
 #include "cli/drover/commands.h"
 #include "cli/images/images.h"
+#include "cli/import/import.h"
 #include "cli/simulate/simulate.h"
 #include "cli/why/why.h"
 
 namespace drover {
 namespace {
 
-constexpr std::string_view kChoices = "up, down, why, images or simulate";
+constexpr std::string_view kChoices = "up, down, why, check, import, images or simulate";
 
 int Run(const Arguments& arguments) {
   const Result<ParsedArguments> parsed = ParseArguments(kDrover, arguments, Operands::kEndOptions);
@@ -20,8 +22,8 @@ int Run(const Arguments& arguments) {
     return ReportError(kDrover, Fail(ErrorCode::kUsage, "a command is needed: {}", kChoices));
   }
   if (words.front() == "help") return Run({"--help"});
-  for (const Command* command :
-       {&kDroverUp, &kDroverDown, &kDroverWhy, &kDroverImages, &kDroverSimulate}) {
+  for (const Command* command : {&kDroverUp, &kDroverDown, &kDroverWhy, &kDroverImages,
+                                 &kDroverCheck, &kDroverImport, &kDroverSimulate}) {
     if (command->name == "drover " + words.front()) {
       return command->run(Arguments(words.begin() + 1, words.end()));
     }
@@ -35,7 +37,8 @@ int Run(const Arguments& arguments) {
 const Command kDrover = {
     .name = "drover",
     .synopsis = "COMMAND [OPTION...]",
-    .summary = "Start and stop a cluster on this host, explain waits, and try policies",
+    .summary =
+        "Start and stop a cluster on this host, explain waits, check files, and try policies",
     .details =
         "drover up [--nodes N] starts a personal cluster, which needs no root and no "
         "configuration.\n\n"
@@ -43,6 +46,8 @@ const Command kDrover = {
         "slurm.conf.\n\n"
         "drover down [--dir DIR] cancels the running jobs and stops the cluster.\n\n"
         "drover why JOB|NODE says why a job waits or has ended, or why a node is as it is.\n\n"
+        "drover check [FILE...] checks configuration files, batch scripts or this host.\n\n"
+        "drover import FILE adds a site's past jobs to the history.\n\n"
         "drover images lists and removes cached container images and named containers.\n\n"
         "drover simulate --trace FILE replays a workload through the scheduler.\n\n"
         "Jobs are run with sbatch, srun and salloc, and watched with squeue, sinfo and sacct.",

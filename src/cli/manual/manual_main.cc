@@ -8,8 +8,10 @@
 #include <cstdio>
 
 #include "base/files.h"
+#include "cli/check/check.h"
 #include "cli/drover/commands.h"
 #include "cli/images/images.h"
+#include "cli/import/import.h"
 #include "cli/manual/manual.h"
 #include "cli/sacctmgr/sacctmgr.h"
 #include "cli/sdiag/sdiag.h"
@@ -28,10 +30,11 @@ constexpr std::string_view kMarker =
     "<!-- The rest is generated: cmake --build build --target update-docs -->\n";
 
 constexpr auto kCommands = std::to_array<const Command*>(
-    {&kSbatch, &kSrun,     &kSalloc,     &kSqueue,    &kSinfo,        &kScancel,       &kScontrol,
-     &kSacct,  &kSacctmgr, &kSreport,    &kSdiag,     &kSstat,        &kSeff,          &kSshare,
-     &kSprio,  &kSattach,  &kSbcast,     &kSlurmctld, &kSlurmd,       &kSlurmdbd,      &kSackd,
-     &kDrover, &kDroverUp, &kDroverDown, &kDroverWhy, &kDroverImages, &kDroverSimulate});
+    {&kSbatch,    &kSrun,         &kSalloc,      &kSqueue,       &kSinfo,         &kScancel,
+     &kScontrol,  &kSacct,        &kSacctmgr,    &kSreport,      &kSdiag,         &kSstat,
+     &kSeff,      &kSshare,       &kSprio,       &kSattach,      &kSbcast,        &kSlurmctld,
+     &kSlurmd,    &kSlurmdbd,     &kSackd,       &kDrover,       &kDroverUp,      &kDroverDown,
+     &kDroverWhy, &kDroverImages, &kDroverCheck, &kDroverImport, &kDroverSimulate});
 
 Status WritePages(const std::string& share) {
   const std::string pages = JoinPath(share, "man/man1");

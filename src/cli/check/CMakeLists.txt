@@ -1,0 +1,1 @@
+drover_library(cli_check cli_submit agent controller)

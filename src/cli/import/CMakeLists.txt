@@ -1,0 +1,1 @@
+drover_library(cli_import cli_common simulate)
