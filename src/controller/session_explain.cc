@@ -8,18 +8,6 @@ namespace {
 
 // So questions get at most a quarter of the thread's time.
 constexpr int kRestPerWork = 3;
-constexpr size_t kMaxHistoryPages = 256;
-
-Result<std::vector<Job>> Search(History& history, const HistoryQuery& query, Time now) {
-  std::vector<Job> jobs;
-  HistoryCursor cursor;
-  for (size_t page = 0; !cursor.finished; ++page) {
-    if (page == kMaxHistoryPages) return Fail("the job is too large; ask about one of its tasks");
-    ASSIGN_OR_RETURN(std::vector<HistoryRow> rows, history.Query(query, now, cursor));
-    for (HistoryRow& row : rows) jobs.push_back(std::move(row.job));
-  }
-  return jobs;
-}
 
 }  // namespace
 
@@ -47,13 +35,8 @@ void Sessions::AnswerQuestion(SessionId id, const Session& session) {
   const auto& request = std::get<Explain>(session.request->request);
   if (std::optional<Result<Explanation>> answer = Answer(cluster_, session.caller, request))
     return Send(id, ToReply(*std::move(answer)));
-  FetchWhenRecorded(id, std::make_shared<Pager>([reader = reader_.get(), ref = *request.job,
-                                                 audience = Audience(cluster_, session.caller),
-                                                 now = cluster_.now()] {
-                      return ReplyFrame{ToReply(ExplainFromHistory(
-                          ref, audience, now,
-                          [&](const HistoryQuery& query) { return Search(*reader, query, now); }))};
-                    }));
+  // The history may be with slurmdbd, so the command asks it.
+  Send(id, Fail(ErrorCode::kJobFinished, "the job is not in the queue"));
 }
 
 }  // namespace drover

@@ -1,1 +1,1 @@
-drover_library(cli_why cli_common)
+drover_library(cli_why cli_common core)

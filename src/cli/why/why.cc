@@ -9,7 +9,8 @@
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "base/users.h"
-#include "wire/client.h"
+#include "cli/common/clusters.h"
+#include "core/explain.h"
 
 namespace drover {
 namespace {
@@ -135,6 +136,27 @@ Result<JobRef> ParseJob(std::string_view text) {
   return ParseJobRef(text);
 }
 
+// For a job that is not in the queue. The store has left out what the user may not see.
+Result<Explanation> AskHistory(const JobRef& job, const std::string& cluster) {
+  ASSIGN_OR_RETURN(Client store, OpenAccounting());
+  const auto search = [&](const HistoryQuery& query) -> Result<std::vector<Job>> {
+    std::vector<Job> jobs;
+    const auto add = [&](HistoryRows& part) {
+      for (HistoryRow& row : part.rows) jobs.push_back(std::move(row.job));
+    };
+    RETURN_IF_ERROR(store.Stream(ListHistory{query, cluster}, add));
+    return jobs;
+  };
+  return ExplainFromHistory(job, Audience({}, true, nullptr), WallClockNow(), search);
+}
+
+Result<Explanation> Ask(const Explain& request) {
+  ASSIGN_OR_RETURN(Client client, Client::Open());
+  Result<Explanation> answer = client.Call(request);
+  if (answer.ok() || answer.error().code != ErrorCode::kJobFinished || !request.job) return answer;
+  return AskHistory(*request.job, client.cluster_name());
+}
+
 Status Run(const Arguments& arguments) {
   Settings settings;
   ASSIGN_OR_RETURN(
@@ -147,8 +169,7 @@ Status Run(const Arguments& arguments) {
   } else {
     request.node = operands.front();
   }
-  ASSIGN_OR_RETURN(Client client, Client::Open());
-  ASSIGN_OR_RETURN(Explanation answer, client.Call(std::move(request)));
+  ASSIGN_OR_RETURN(Explanation answer, Ask(request));
   NameUsers(answer);
   return settings.json ? WriteJson(answer) : WriteAll(STDOUT_FILENO, TextOf(answer));
 }
