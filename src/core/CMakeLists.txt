@@ -1,1 +1,1 @@
-drover_library(core scheduler)
+drover_library(core scheduler config)

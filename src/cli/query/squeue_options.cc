@@ -136,7 +136,8 @@ Status ChooseJobs(const Arguments& operands, Settings& settings) {
 }
 
 Status ChooseStates(Settings& settings) {
-  const std::string list = settings.states.value_or(settings.start_times ? "PD" : "PD,R,S,ST,CG");
+  const std::string list =
+      settings.states.value_or(settings.start_times ? "PD" : "PD,R,S,ST,CG,CF");
   for (const std::string& name : SplitList(list)) {
     if (EqualsIgnoreCase(name, "all")) {
       settings.filter.states.clear();
