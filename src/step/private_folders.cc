@@ -159,11 +159,14 @@ Result<Fd> BorrowNamespace(int holders) {
   return Fail("cannot join the job's mount namespace through {}", FindHolder(holders));
 }
 
-// The record goes last, so that whatever stays is tried again.
-Status Remove(const std::string& path) {
+// The record goes last, so that whatever stays is tried again. With LOCK_NB in `how`, a removal
+// that is under way is left to itself.
+Status Remove(const std::string& path, int how = LOCK_EX) {
   const Fd turn(open(path.c_str(), O_RDWR | O_CLOEXEC));
   if (!turn.valid() && errno == ENOENT) return {};
-  if (flock(turn.get(), LOCK_EX) != 0) return SystemError("cannot lock {}", path);
+  if (flock(turn.get(), how) != 0) {
+    return errno == EWOULDBLOCK ? Status() : SystemError("cannot lock {}", path);
+  }
   const Result<Record> record = ReadRecord(path);
   struct stat info = {};
   if (record.ok()) {
@@ -284,7 +287,8 @@ void SweepPrivateFolders(const std::string& spool_folder, const std::string& nod
     if (std::ranges::count(*runs, name, JobName) != 0 || stat(path.c_str(), &info) != 0) continue;
     const bool has_begun = std::ranges::count(names, name + std::string(kHoldersSuffix)) != 0;
     if (!has_begun && time(nullptr) - info.st_mtime < kLongestPrologSeconds) continue;
-    if (const Status removed = Remove(path); !removed.ok()) LogError("{}", removed.error().message);
+    if (const Status removed = Remove(path, LOCK_EX | LOCK_NB); !removed.ok())
+      LogError("{}", removed.error().message);
   }
 }
 

@@ -52,7 +52,7 @@ expect_error "cannot get the image" inside around.tar true
 # A squashfs file's settings are not read through its links.
 echo LEAKED=yes >"$TOP/environment"
 ln -s "$TOP/environment" "$TOP/tree/etc/environment"
-mksquashfs "$TOP/tree" env.sqsh -quiet -no-progress -mem 64M -no-compression
+mksquashfs "$TOP/tree" env.sqsh -quiet -no-progress -mem 64M -noD
 expect_output '' inside env.sqsh /bin/sh -c "echo \$LEAKED"
 
 as user1 drover images -w c1 prune >/dev/null

@@ -71,12 +71,12 @@ marked file
 own_skopeo copy --quiet "oci:$BUILT" oci-archive:oci.tar
 own_skopeo copy --quiet "oci:$BUILT" docker-archive:docker.tar
 gzip -1 <docker.tar >'saved:1'
-mksquashfs "$TOP/tree" env.sqsh -quiet -no-progress -mem 64M -no-compression
+mksquashfs "$TOP/tree" env.sqsh -quiet -no-progress -mem 64M -noD
 for file in oci.tar docker.tar docker-archive:saved:1 env.sqsh; do
   expect_output file inside "$file" cat /mark
 done
 echo changed >"$TOP/tree/mark"
-mksquashfs "$TOP/tree" env.sqsh -quiet -no-progress -mem 64M -no-compression -noappend
+mksquashfs "$TOP/tree" env.sqsh -quiet -no-progress -mem 64M -noD -noappend
 expect_output changed inside env.sqsh cat /mark
 chmod 600 env.sqsh
 expect_error "Permission denied" inside env.sqsh true

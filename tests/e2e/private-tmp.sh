@@ -6,6 +6,10 @@ source "$(dirname "$0")/lib/harness.sh"
 needs_root
 # shellcheck source=tests/mpi/programs.sh
 source "$HARNESS/../../mpi/programs.sh"
+# shellcheck source=tests/e2e/lib/registry.sh
+source "$HARNESS/registry.sh"
+needs_image_tools
+command -v pamtester >/dev/null || skip "this test needs pamtester"
 build_all_reduce openmpi
 use_loopback
 
@@ -13,6 +17,7 @@ use_loopback
 away=$(find /srv /mnt /media -maxdepth 0 -empty -print -quit 2>/dev/null || true)
 [[ -n $away ]] || skip "this test needs /srv, /mnt or /media to be empty"
 mount -t tmpfs -o mode=755 away "$away"
+mount -t tmpfs -o mode=755 run /run
 mount --make-shared "$away"
 mkdir "$away"/{top,bin,late,extra}
 mount --bind "$TOP" "$away/top"
@@ -33,6 +38,7 @@ NodeName=c2 Shared=true Dirs=/tmp,/dev/shm,$away/extra
 NodeName=g1 BasePath=none
 NodeName=g2 Dirs=$CLUSTER/spool
 END
+echo "CacheFolder=$CLUSTER/cache/%n" >"$CLUSTER/containers.conf"
 mounts=$(wc -l </proc/self/mountinfo)
 start_cluster JobContainerType=job_container/tmpfs
 is_clear() { [[ -z $(find "$base"/c[12] "$CLUSTER"/spool/c[12]/*/private -mindepth 1 -print -quit) ]]; }
@@ -67,6 +73,17 @@ expect_output '' ls "$away/extra"
 
 expect_output 'size 4 sum 6 nodes 0 0 2 2' as user1 srun --mpi=pmix -N2 --ntasks-per-node=2 ./openmpi
 
+# So do its containers, and its user's logins.
+mount -t tmpfs -o mode=755 pam /etc/pam.d
+cat >/etc/pam.d/sshd <<END
+session required $BIN/pam_drover.so nodename=c1
+session required pam_exec.so stdout /bin/cat /tmp/mine
+END
+expect_match '^disk$' pamtester sshd user1 open_session
+new_rootfs tree
+mksquashfs tree env.sqsh -quiet -no-progress -mem 64M -noD
+expect_output memory in_job c1 --container-image=env.sqsh /bin/cat /dev/shm/mine
+
 # What the job leaves is removed, and its links are not followed.
 echo kept >"$CLUSTER/kept"
 in_job c1 sh -c "mkdir /tmp/locked; ln -s $CLUSTER /tmp/locked/link; chmod 0 /tmp/locked"
@@ -84,6 +101,13 @@ scontrol update nodename=c2 state=down reason=test
 await_empty
 expect_status 1 is_clear
 start_daemons
+until_true is_clear
+
+# Nor does a killed supervisor leave anything.
+job=$(as user1 sbatch --parsable -w c1 --no-requeue -o killed.out --wrap 'touch /tmp/x; echo $PPID; sleep 1000')
+await_file killed.out
+kill -KILL "$(<killed.out)"
+await_empty
 until_true is_clear
 
 touch "$CLUSTER/refuse"
