@@ -4,6 +4,7 @@
 
 #include "cli/common/command.h"
 #include "cli/sacctmgr/sacctmgr.h"
+#include "cli/scrontab/scrontab.h"
 #include "cli/sdiag/sdiag.h"
 #include "cli/seff/seff.h"
 #include "cli/shares/commands.h"
@@ -11,7 +12,7 @@
 
 int main(int argc, char** argv) {
   const std::vector<const drover::Command*> commands = {
-      &drover::kSbatch,
+      &drover::kSbatch,  &drover::kScrontab,
 
       &drover::kSqueue,  &drover::kSinfo,
 

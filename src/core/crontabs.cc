@@ -108,8 +108,9 @@ Result<Done> Decide(Cluster& cluster, const RequestContext& context, const SetCr
   RETURN_IF_ERROR(CheckTable(request));
   // The jobs are held to their owner's rights, whoever installs them.
   const Caller& owner = request.user ? *request.user : context.caller;
-  const RequestContext as_owner{owner, context.request_id, context.past, context.store_content,
-                                context.make_secret};
+  const RequestContext as_owner{
+      owner,       context.request_id, context.past, context.store_content, context.make_secret,
+      context.site};
   const std::vector<Shared<Job>> old_jobs = JobsOf(cluster, *TableOf(cluster, owner.owner.uid));
   std::vector<Job> jobs;
   jobs.reserve(request.entries.size());

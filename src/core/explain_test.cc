@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "core/cluster_fixture.h"
+#include "core/reservations.h"
 #include "model/scheduling_config.h"
 
 namespace drover {
@@ -43,6 +44,20 @@ class ExplainTest : public ClusterFixture {
     for (const Remedy& remedy : answer.remedies)
       commands.push_back(remedy.command + (remedy.starts_now ? " now" : ""));
     return Join(commands, "; ");
+  }
+
+  // Job 1 of ann has both nodes, until bob's job 2 takes them.
+  void Preempt(PreemptMode mode) {
+    config_.partitions.push_back({.name = "top", .nodes = {"n1", "n2"}, .priority_tier = 2});
+    config_.scheduling =
+        Share(SchedulingConfig{.preemption = {PreemptionConfig::Kind::kPartition, mode}});
+    config_.requeue_delay = 5s;
+    Restart();
+    Start({.tasks = 8}, 1h);
+    SubmitJob urgent = Script({.tasks = 8});
+    urgent.request.partitions = {"top"};
+    urgent.run_as = Owner{kBob, kBob, "bob"};
+    Submit(urgent, kRoot);
   }
 
   // Job 1 has n1 for an hour, and job 2 is promised both nodes after that.
@@ -144,6 +159,93 @@ TEST_F(ExplainTest, KeepsToPrivateData) {
   EXPECT_THAT(Text(WhyJob("3")), Not(testing::ContainsRegex("n[12]")));
   EXPECT_THAT(Why({.node = "n1"}).cause, HasSubstr("private"));
   EXPECT_EQ(WhyJob("1").cause, "history");
+}
+
+TEST_F(ExplainTest, SaysThatAPreemptionRequeuedTheJob) {
+  Preempt(PreemptMode::kRequeue);
+  EXPECT_THAT(Text(WhyJob("1")), HasSubstr("and then it will be queued again"));
+  ExitScript("1");
+  EXPECT_EQ(WhyJob("1").summary,
+            "Job 1 is waiting: it was preempted and requeued, and its begin time is in 5 s.");
+  Pass(60);
+  const std::string past = "requeued 1 time; 1 min ago its last run was preempted by job 2 of bob.";
+  EXPECT_EQ(WhyJob("1").cause, "resources");
+  EXPECT_THAT(Text(WhyJob("1")), HasSubstr(past));
+  config_.privacy.jobs = true;
+  cluster_->SetConfig(config_);
+  Flush();
+  EXPECT_THAT(Text(WhyJob("1")), HasSubstr("was preempted by another job."));
+}
+
+TEST_F(ExplainTest, NamesTheJobThatPreemptedOne) {
+  Preempt(PreemptMode::kCancel);
+  ExitScript("1");
+  EXPECT_EQ(WhyJob("1").cause, "preempted");
+  EXPECT_EQ(WhyJob("1").summary, "Job 1 was preempted, to make way for job 2.");
+}
+
+TEST_F(ExplainTest, TellsOfATimeLimitAndOfADeadline) {
+  Start({.tasks = 8}, 10min);
+  Start({.deadline = now_ + 15min}, 10min);
+  EXPECT_THAT(Text(WhyJob("2")), HasSubstr("it must start within 5 min, or it ends"));
+  Pass(301);
+  EXPECT_EQ(WhyJob("2").summary, "Job 2 was ended because it could not meet its deadline.");
+  EXPECT_THAT(Text(WhyJob("2")), HasSubstr("It never started"));
+  Pass(299);
+  ExitScript("1");
+  EXPECT_EQ(WhyJob("1").summary, "Job 1 was stopped at its time limit of 10 min.");
+  EXPECT_THAT(Text(WhyJob("1")), HasSubstr("It ran for 10 min on n[1-2]"));
+}
+
+TEST_F(ExplainTest, NamesTheNodeThatFailedUnderAJob) {
+  SubmitJob once = Script();
+  once.request.requeue = false;
+  Submit(once);
+  Submit(Script());
+  NodeSilent(*cluster_, "n1");
+  Flush();
+  const std::string lost = "was lost to a failure of the cluster: node n1 stopped responding.";
+  EXPECT_EQ(WhyJob("1").summary, "Job 1 " + lost);
+  EXPECT_EQ(WhyJob("2").cause, "running");
+  EXPECT_THAT(Text(WhyJob("2")), HasSubstr("its last run " + lost));
+}
+
+TEST_F(ExplainTest, BlamesAFaultyGpu) {
+  config_.gres_types = {"gpu"};
+  config_.nodes[0].gres = {{"gpu", "", 2}};
+  Restart();
+  const std::vector<Device> gpus = {{.name = "gpu"},
+                                    {.name = "gpu", .number = 1, .fault = "it fell off the bus"}};
+  RegisterNode(*cluster_, {"n1", {.hardware = kHardware, .devices = gpus}, "first"});
+  Start({.gres_per_node = {{"gpu", "", 2}}}, 1h);
+  EXPECT_EQ(WhyJob("1").summary,
+            "Job 1 is waiting: the nodes that it needs are short of working GPUs.");
+  EXPECT_THAT(Text(Why({.node = "n1"})), HasSubstr("it fell off the bus"));
+}
+
+TEST_F(ExplainTest, SaysThatAReservationToComeIsTooSmall) {
+  ASSERT_TRUE(Ask(kRoot, ChangeReservation{.name = "later",
+                                           .start = now_ + 1h,
+                                           .duration = 1h,
+                                           .nodes = ListChange{.names = {"n1"}},
+                                           .users = ListChange{.names = {"ann"}}})
+                  .ok());
+  for (ResourceRequest resources :
+       {ResourceRequest{.tasks = 4}, {.tasks = 5}, {.required_nodes = "n2"}}) {
+    resources.reservations = {"later"};
+    const Caller ann{{kAnn, kAnn, "ann"}};
+    const std::string id = fmt::format("submission {}", cluster_->NextJobId());
+    static_cast<void>(Decide(*cluster_,
+                             {ann, id, past_, [](const SubmitJob&) { return BatchContent(); },
+                              [] { return std::string(); }},
+                             Script(resources)));
+    Flush();
+  }
+  EXPECT_EQ(WhyJob("1").summary, "Job 1 is waiting: its reservation later begins in 1 h.");
+  EXPECT_EQ(WhyJob("2").summary,
+            "Job 2 cannot start as it is: it needs 2 nodes, 5 CPUs and 500M of memory, which its "
+            "reservation later of 1 node will not have.");
+  EXPECT_EQ(WhyJob("3").cause, "reservation_too_small");
 }
 
 TEST_F(ExplainTest, GivesTheLimitAndPeakOfAJobThatRanOutOfMemory) {

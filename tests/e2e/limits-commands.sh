@@ -40,3 +40,24 @@ start_daemons
 await_reason "$second" AssocGrpBilling
 sacctmgr -i modify account science set GrpTRES=billing=14 >/dev/null
 await "$second" RUNNING
+
+loads() { as user1 scontrol show assoc_mgr "$@"; }
+expect_match '^    GrpTRES=cpu=N\(6\),mem=N\(6000\),.*,billing=14\(14\),.*license/solver=N\(2\)' loads accounts=science
+expect_match '^ClusterName=lab Account=physics UserName=user1\(61001\) .* DefAssoc=Yes GrpJobs=N\(2\) ' loads -o flags=assoc
+expect_output 'Current Association Manager state
+
+User Records
+
+UserName=user2(61002) DefAccount=arts DefWckey= AdminLevel=None
+
+No QOS currently cached in Slurm.' loads flags=users,qos users=user2 qos=none
+expect_match '^    MaxWallPJ=10$' loads flags=qos qos=short
+expect_match '^        MaxJobsPU=N\(2\) MaxJobsAccruePU=N\(0\) MaxSubmitJobsPU=N\(2\)$' loads flags=qos
+expect_error "invalid flag 'all'" loads flags=all
+expect_error 'too many arguments' scontrol show job 1 2
+
+scancel "$first" "$second"
+long=$(as user1 sbatch --parsable --qos=short --hold -t 5 --wrap true)
+scontrol update job "$long" TimeLimit=20
+scontrol release "$long"
+await "$long" COMPLETED

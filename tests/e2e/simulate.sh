@@ -38,4 +38,14 @@ drover simulate --trace history --config "$SLURM_CONF" >replayed
 expect_match '^Trace +history: 2 jobs' cat replayed
 expect_match '^GPUs +Jobs' cat replayed
 expect_match '^Passed over, steps: 3\.' cat replayed
+{
+  sacctmgr -i add qos narrow MaxTRES=node=1
+  sacctmgr -i modify cluster lab set MaxTRES=node=1 QOS=normal,narrow
+  sacctmgr dump lab file=accounts
+} >/dev/null
+echo AccountingStorageEnforce=limits | cat "$SLURM_CONF" - >strict.conf
+expect_match 'AssocMaxNodePerJobLimit' drover simulate --trace history --config strict.conf --accounts accounts
+expect_match '^No limit holds' drover simulate --trace history --config "$SLURM_CONF" --accounts accounts
+expect_error "would overwrite" drover simulate --trace history --config strict.conf --accounts accounts --report accounts
+expect_error "history: Problem with line(1)" drover simulate --trace history --config strict.conf --accounts history
 expect_error "give --processors or --config" drover simulate --trace history

@@ -11,7 +11,7 @@ mv "$TOP/first" "$prefix"
 PATH=$prefix/bin:${PATH#*:}
 
 for name in drover slurmctld slurmd sackd sbatch srun salloc squeue sinfo scancel scontrol sacct sacctmgr \
-  sreport sdiag sstat seff sshare sprio sattach sbcast; do
+  sreport sdiag sstat seff sshare sprio sattach sbcast scrontab; do
   expect_match "^$prefix/bin/" readlink -f "$(command -v "$name")"
   expect_match '^slurm [0-9.]+ \(Drover ' "$name" --version
 done

@@ -1,5 +1,5 @@
 # drover-manual is not installed: it writes the manual pages and the completion script that are.
-drover_library(cli_manual cli_interactive cli_query cli_control cli_sacct cli_sacctmgr cli_sreport cli_sdiag cli_seff cli_shares cli_visit cli_drover)
+drover_library(cli_manual cli_interactive cli_query cli_control cli_sacct cli_sacctmgr cli_sreport cli_sdiag cli_scrontab cli_seff cli_shares cli_visit cli_drover)
 add_executable(drover-manual manual_main.cc)
 target_link_libraries(drover-manual PRIVATE cli_manual)
 set_target_properties(drover-manual PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tools)

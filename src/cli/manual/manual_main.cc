@@ -14,6 +14,7 @@
 #include "cli/import/import.h"
 #include "cli/manual/manual.h"
 #include "cli/sacctmgr/sacctmgr.h"
+#include "cli/scrontab/scrontab.h"
 #include "cli/sdiag/sdiag.h"
 #include "cli/seff/seff.h"
 #include "cli/shares/commands.h"
@@ -30,11 +31,11 @@ constexpr std::string_view kMarker =
     "<!-- The rest is generated: cmake --build build --target update-docs -->\n";
 
 constexpr auto kCommands = std::to_array<const Command*>(
-    {&kSbatch,    &kSrun,         &kSalloc,      &kSqueue,       &kSinfo,         &kScancel,
-     &kScontrol,  &kSacct,        &kSacctmgr,    &kSreport,      &kSdiag,         &kSstat,
-     &kSeff,      &kSshare,       &kSprio,       &kSattach,      &kSbcast,        &kSlurmctld,
-     &kSlurmd,    &kSlurmdbd,     &kSackd,       &kDrover,       &kDroverUp,      &kDroverDown,
-     &kDroverWhy, &kDroverImages, &kDroverCheck, &kDroverImport, &kDroverSimulate});
+    {&kSbatch,     &kSrun,      &kSalloc,       &kSqueue,      &kSinfo,        &kScancel,
+     &kScontrol,   &kSacct,     &kSacctmgr,     &kSreport,     &kSdiag,        &kSstat,
+     &kSeff,       &kSshare,    &kSprio,        &kSattach,     &kSbcast,       &kScrontab,
+     &kSlurmctld,  &kSlurmd,    &kSlurmdbd,     &kSackd,       &kDrover,       &kDroverUp,
+     &kDroverDown, &kDroverWhy, &kDroverImages, &kDroverCheck, &kDroverImport, &kDroverSimulate});
 
 Status WritePages(const std::string& share) {
   const std::string pages = JoinPath(share, "man/man1");

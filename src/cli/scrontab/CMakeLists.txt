@@ -1,0 +1,1 @@
+drover_library(cli_scrontab cli_submit)
