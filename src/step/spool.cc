@@ -11,6 +11,7 @@
 #include <set>
 
 #include "base/codec.h"
+#include "base/folder_tree.h"
 #include "base/random.h"
 #include "base/text.h"
 
@@ -120,8 +121,9 @@ void Spool::Remove(const RunKey& run) const {
     const std::string folder = ScriptFolder(run);
     unlink(JoinPath(folder, kScriptName).c_str());
     rmdir(folder.c_str());
-  } else {
-    unlink(X11AuthorityPath(run).c_str());
+  } else if (const std::string folder = ParentFolder(X11AuthorityPath(run));
+             access(folder.c_str(), F_OK) == 0) {
+    static_cast<void>(RemoveTree(folder));
   }
   unlink(SocketPath(run).c_str());
   unlink(RecordPath(run).c_str());
@@ -172,13 +174,18 @@ Result<std::string> Spool::StoreScript(const RunKey& run, std::string_view scrip
 Result<std::string> Spool::StoreX11Authority(const RunKey& run, std::string_view bytes,
                                              const Owner& owner) const {
   std::string path = X11AuthorityPath(run);
-  unlink(path.c_str());
-  RETURN_IF_ERROR(StoreFor(owner, path, bytes, 0400));
+  // xauth makes a lock beside the file even to read it, so the folder is the owner's too.
+  const std::string folder = ParentFolder(path);
+  if (mkdir(folder.c_str(), 0700) != 0) return SystemError("cannot make the folder {}", folder);
+  RETURN_IF_ERROR(StoreFor(owner, path, bytes, 0600));
+  if (owner.uid != geteuid() && lchown(folder.c_str(), owner.uid, owner.gid) != 0) {
+    return SystemError("cannot give {} to its owner", folder);
+  }
   return path;
 }
 
 std::string Spool::X11AuthorityPath(const RunKey& run) const {
-  return fmt::format("{}/xauthority{}", folder_, RunName(run));
+  return fmt::format("{}/x11-{}/xauthority", folder_, RunName(run));
 }
 
 std::string Spool::RecordPath(const RunKey& run) const {

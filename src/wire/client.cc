@@ -145,7 +145,8 @@ class Client::Attempts {
     way_ = Way::kNone;
     const bool for_controller = !client_.destination_;
     Status local = for_controller ? ConnectToRelay() : Status();
-    if (for_controller && local.ok()) return {};
+    // Port 0 is that of `drover up`, which only its own daemons can find.
+    if (for_controller && (local.ok() || client_.config_.controller_port == 0)) return local;
     AuthConfig auth = client_.config_.auth;
     SettleAuth(auth, client_.config_.path, client_.config_.slurm_user);
     if (auth.type != AuthConfig::Type::kMunge) {
