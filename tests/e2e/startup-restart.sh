@@ -13,7 +13,7 @@ expect_error "no NodeName line defines 'c9'" up
 expect_output '' find "$CLUSTER" -name '*.pid' -o -name drover.key
 
 # When one daemon cannot start, its error reaches the terminal and none is left behind.
-write_config UsePam=YES
+write_config BurstBufferType=lua
 mkdir "$CLUSTER/spool"
 touch "$CLUSTER/spool/g2"
 expect_error "node g2: cannot make the folder $CLUSTER/spool/g2" up
@@ -28,7 +28,7 @@ chmod 600 "$CLUSTER/drover.key"
 echo $$ >"$CLUSTER/slurmctld.pid"
 start_daemons
 expect_output idle sinfo -h -o %T
-expect_match 'slurm.conf:[0-9]+: UsePam=Yes is not yet in effect' cat "$log"
+expect_match 'slurm.conf:[0-9]+: BurstBufferType=lua is not yet in effect' cat "$log"
 expect_error 'running already' slurmd -N c1
 expect_error 'add --config' drover up --dir "$CLUSTER"
 
