@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 # Most tests wait more than they compute.
 TEST_JOBS ?= $(shell echo $$((2 * $$(nproc))))
 
-.PHONY: all test test-clients test-gpu bench-scheduler demo install package lint clean
+.PHONY: all test test-clients test-gpu bench-scheduler bench-containers demo install package lint clean
 .NOTPARALLEL:
 
 all:
@@ -33,6 +33,10 @@ bench-scheduler: all
 	build/bench/bench-scheduler $(BENCH_OPTIONS)
 	build/bench/bench-scheduler --preempt --events=1000 $(BENCH_OPTIONS)
 	build/bench/bench-scheduler --distinct --events=500 $(BENCH_OPTIONS)
+
+bench-containers: all
+	@scripts/install-packages test
+	bench/containers build/bin $(BENCH_OPTIONS)
 
 demo: all
 	@examples/demo build/bin

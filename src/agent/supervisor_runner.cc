@@ -11,6 +11,7 @@
 #include "agent/stream_lobby.h"
 #include "base/log.h"
 #include "model/node_fault.h"
+#include "step/container_sweep.h"
 #include "step/control_socket.h"
 #include "step/enclosure.h"
 #include "step/process_tree.h"
@@ -43,6 +44,7 @@ class SpoolRunner : public SupervisorRunner {
  public:
   SpoolRunner(IoLoop& loop, std::string program, const NodeContext& context)
       : loop_(loop),
+        context_(context),
         spool_(context.spool_folder, context.node),
         spawner_(std::move(program), context),
         sweeper_(loop, context),
@@ -57,6 +59,7 @@ class SpoolRunner : public SupervisorRunner {
   Status Recover() {
     ASSIGN_OR_RETURN(incarnation_, spool_.Prepare());
     RETURN_IF_ERROR(spawner_.Start());
+    SweepContainersSoon(context_);
     ASSIGN_OR_RETURN(const std::vector<RunKey> keys, spool_.List());
     for (const RunKey& key : keys) {
       if (Connect(key).ok()) continue;
@@ -171,6 +174,7 @@ class SpoolRunner : public SupervisorRunner {
     if (record.ok() && record->exited && record->exited->run == key)
       return Conclude(*record->exited);
     LogWarning("the supervisor of run {} has vanished", RunName(key));
+    SweepContainersSoon(context_);
     // Its spawner kills all that it left, unless that has died too.
     if (record.ok()) KillSession(record->session, fmt::format("SLURM_JOB_ID={}", Number(key.job)));
     Conclude({.run = key,
@@ -223,6 +227,7 @@ class SpoolRunner : public SupervisorRunner {
   }
 
   IoLoop& loop_;
+  const NodeContext context_;
   Spool spool_;
   Spawner spawner_;
   PrivateFolderSweeper sweeper_;

@@ -10,6 +10,7 @@
 #include "container/ending.h"
 #include "container/keeper.h"
 #include "image/inventory.h"
+#include "step/container_sweep.h"
 
 namespace drover {
 namespace {
@@ -19,6 +20,10 @@ Result<int> Run(const std::vector<std::string>& arguments) {
   if (option == kStartContainerOption) return RunKeeper();
   if (option == kFinishContainerOption || option == kDiscardContainerOption) {
     RETURN_IF_ERROR(EndContainer(STDIN_FILENO, option == kFinishContainerOption));
+    return 0;
+  }
+  if (option == kSweepOption && arguments.size() == 2) {
+    SweepCache({.folder = arguments[1]});
     return 0;
   }
   if (option != kInventoryOption || arguments.size() < 3)

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -124,16 +123,12 @@ class Keeper {
                           .work_dir = work_dir};
   }
 
-  void Stay() {
+  void Stay() const {
     waitpid(-1, nullptr, WNOHANG);
     SweepCache(cache_);
     pollfd control{.fd = order_.control_socket, .events = POLLRDHUP};
     while (poll(&control, 1, -1) < 0 && errno == EINTR) {
     }
-    if ((control.revents & POLLHUP) == 0 || !container_.name.empty()) return;
-    // The supervisor has died, and will not clear up.
-    umount2(container_.merged.c_str(), MNT_DETACH);
-    static_cast<void>(ReleaseContainer(std::move(container_)));
   }
 
  private:
@@ -242,6 +237,9 @@ class Keeper {
         if (!file.starts_with("/dev/") && Exists(file)) mounts.push_back({file, file});
       }
     }
+    const auto key = job_variables_.find("XAUTHORITY");
+    if (key != job_variables_.end() && key->second.starts_with("/tmp/") && Exists(key->second))
+      mounts.push_back({key->second, key->second, true});
     if (*options_.switches.mount_home && home_ != "/" && Exists(home_)) {
       mounts.push_back({home_, home_});
       if (*options_.switches.remap_root && home_ != "/root") mounts.push_back({home_, "/root"});

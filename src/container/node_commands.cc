@@ -42,10 +42,15 @@ Runtime FindRuntime() {
 // folder of their sockets is theirs alone to write.
 std::string ConfigInside(const ClientConfig& config) {
   const Result<std::string> others = ReadFile("/proc/sys/kernel/overflowuid", 64);
-  return fmt::format(
+  std::string text = fmt::format(
       "ClusterName={}\nSlurmctldHost={}\nSlurmUser={}\nDroverSocketDir={}\nMessageTimeout={}\n",
       config.cluster_name, config.controller_host, others.ok() ? Trim(*others) : "65534",
       kSocketsInside, config.message_timeout / std::chrono::seconds(1));
+  if (!config.uses_accounting_server) return text;
+  return text + fmt::format(
+                    "AccountingStorageType=accounting_storage/slurmdbd\n"
+                    "AccountingStorageHost={}\nAccountingStoragePort={}\n",
+                    config.accounting_host, config.accounting_port);
 }
 
 }  // namespace

@@ -18,6 +18,7 @@
 #include "base/users.h"
 #include "model/limits.h"
 #include "step/container_entry.h"
+#include "step/container_sweep.h"
 #include "step/descriptors.h"
 #include "step/execute.h"
 #include "step/spool.h"
@@ -124,8 +125,9 @@ Status ContainerHost::Prepare(const ContainerOptions& options) {
       .agent_folders = AgentFolders(),
       .devices = DevicesOfStep(plan_)};
   if (plan_.node_number != 0) order_.options.save_path.clear();
-  ASSIGN_OR_RETURN(order_.cache_folder,
-                   MakeUserCache(CacheParent(plan_, order_.settings.cache_folder), order_.owner));
+  const std::string parent = CacheParent(plan_, order_.settings.cache_folder);
+  ASSIGN_OR_RETURN(order_.cache_folder, MakeUserCache(parent, order_.owner));
+  NoteCacheParent(plan_.context, parent);
   // The user may not be able to enter their folder.
   ASSIGN_OR_RETURN(program_, OpenFile(JoinPath(order_.programs_folder, kContainerProgram), O_PATH));
   ASSIGN_OR_RETURN(inside_program_,
