@@ -39,6 +39,15 @@ void Hint(const Command& command, std::string_view text) {
   if (isatty(STDERR_FILENO) != 0) Inform(command, fmt::format("note: {}", text));
 }
 
+Status CheckClusters(std::string_view list, std::string_view cluster_name) {
+  for (const std::string& name : SplitList(list)) {
+    if (EqualsIgnoreCase(name, cluster_name) || EqualsIgnoreCase(name, "all")) continue;
+    return Fail("No cluster {} known by database: --clusters can name only {} or all", Quoted(name),
+                cluster_name);
+  }
+  return {};
+}
+
 int RunCommand(std::span<const Command* const> commands, int argc, char** argv) {
   // A socket must not take the place of a closed standard stream. Using the stream still fails.
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
