@@ -19,6 +19,8 @@ using Kind = Errand::Kind;
 constexpr size_t kMaxJobHooksAtOnce = 128;
 constexpr Duration kCompletionScriptLimit = std::chrono::seconds(60);
 
+std::pair<JobId, uint32_t> AttemptOf(const Job& job) { return {job.id, job.attempt}; }
+
 Duration OrUnlimited(Duration limit) { return limit == Duration() ? kUnlimited : limit; }
 
 std::string MailProgram(const ControllerHooks& hooks) {
@@ -113,7 +115,7 @@ void SiteHooks::Run(HookRunner& runner, const Shared<Errand>& errand, const Hook
     }
     Finish({errand->id}, !outcome.ok());
     if (errand->kind != Kind::kProlog) return;
-    if (const Shared<Errand> epilog = prologs_.extract((*errand->job)->id).mapped())
+    if (const Shared<Errand> epilog = prologs_.extract(AttemptOf(**errand->job)).mapped())
       RunForJob(epilog);
   };
   if (hook.program.empty() && hook.patterns.empty()) return loop_.Post([on_end] { on_end({}); });
@@ -125,8 +127,8 @@ void SiteHooks::RunForJob(const Shared<Errand>& errand) {
   const Job& job = **errand->job;
   const bool prolog = errand->kind == Kind::kProlog;
   if (prolog) {
-    prologs_.try_emplace(job.id);
-  } else if (const auto running = prologs_.find(job.id); running != prologs_.end()) {
+    prologs_.try_emplace(AttemptOf(job));
+  } else if (const auto running = prologs_.find(AttemptOf(job)); running != prologs_.end()) {
     running->second = errand;
     return;
   }

@@ -45,8 +45,8 @@ class SiteHooks {
   const std::unique_ptr<HookRunner> for_mail_;
   const std::unique_ptr<HookRunner> for_completions_;
   const std::unique_ptr<HookRunner> for_reservations_;
-  // The jobs whose prolog is running, each with the epilog that waits for it.
-  std::map<JobId, Shared<Errand>> prologs_;
+  // The attempts at jobs whose prolog is running, each with the epilog that waits for it.
+  std::map<std::pair<JobId, uint32_t>, Shared<Errand>> prologs_;
   std::string missing_mail_program_;  // Which has been logged.
   std::vector<Shared<Errand>> unwritten_;
   enum class Writing : uint8_t { kIdle, kBusy, kPaused } writing_ = Writing::kIdle;

@@ -23,6 +23,11 @@ constexpr std::array<std::pair<uint32_t, int>, 3> kPercentages = {
 bool Asks(const Job& job, uint32_t types) { return (job.request->mail_types & types) != 0; }
 bool IsMailedAsWhole(const Job& job) { return IsArray(job) && !Asks(job, kMailArrayTasks); }
 
+// A job of scrontab's is queued again after each run, which has ended all the same.
+bool IsToRepeat(const Job& job) {
+  return job.requeue_when_stopped && (job.cron_times.empty() || job.state == JobState::kRequeued);
+}
+
 // A cancelled job has not failed.
 bool HasFailed(const Job& job) {
   return job.state != JobState::kCompleted && job.state != JobState::kCancelled &&
@@ -48,7 +53,7 @@ bool Mark(Cluster& cluster, JobId id, uint32_t type) {
 void MailEnd(Cluster& cluster, const Job& job, bool failed,
              std::optional<ArraySummary> array = {}) {
   if (failed && Asks(job, kMailFail)) return Post(cluster, job, kMailFail, array);
-  if (Asks(job, kMailEnd) && !job.requeue_when_stopped) Post(cluster, job, kMailEnd, array);
+  if (Asks(job, kMailEnd) && !IsToRepeat(job)) Post(cluster, job, kMailEnd, array);
 }
 
 ArraySummary Summarize(const Cluster& cluster, const ArrayIndex& array) {
@@ -110,7 +115,7 @@ void ReportEnd(Cluster& cluster, const Job& job) {
   if (!IsMailedAsWhole(job)) {
     if (job.state == JobState::kTimeout) Mail(cluster, job, kMailTimeLimit);
     MailEnd(cluster, job, HasFailed(job));
-    if (job.requeue_when_stopped) Mail(cluster, job, kMailRequeue);
+    if (IsToRepeat(job)) Mail(cluster, job, kMailRequeue);
   } else if (const ArrayIndex& array = cluster.index().arrays.at(job.array.id); array.finished()) {
     const ArraySummary summary = Summarize(cluster, array);
     MailEnd(cluster, job, summary.any_failed, summary);

@@ -45,10 +45,10 @@ JobId Allocate(Cluster& cluster, Scheduler::Placement placement) {
 
 void WakeRunning(Cluster& cluster, const Job& job) {
   const auto due = [&](std::optional<Time> time) { return time && *time <= cluster.now(); };
+  MailAboutTime(cluster, job);
   if (due(TimeoutTime(cluster, job))) {
     return EndJob(cluster, {job.id, JobState::kTimeout, StopCause::kTimeLimit, Reason::kTimeLimit});
   }
-  MailAboutTime(cluster, job);
   if (due(WarningTime(job))) {
     const WarningSignal& warning = job.request->warning;
     cluster.Emit(JobChanged{.id = job.id, .warned = true});

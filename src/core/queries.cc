@@ -279,8 +279,13 @@ ClusterRows ListCluster(Cluster& cluster, const Caller& caller) {
     if (!record.hostname.empty()) row.config.hostname = std::move(record.hostname);
     if (const auto jobs = cluster.index().by_node.find(config.name);
         jobs != cluster.index().by_node.end()) {
-      for (const JobId id : jobs->second)
-        row.completing = row.completing || HasEnded(cluster.FindJob(id)->state);
+      // As in Slurm, the CPUs of a job that has ended do not count as allocated.
+      for (const JobId id : jobs->second) {
+        const Shared<Job> job = cluster.FindJob(id);
+        if (!HasEnded(job->state)) continue;
+        row.completing = true;
+        row.allocated_cpus -= std::min(row.allocated_cpus, FindShare(*job, config.name)->cpus);
+      }
     }
     rows.nodes.push_back(std::move(row));
   }

@@ -141,7 +141,8 @@ Result<Allocation> Allocate(const Command& command, const InteractiveOptions& op
   if (!status.ok()) return GiveUp(command, options, submitted->id, status.error(), client);
   if (HasEnded(status->row.job->state)) {
     if (IsSalloc(command)) TellRevoked(command, options, submitted->id);
-    Tell(command, options, "Job has been cancelled");
+    const std::string& why = status->row.job->detail;
+    Tell(command, options, "Job has been cancelled" + (why.empty() ? "" : ": " + why));
     return Fail("{}: Job/step already completing or completed", FailedAction(command));
   }
   if (components.size() == 1) return Allocation{{status->row.job}, status->settings};
