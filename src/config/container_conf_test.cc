@@ -19,7 +19,7 @@ TEST(ContainerConf, IsReadAsAnEditorOnWindowsLeavesIt) {
       "TagLifetime=0 PlainHttpRegistries=Lab:5000",
       "containers.conf", settings, findings);
   ASSERT_TRUE(findings.ToStatus().ok()) << findings.ToStatus().error().message;
-  EXPECT_EQ(settings.cache_mib, 2048);
+  EXPECT_EQ(settings.cache_mib, 2048U);
   EXPECT_EQ(settings.defaults.mount_home, false);
   EXPECT_EQ(settings.tag_lifetime, Duration());
   EXPECT_EQ(FormatContainerMounts(settings.mounts), "/a:/a,tmpfs:/b,/c:/d:ro");

@@ -78,8 +78,12 @@ expect_equal "$pulls" "$(pulls_of nvidia/cuda)" "the image was pulled again"
 # On another node the name gives the same image, even after its tag has moved.
 add_script "$image" usr/local/cuda/bin/nvcc 'echo release 99'
 push_image nvidia/cuda:11.2.2-devel-ubuntu20.04 "$image"
-expect_output 'release 11.2' user srun -p cpu --container-name=cuda-11.2.2 nvcc --version 2>"$TOP/note"
-expect_match 'cuda-11.2.2 is on g[12], so c[12] has a fresh copy of nvcr.io' cat "$TOP/note"
+expect_output 'release 11.2' user srun -p cpu -w c1 --container-name=cuda-11.2.2 nvcc --version 2>"$TOP/note"
+expect_match 'cuda-11.2.2 is on g[12], so c1 has a fresh copy of nvcr.io' cat "$TOP/note"
+
+# Only a terminal is told of a pull's progress.
+expect_match '^drover: ' user script -qefc \
+  'srun -p cpu -w c2 --container-image=nvcr.io/nvidia/cuda:11.2.2-devel-ubuntu20.04 true' /dev/null
 
 # A directive keeps its #, with or without a backslash.
 for hash in '#' '\#'; do
