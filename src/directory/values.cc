@@ -255,6 +255,11 @@ std::optional<Status> AssignOne(Qos& row, const Setting& setting, const Vocabula
       row.priority = count.value_or(0);
       return status;
     case Key::kGraceTime:
+      // Seconds, or a time as `show` prints it.
+      if (value.find(':') != std::string::npos) {
+        ASSIGN_OR_RETURN(row.grace_time, ParseDuration(value));
+        return status;
+      }
       status = Set(count, value);
       row.grace_time = std::chrono::seconds(count.value_or(0));
       return status;

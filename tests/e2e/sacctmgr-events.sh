@@ -3,7 +3,11 @@
 # shellcheck source=tests/e2e/lib/harness.sh
 source "$(dirname "$0")/lib/harness.sh"
 needs_root
-start_cluster PrivateData=events
+# `drover up` keeps the accounts itself all the same.
+start_cluster PrivateData=events AccountingStorageType=accounting_storage/slurmdbd \
+  AccountingStorageEnforce=nosteps
+job=$(submit --wait --wrap 'srun true')
+expect_output "$job" sacct -nP -o jobid
 events() { sacctmgr -nP show events "$@"; }
 
 scontrol update node=c1 state=drain reason='bad disk'

@@ -38,6 +38,7 @@ until_true history_is_whole
 # A dependency on a job that has left the queue is answered from the server.
 has_left() { ! scontrol show job "$1"; }
 until_true has_left "${jobs[0]}"
+expect_match '[Cc]ompleted|COMPLETED' drover why "${jobs[0]}"
 jobs+=("$(submit --wait -d "afterok:${jobs[0]}" --wrap 'srun true')")
 history_is_whole
 
@@ -54,6 +55,21 @@ mariadb --no-defaults <backup.sql
 start_server
 states_are() { [[ $(sacct -nXP -j "$lost,$kept" -o state) == "$1" ]]; }
 until_true states_are $'CANCELLED\nPENDING'
+
+# slurmdbd dies again and again while history flows.
+array=$(submit -a 1-80 -J flow -o /dev/null --wrap 'sleep 0.3')
+while [[ -n $(squeue -h -n flow) ]]; do
+  kill_daemon slurmdbd
+  start_server
+  sacct -j "$array" >/dev/null
+done
+array_is_whole() { [[ $(sacct -nDP -j "$array" -o state | uniq -c | xargs) == '160 COMPLETED' ]]; }
+until_true array_is_whole
+usage_agrees() {
+  [[ $(sacct -naDXP -o cputimeraw | awk '{ sum += $1 } END { print sum }') == \
+    $(sreport -nP -t seconds cluster utilization start=now-1hour end=now format=allocated) ]]
+}
+until_true usage_agrees
 
 # A controller that has lost its state gives out old ids again, and overwrites nothing.
 kill_daemon slurmctld

@@ -69,6 +69,27 @@ expect_output '' transactions
 cat missing/all_txn_archive_*.sql | mariadb --no-defaults slurm_acct_db
 expect_equal "$(cut -d'|' -f1 <<<"$all")" "$(transactions | cut -d'|' -f1)"
 
+scontrol update node=c2 state=down reason=old
+scontrol update node=c2 state=resume
+scontrol create reservation reservationname=course start=now duration=5 nodes=c1 users=root >/dev/null
+scontrol delete reservation=course
+waiting=$(submit -H --wrap true)
+jobs() { sacct -naP -j "$held,$own,$waiting" -o jobid,jobname; }
+all=$(jobs)
+for table in jobs steps events node_spans reservation_spans; do
+  sql slurm_acct_db "UPDATE drover_$table SET end_ms = end_ms - 40 * 86400000 WHERE end_ms < 1 << 62"
+done
+sql slurm_acct_db 'UPDATE drover_usage SET start_s = start_s - 64 * 86400;
+  INSERT INTO drover_usage SELECT 1, id, 5, "cpu", -1, 0 FROM drover_series'
+configure Purge{Job,Event,Resv,Usage}After=7days Archive{Jobs,Steps,Usage}=yes "ArchiveDir=$WORK/missing"
+sacctmgr reconfigure
+until_true grep 'purged usage records' "$CLUSTER/log/slurmdbd.log"
+expect_output "$waiting|wrap" jobs
+expect_output '' sacctmgr -nP show events all_time node
+expect_output 0 sql slurm_acct_db 'SELECT COUNT(*) FROM drover_usage WHERE width_s < 86400'
+cat missing/lab_{job,step,usage}_archive_*.sql | mariadb --no-defaults slurm_acct_db
+expect_output "$all" jobs
+
 expect_output "$before" slurms_tables
 server=$(daemon_pid slurmdbd)
 sacctmgr shutdown
