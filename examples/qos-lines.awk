@@ -3,6 +3,13 @@ BEGIN { FS = "|" }
 NR == 1 { split($0, keys); next }
 {
   line = "QOS - '" $1 "'"
-  for (i = 2; i <= NF; i++) if ($i != "") line = line ":" keys[i] "='" $i "'"
+  for (i = 2; i <= NF; i++) {
+    # It is shown as a time, but set in seconds.
+    if (keys[i] == "GraceTime") {
+      n = split("0-" $i, part, /[-:]/)
+      $i = ((part[n - 3] * 24 + part[n - 2]) * 60 + part[n - 1]) * 60 + part[n]
+    }
+    if ($i != "") line = line ":" keys[i] "='" $i "'"
+  }
   print line
 }

@@ -5,8 +5,9 @@ source "$(dirname "$0")/lib/harness.sh"
 
 # expect_check STATUS FILE...: the rest of the test reads the answer in `said`.
 expect_check() {
-  expect_status "$1" drover check "${@:2}" >said
-  cat said >>"$TOP/all-said"
+  local status=0
+  drover check "${@:2}" >said || status=$?
+  ((status == $1)) || fail "status $status from: drover check ${*:2}"$'\n'"$(<said)"
 }
 said() { expect_match "$1" cat said; }
 
@@ -74,8 +75,8 @@ printf '#!/bin/sh\n#SBATCH --array=3-1\n' >array
 expect_check 1 array
 
 # The host, as the controller and as a node.
-write_config "SlurmctldHost=localhost" AuthType=auth/slurm "StateSaveLocation=$CLUSTER/state" \
-  "SlurmctldPidFile=$CLUSTER/slurmctld.pid" "SlurmdPidFile=$CLUSTER/slurmd-%n.pid"
+write_config AuthType=auth/slurm
+sed -i 's/^SlurmctldHost=.*/SlurmctldHost=localhost/' "$SLURM_CONF"
 start_daemons
 expect_check 0 -N c1
 said '^role: ok: the controller, and node c1$'

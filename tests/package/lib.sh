@@ -49,7 +49,7 @@ be_host() {
 make_host() {
   mkdir -p "$CLUSTER/log"
   TOP=$TOP CLUSTER=$CLUSTER unshare --net --mount --uts --pid --kill-child \
-    bash -c "$(declare -f be_host); be_host ${1@Q} ${LAYERS@Q}" &
+    bash -c "$(declare -f be_host); be_host ${1@Q} ${LAYERS@Q}" 2>"$CLUSTER/log/host-$1" &
   local launcher=$!
   disown
   until_true pgrep -P $launcher
@@ -68,8 +68,9 @@ install_package() {
   put image /root/drover.deb <"$PACKAGE"
   on image apt-get install -y --no-install-recommends -o Dpkg::Use-Pty=0 -o Dpkg::Options::=--force-unsafe-io \
     /root/drover.deb "$@" >"$CLUSTER/log/apt" 2>&1
-  on image useradd --no-user-group --no-log-init --uid 61001 --home-dir /home/user1 --shell /bin/bash user1
+  on image useradd --no-user-group --no-log-init --uid 61001 --home-dir /home/user1 --shell /bin/bash -K UID_MAX=65000 user1
   stop_host image
+  rm "$CLUSTER/log/apt"
   LAYERS=$TOP/hosts/image/upper:$LAYERS
 }
 
