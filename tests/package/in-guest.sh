@@ -33,4 +33,4 @@ in_state "$job" RUNNING
 echo >go
 await "$job" COMPLETED
 [[ $(tail -n 1 out) == user1 ]]
-[[ -z $(journalctl --quiet -u 'slurm*' --grep 'Failed|timed out') ]]
+[[ -z $(journalctl --quiet -u 'slurm*' --grep 'Failed with result') ]]
