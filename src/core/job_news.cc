@@ -35,11 +35,6 @@ bool HasFailed(const Job& job) {
          !(job.state == JobState::kPreempted && job.requeue_when_stopped);
 }
 
-// A crontab's job that only waits for its next time has ended like any other.
-bool IsRequeued(const Job& job) {
-  return job.requeue_when_stopped && (job.cron_times.empty() || job.state == JobState::kRequeued);
-}
-
 void Post(Cluster& cluster, const Job& job, uint32_t type, std::optional<ArraySummary> array = {}) {
   if (cluster.state().errands.waiting.size() >= kMaxErrandsBeforeMail) return;
   AddErrand(
