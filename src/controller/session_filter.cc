@@ -93,6 +93,9 @@ std::vector<Shared<Job>> TargetsOf(const Cluster& cluster, const Caller& caller,
 
 lua::Question QuestionAbout(const Cluster& cluster, Caller caller, Request& request) {
   const ClusterConfig& config = cluster.config();
+  // A crontab's jobs are judged as its user's, whoever installs it.
+  const auto* table = std::get_if<SetCrontab>(&request);
+  if (table != nullptr && table->user && RunsCluster(config, caller)) caller = *table->user;
   lua::Question question{.script_path = JoinPath(ParentFolder(config.path), "job_submit.lua"),
                          .cluster_name = config.node_settings.cluster_name,
                          .cron = std::holds_alternative<SetCrontab>(request)};

@@ -50,8 +50,10 @@ void Accountant::Track(const Job* before, const Job* after) {
   if (before != nullptr) limits_->Count(*before, false);
   if (after != nullptr) limits_->Count(*after, true);
   if (before == nullptr || after == nullptr) return;
+  // Promises under such limits must be looked at again. After a start that can wait for the next
+  // check of the clocks, which leaves the rerank for an end, where it lets a job start.
   if (HoldsResources(*before) != HoldsResources(*after) && limits_->CountsUnplanned(*after))
-    bars_are_stale_ = true;
+    barred_for_now_ = true;
   if (!HoldsResources(*before)) return;
   const bool ended = !HoldsResources(*after);
   if (ended && before->started.charging.association != AssociationId::kNone) usage_grew_ = true;

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "core/policy_fixture.h"
+#include "core/reservations.h"
 
 namespace drover {
 namespace {
@@ -168,6 +169,22 @@ TEST_F(Recurring, ListedExitCodesRequeueOrHold) {
   Control(Action::kCancel, "2");
   ExitScript("2", 3);
   EXPECT_EQ(Queue("2"), "2 CA");
+}
+
+TEST_F(Recurring, AJobThatIsRequeuedOnceItsReservationHasGoneIsHeld) {
+  ASSERT_TRUE(Ask(kRoot, ChangeReservation{.name = "brief",
+                                           .start = now_,
+                                           .duration = 1min,
+                                           .nodes = ListChange{.names = {"n1"}},
+                                           .users = ListChange{.names = {"user1"}}})
+                  .ok());
+  ASSERT_EQ(Run(1, {.resources = {.reservations = {"brief"}}}), "1");
+  ExitScript("1");
+  Pass(61);
+  EXPECT_EQ(Control(Action::kRequeue, "1"), "ok");
+  EXPECT_EQ(Queue(), "1 RD ReservationDeleted");
+  Control(Action::kRelease, "1");
+  EXPECT_EQ(Queue(), "1 R");
 }
 
 TEST_F(Recurring, AJobThatFailuresRequeueTooOftenIsHeldForAnAdministrator) {

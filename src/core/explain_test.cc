@@ -227,7 +227,7 @@ TEST_F(ExplainTest, SaysThatAReservationToComeIsTooSmall) {
   ASSERT_TRUE(Ask(kRoot, ChangeReservation{.name = "later",
                                            .start = now_ + 1h,
                                            .duration = 1h,
-                                           .nodes = ListChange{.names = {"n1"}},
+                                           .nodes = ListChange{.names = {"n1", "n2"}},
                                            .users = ListChange{.names = {"ann"}}})
                   .ok());
   for (ResourceRequest resources :
@@ -241,6 +241,10 @@ TEST_F(ExplainTest, SaysThatAReservationToComeIsTooSmall) {
                              Script(resources)));
     Flush();
   }
+  ASSERT_TRUE(Ask(kRoot, ChangeReservation{.action = ChangeReservation::Action::kUpdate,
+                                           .name = "later",
+                                           .nodes = ListChange{.names = {"n1"}}})
+                  .ok());
   EXPECT_EQ(WhyJob("1").summary, "Job 1 is waiting: its reservation later begins in 1 h.");
   EXPECT_EQ(WhyJob("2").summary,
             "Job 2 cannot start as it is: it needs 2 nodes, 5 CPUs and 500M of memory, which its "

@@ -11,6 +11,7 @@
 #include "core/node_power.h"
 #include "core/preemption.h"
 #include "core/requeue_rules.h"
+#include "core/reservation_access.h"
 #include "core/reservations.h"
 
 namespace drover {
@@ -244,6 +245,12 @@ void FinishIfStopped(Cluster& cluster, JobId id) {
 
 void RequeueJob(Cluster& cluster, JobId id) {
   cluster.Emit(PlanNextRun(cluster, *cluster.FindJob(id)));
+  // A reservation that goes turns away only the jobs that wait for it then.
+  const Shared<JobRequest> request = cluster.FindJob(id)->request;
+  for (const std::string& name : request->resources.reservations) {
+    if (!cluster.state().reservations.contains(name))
+      TurnAway(cluster, {.name = name}, *cluster.FindJob(id));
+  }
 }
 
 void FailJob(Cluster& cluster, const Job& job, const std::string& detail) {

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "core/limit_loads.h"
 #include "core/limit_use.h"
 #include "core/policy_fixture.h"
 #include "model/tres.h"
@@ -185,6 +186,224 @@ TEST_F(PolicyTest, APendingJobWaitsOnceItsQosIsTakenAway) {
   Publish();
   ExitScript("1");
   EXPECT_EQ(Queue("2"), "2 PD InvalidQOS");
+}
+
+TEST_F(PolicyTest, AQosLimitsEachAccountByItself) {
+  Qos& qos = QosOf("normal");
+  qos.per_account = {.jobs = 2, .submitted_jobs = 3, .tres = {{"cpu", 3}}};
+  Member("user1", "physics");
+  Member("user2", "physics");
+  Member("user3", "arts");
+  Publish();
+  for (const uint32_t user : {1, 2, 2}) Run(user);
+  EXPECT_THAT(Run(1), EndsWith(": MaxSubmitJobsPerAccount"));
+  Run(3, Cpus(2));
+  Run(3, Cpus(2));
+  EXPECT_EQ(Queue(), "1 R, 2 R, 3 PD MaxJobsPerAccount, 4 R, 5 PD MaxCpuPerAccount");
+  ExitScript("1");
+  ExitScript("4");
+  EXPECT_EQ(Queue("3,5"), "3 R, 5 R");
+}
+
+TEST_F(PolicyTest, GrpWallCountsEachJobsTimeWhateverItsSize) {
+  scheduling_.priority.half_life = {};
+  AccountOf("physics").group.wall = minutes(10);
+  QosOf("brief").group.wall = minutes(1);
+  Member("user1", "physics");
+  Member("user2", "arts");
+  Publish();
+  Run(1, Cpus(1));
+  Run(1, Cpus(3));
+  Run(2, Cpus(1, 60, "brief"));
+  Pass(60);
+  ExitScript("3");
+  Run(2, Cpus(1, 60, "brief"));
+  Pass(230);
+  EXPECT_EQ(Queue(), "1 R, 2 R, 3 TO, 4 PD QOSGrpWallLimit");
+  Pass(10);
+  ExitScript("1");
+  ExitScript("2");
+  Run(1);
+  EXPECT_EQ(Queue("1,2,5"), "1 TO, 2 TO, 5 PD AssocGrpWallLimit");
+  EXPECT_EQ(List("1").at(0).job->detail,
+            "the 10 minutes of GrpWall of account physics were used up");
+}
+
+TEST_F(PolicyTest, ASafeGrpWallStartsOnlyWhatFitsInWhatIsLeft) {
+  scheduling_.enforce.safe = true;
+  AccountOf("physics").group.wall = minutes(100);
+  Member("user1", "physics");
+  Publish();
+  for (const int length : {60, 41, 40}) Run(1, Cpus(2, length));
+  EXPECT_EQ(Queue(), "1 R, 2 PD AssocGrpWallLimit, 3 R");
+}
+
+TEST_F(PolicyTest, MaxTresMinsHoldsForEachJob) {
+  Member("user1", "physics").max.tres_minutes = {{"cpu", 60}};
+  QosOf("long").per_job.tres_minutes = {{"cpu", 120}};
+  Publish();
+  Run(1, Cpus(2, 30));
+  Run(1, Cpus(2, 31));
+  Run(1, Cpus(2, 60, "long"));
+  Run(1, Cpus(2, 61, "long"));
+  JobRequest elastic = Cpus(2, 600);
+  elastic.resources.min_time = minutes(5);
+  Run(1, elastic);
+  EXPECT_EQ(Queue(),
+            "1 R, 2 PD AssocMaxCpuMinutesPerJobLimit, 3 R, 4 PD QOSMaxCpuMinutesPerJobLimit, 5 R");
+  EXPECT_EQ(List("5").at(0).job->time_limit, minutes(30));
+  // A longer time limit does not buy more minutes.
+  EXPECT_EQ(Change(kRoot, UpdateJobs{.filter = Jobs("1"), .time_limit = minutes(90)}), "ok");
+  Pass(1800);
+  ExitScript("1");
+  EXPECT_EQ(Queue("1,3"), "1 TO, 3 R");
+}
+
+TEST_F(PolicyTest, JobsWaitWhileTheirFairShareIsBelowTheUsageThreshold) {
+  QosOf("lax").usage_threshold = QosOf("strict").usage_threshold = Factor{Factor::kOne * 3 / 4};
+  QosOf("strict").flags = Flag(QosFlag::kEnforceUsageThreshold);
+  Member("user1", "physics");
+  Member("user2", "physics");
+  Publish();
+  Run(1, Cpus(1, 60, "strict"));
+  Pass(10);
+  ExitScript("1");
+  for (const char* qos : {"strict", "lax"}) Run(1, Cpus(1, 60, qos));
+  Run(2, Cpus(4, 60, "strict"));
+  EXPECT_EQ(Queue("2,3,4"), "2 PD QOSUsageThreshold, 3 R, 4 R");
+  Pass(300);
+  EXPECT_EQ(Queue("2"), "2 R");
+}
+
+// Slurm 22.05 did the same with each of these.
+TEST_F(PolicyTest, WhatAnOperatorSetsIsExemptFromItsLimits) {
+  config_.partitions[0].max_time = minutes(100);
+  QosOf("q").per_job = {.wall = minutes(10), .tres = {{"cpu", 1}, {"mem", 500}, {"node", 1}}};
+  QosOf("pool").group.tres = {{"cpu", 1}};
+  Member("user1", "physics");
+  Publish();
+  const auto set = [&](std::string_view id, UpdateJobs update) {
+    update.filter = Jobs(id);
+    EXPECT_EQ(Change(kRoot, update), "ok");
+    return Queue(id);
+  };
+  Run(1, Cpus(1, 20, "q"));
+  EXPECT_EQ(set("1", {.time_limit = minutes(20)}), "1 PD QOSMaxWallDurationPerJobLimit");
+  Run(1, Cpus(1, 21, "q"));
+  EXPECT_EQ(set("1", {.time_limit = minutes(21)}), "1 R");
+  EXPECT_EQ(Queue("2"), "2 PD QOSMaxWallDurationPerJobLimit");
+  Run(1, Cpus(1, 200));
+  EXPECT_EQ(set("3", {.time_limit = minutes(201)}), "3 R");
+  Run(1, {.qos = "q", .resources = {.tasks = 3, .memory_per_node_mib = 600}});
+  EXPECT_EQ(set("4", {.cpus = 2}), "4 PD QOSMaxMemoryPerJob");
+  EXPECT_EQ(set("4", {.memory_per_node_mib = 700}), "4 R");
+  Run(1, {.qos = "pool", .resources = {.tasks = 3}});
+  EXPECT_EQ(set("5", {.cpus = 2}), "5 R");
+  Run(1, {.qos = "pool"});
+  EXPECT_EQ(Queue("6"), "6 PD QOSGrpCpuLimit");
+  Control(ControlJobs::Action::kRequeue, "1");
+  ExitScript("1");
+  EXPECT_EQ(Queue("1"), "1 R");
+}
+
+TEST_F(PolicyTest, AnOwnerCannotStretchAnExemption) {
+  QosOf("normal").per_job = QosOf("other").per_job = {.wall = minutes(10), .tres = {{"cpu", 1}}};
+  Member("user1", "physics");
+  Publish();
+  const auto after = [&](UpdateJobs update) {
+    const std::string id = Run(1, {.begin = now_ + minutes(1)});
+    Change(kRoot, UpdateJobs{.filter = Jobs(id), .time_limit = minutes(20), .cpus = 2});
+    update.filter = Jobs(id);
+    update.begin = now_;
+    EXPECT_EQ(Change(kAnn, update), "ok");
+    return Queue(id);
+  };
+  EXPECT_EQ(after({.time_limit = minutes(15)}), "1 R");
+  EXPECT_EQ(after({.time_limit = minutes(25)}), "2 PD QOSMaxWallDurationPerJobLimit");
+  EXPECT_EQ(after({.cpus = 3}), "3 PD QOSMaxCpuPerJobLimit");
+  EXPECT_EQ(after({.qos = "other"}), "4 PD QOSMaxWallDurationPerJobLimit");
+}
+
+TEST_F(PolicyTest, ALimitOnNodesIsTheReasonThoughTheNodesAreFullToo) {
+  QosOf("one").group.tres = {{"node", 1}};
+  Member("user1", "physics");
+  Publish();
+  Run(1, Cpus(4, 30, "one"));
+  Run(1, Cpus(4, 60));
+  Run(1, Cpus(1, 60, "one"));
+  EXPECT_EQ(Queue(), "1 R, 2 R, 3 PD QOSGrpNodeLimit");
+  Pass(5);
+  ExitScript("1");
+  EXPECT_EQ(Queue("3"), "3 R");
+}
+
+TEST_F(PolicyTest, AJobThatALimitOnNodesHoldsKeepsNoNodeFromOthers) {
+  QosOf("one").group.tres = {{"node", 1}};
+  Member("user1", "physics");
+  Publish();
+  Run(1, Cpus(2, 10));
+  Run(1, Cpus(3, 20));
+  Run(1, Cpus(4, 60, "one"));
+  EXPECT_TRUE(IsSet(List("3").at(0).expected_start));
+  // It takes the QOS's one node for longer than that promise is off.
+  JobRequest sibling = Cpus(1, 600, "one");
+  sibling.resources.required_nodes = NodeList(*List("2").at(0).job);
+  Run(1, sibling);
+  Pass(10);
+  EXPECT_FALSE(IsSet(List("3").at(0).expected_start));
+  Run(1, Cpus(2, 600));
+  EXPECT_EQ(Queue(), "1 R, 2 R, 3 PD QOSGrpNodeLimit, 4 R, 5 R");
+}
+
+TEST_F(PolicyTest, AJobWhoseWholeNodesWouldPassItsMinutesKeepsNoneFromOthers) {
+  Member("user1", "physics").max.tres_minutes = {{"cpu", 200}};
+  Member("user2", "physics");
+  Publish();
+  Run(2, {.resources = {.min_nodes = 2}, .time_limit = minutes(10)});
+  Run(1,
+      {.resources = {.min_nodes = 2, .sharing = Sharing::kExclusive}, .time_limit = minutes(60)});
+  Run(2, Cpus(1, 600));
+  EXPECT_EQ(Queue(), "1 R, 2 PD AssocMaxCpuMinutesPerJobLimit, 3 R");
+}
+
+TEST_F(PolicyTest, LoadsAreSummedUpTheTreeAndKeepToPrivateData) {
+  scheduling_.priority.half_life = {};
+  AccountOf("physics").max.jobs = 1;
+  Member("user1", "physics");
+  Member("user2", "physics");
+  Publish();
+  Run(1, Cpus(2, 60), "1-3");
+  Run(2, Cpus(1, 60));
+  Pass(600);
+  const auto loads = [&](const Caller& caller) {
+    const LoadRows page =
+        LoadListing::Make(*cluster_, caller, {.with_associations = true, .with_qos = true})
+            ->NextPage();
+    std::vector<std::string> lines;
+    const auto add = [&](const std::string& name, const JobLoad& load) {
+      const auto of = [](const std::vector<TresFigure>& figures, const char* resource) {
+        return std::ranges::find(figures, resource, &TresFigure::name)->value;
+      };
+      lines.push_back(fmt::format("{} {}/{}/{} node={} used={:.0f} left={:.0f}", name,
+                                  load.running_jobs, load.accruing_jobs, load.submitted_jobs,
+                                  of(load.held, "node"), of(load.minutes_used, "cpu"),
+                                  of(load.minutes_left, "cpu")));
+    };
+    for (const AssociationLoad& row : page.associations)
+      add(row.association.account + ":" + row.association.user, row.load);
+    add("normal", page.qos.at(0).load);
+    for (const MemberLoad& member : page.qos.at(0).users) lines.push_back(member.name);
+    return lines;
+  };
+  const std::string all = " 2/2/4 node=1 used=30 left=150";
+  const std::string own = "physics:user1 1/2/3 node=1 used=20 left=100";
+  const Caller ann{{kAnn, kAnn, "user1"}};
+  EXPECT_THAT(loads(ann), ElementsAre("root:" + all, "physics:" + all, own,
+                                      "physics:user2 1/0/1 node=1 used=10 left=50", "normal" + all,
+                                      "user1", "user2"));
+  config_.privacy.usage = true;
+  Publish();
+  EXPECT_THAT(loads(ann), ElementsAre(own, "normal" + all, "user1"));
 }
 
 // Counts from the jobs themselves, with no help from the accountant.

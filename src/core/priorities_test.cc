@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "core/policy_fixture.h"
+#include "scheduler/fair_share.h"
 
 namespace drover {
 namespace {
@@ -102,6 +103,113 @@ TEST_F(PolicyTest, NiceAndTopOrderJobsEvenWithoutWeights) {
   EXPECT_EQ(Queue("4"), "4 R");
   ExitScript("4");
   EXPECT_EQ(Queue("2,3"), "2 PD Resources, 3 R");
+}
+
+TEST_F(PolicyTest, WithAccrueAlwaysAHeldJobAges) {
+  scheduling_.priority = {.age_weight = 1000, .max_age = minutes(10)};
+  Member("user1", "physics");
+  Close();
+  Run(1);
+  Control(ControlJobs::Action::kHold, "1");
+  Pass(300);
+  Control(ControlJobs::Action::kRelease, "1");
+  EXPECT_THAT(PendingPriorities(), ElementsAre(1));
+  scheduling_.priority.accrue_always = true;
+  Publish();
+  EXPECT_THAT(PendingPriorities(), ElementsAre(500));
+}
+
+TEST_F(PolicyTest, SizeCountsByItselfOrRelativeToTime) {
+  scheduling_.priority.size_weight = 8000;
+  Member("user1", "physics");
+  Close();
+  Run(1, Cpus(2, 10));
+  Run(1, {.resources = {.tasks = 8}, .time_limit = minutes(100)});
+  EXPECT_THAT(PendingPriorities(), ElementsAre(3000, 8000));
+  scheduling_.priority.favor_small = true;
+  Publish();
+  EXPECT_THAT(PendingPriorities(), ElementsAre(5000, 1));
+  scheduling_.priority = {.size_weight = 8000, .small_relative_to_time = true};
+  Publish();
+  EXPECT_THAT(PendingPriorities(), ElementsAre(400, 80));
+}
+
+TEST_F(PolicyTest, EachNoNormalFlagLeavesItsFactorRaw) {
+  PriorityConfig& config = scheduling_.priority;
+  config = {.association_weight = 1,
+            .partition_weight = 10,
+            .qos_weight = 100,
+            .tres_weights = {{"cpu", 1000}}};
+  Member("user1", "physics").priority = 3;
+  QosOf("normal").priority = 7;
+  config_.partitions[0].priority_job_factor = 5;
+  Close();
+  Run(1, Cpus(2));
+  EXPECT_THAT(PendingPriorities(), ElementsAre(1 + 10 + 100 + 250));
+  for (const auto& [flag, priority] : {std::pair(&config.normalize_association, 363),
+                                       {&config.normalize_partition, 403},
+                                       {&config.normalize_qos, 1003},
+                                       {&config.normalize_tres, 2753}}) {
+    *flag = false;
+    Publish();
+    EXPECT_THAT(PendingPriorities(), ElementsAre(priority));
+  }
+}
+
+TEST_F(PolicyTest, MaxTresChargesOnlyTheDearestResource) {
+  scheduling_.priority = {.half_life = {}, .bill_largest_resource = true};
+  config_.partitions[0].billing_weights = {{"cpu", 1}, {"mem", 0.05}};
+  Member("user1", "physics");
+  Publish();
+  Run(1, Cpus(2));
+  Pass(10);
+  ExitScript("1");
+  Pass(2);
+  EXPECT_NEAR(UsageOf("physics"), 10 * 200 * 0.05, 1e-6);
+}
+
+TEST_F(PolicyTest, WithCalculateRunningARunningJobsPriorityChanges) {
+  scheduling_.priority.qos_weight = 1000;
+  QosOf("normal").priority = 10;
+  Member("user1", "physics");
+  Publish();
+  Run(1);
+  QosOf("high").priority = 40;
+  Publish();
+  EXPECT_EQ(List("1").at(0).priority, 1000);
+  EXPECT_THAT(PendingPriorities(), ElementsAre());
+  scheduling_.priority.calculate_running = true;
+  Publish();
+  EXPECT_EQ(List("1").at(0).priority, 250);
+  EXPECT_THAT(PendingPriorities(), ElementsAre(250));
+}
+
+// The usage and the factors are those that Slurm 22.05's sshare showed for this tree.
+TEST(FairShare, DepthObliviousFactorsAreSlurms) {
+  constexpr std::optional<uint32_t> kParent;
+  const std::vector<std::pair<ShareNode, double>> rows = {{{0, 1, false, 1}, 0.5},
+                                                          {{0, 1, true, 0}, 1},
+                                                          {{0, 1, false, 0.875503}, 0.161936},
+                                                          {{2, 1, true, 0.510042}, 0.001723},
+                                                          {{2, 3, false, 0.128514}, 0.177097},
+                                                          {{4, 2, true, 0.108434}, 0.111820},
+                                                          {{4, 1, true, 0.020080}, 0.187815},
+                                                          {{2, 1, false, 0.204818}, 0.077657},
+                                                          {{7, 1, true, 0.192770}, 0.077657},
+                                                          {{7, kParent, true, 0.012048}, 0.077657},
+                                                          {{2, kParent, false, 0.032129}, 0.161936},
+                                                          {{10, 1, true, 0.032129}, 0.180741},
+                                                          {{0, 1, false, 0.124497}, 0.771912},
+                                                          {{12, 5, true, 0.012048}, 0.965533},
+                                                          {{12, 1, true, 0}, 1},
+                                                          {{12, 1, true, 0.112449}, 0.756918}};
+  std::vector<ShareNode> tree;
+  tree.reserve(rows.size());
+  for (const auto& [node, factor] : rows) tree.push_back(node);
+  const std::vector<ShareFigures> figures =
+      ComputeFairShare(tree, {.fair_tree = false, .depth_oblivious = true});
+  for (size_t i = 0; i < rows.size(); ++i)
+    EXPECT_NEAR(figures[i].fair_share.value_or(-1), rows[i].second, 1e-5) << "row " << i;
 }
 
 // The same cluster, tree and jobs were given to Slurm 22.05, whose figures these are.

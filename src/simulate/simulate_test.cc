@@ -62,6 +62,65 @@ ClusterConfig OneGpuNode() {
   return config;
 }
 
+Choices WithAccounts(std::string text) {
+  ClusterConfig config = OneGpuNode();
+  config.scheduling = Share(
+      SchedulingConfig{.enforce = {true, true, true}, .priority = {.fair_share_weight = 1000}});
+  return {.config = std::move(config), .accounts = AccountsFile{"dump", std::move(text)}};
+}
+
+// Each job runs for 100 s, and all are submitted at once.
+Trace JobsOf(const std::vector<std::string>& rows) {
+  std::string text = "JobID|User|Account|QOS|AllocCPUS|Submit|ElapsedRaw|TimelimitRaw\n";
+  int id = 0;
+  for (const std::string& row : rows)
+    text += fmt::format("{}|{}|2025-01-01T00:00:00|100|10\n", ++id, row);
+  return Parsed(text);
+}
+
+TEST(Accounts, LimitsOfADumpHold) {
+  const Trace trace = JobsOf(
+      {"Ann|physics||1", "ann|||1", "bob|physics|short|1", "eve|physics||3", "bob|physics|high|1"});
+  const Choices choices = WithAccounts(
+      "\xef\xbb\xbfQOS - 'short':MaxWall=5\r\nCluster - 'elsewhere':QOS='normal,high,short'  \r\n"
+      "Parent - 'root'\r\nAccount - 'physics':GrpTRES=cpu=4\r\nParent - 'physics'\r\n"
+      "User - 'ann':MaxJobs=1\r\nUser - 'bob'");
+  EXPECT_THAT(WaitsIn(trace, choices), ElementsAre(0, 100, -1, 0, 100));
+  EXPECT_THAT(MakeSite(trace, choices)->notes,
+              ElementsAre(HasSubstr("no line for QOS high,"), HasSubstr("each: eve in physics.")));
+}
+
+TEST(Accounts, SharesOfADumpOrderTheJobs) {
+  const Trace trace = JobsOf({"ann|a||8", "bob|b||8", "ann|a||8", "bob|b||8"});
+  const auto waits = [&](int shares_of_a) {
+    return WaitsIn(trace, WithAccounts(fmt::format(
+                              "Cluster - lab\nAccount - a:Fairshare={}\nAccount - b:Fairshare=10\n",
+                              shares_of_a)));
+  };
+  EXPECT_THAT(waits(100), ElementsAre(0, 100, 200, 300));
+  EXPECT_THAT(waits(1), ElementsAre(0, 100, 300, 200));
+}
+
+TEST(Accounts, TheLastJobStartsOnceItsAccountsUsageHasFaded) {
+  Trace trace = JobsOf({"ann|a||1", "ann|a||1"});
+  trace.jobs[1].submit += 200s;
+  Choices choices = WithAccounts("Cluster - lab\nAccount - a:GrpTRESMins=cpu=11");
+  choices.config->scheduling =
+      Share(SchedulingConfig{.enforce = {true, true, true, true}, .priority = {.half_life = 1h}});
+  // Its ten minutes fit once the first job's 100 s have faded to 60.
+  EXPECT_THAT(WaitsIn(trace, choices),
+              ElementsAre(0, testing::AllOf(testing::Gt(2400), testing::Lt(2600))));
+}
+
+TEST(Accounts, ABadDumpIsRefusedByItsLine) {
+  const Trace trace = JobsOf({"ann|a||1"});
+  EXPECT_THAT(
+      MakeSite(trace, WithAccounts("Cluster - lab\nAccount - a:MaxJobs=many")).error().message,
+      HasSubstr("dump: Problem with line(2)"));
+  EXPECT_THAT(MakeSite(trace, {.processors = 1, .accounts = AccountsFile()}).error().message,
+              HasSubstr("needs --config"));
+}
+
 TEST(Swf, CutsRunsToLimitsAndPassesOverWhatIsNotPositive) {
   const Trace trace =
       Parsed("\xef\xbb\xbf; MaxProcs: 16\r\n\r\n" +
