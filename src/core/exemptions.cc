@@ -15,7 +15,8 @@ Exemptions ExemptionsAfter(const UpdateJobs& update, bool by_operator, const Job
     return exempt;
   }
   if (is.partitions != was.partitions || is.account != was.account || is.qos != was.qos) return {};
-  if (after.time_limit > before.time_limit) exempt.time_limit = false;
+  // Limits on CPU and memory minutes are lifted too, so more time is more of those.
+  if (after.time_limit > before.time_limit) return {};
   if (is.resources != was.resources) exempt.cpus = exempt.memory = false;
   return exempt;
 }

@@ -80,7 +80,8 @@ void ListHolders(Inquiry& inquiry, const LimitUse& use) {
                  {NumberFact("amount", others)});
 }
 
-void ExplainLimit(Inquiry& inquiry, const LimitUse& use) {
+// `together` if what is asked is that of several components.
+void ExplainLimit(Inquiry& inquiry, const LimitUse& use, bool together) {
   const std::string kind = IsLicense(use) ? "license" : "limit";
   const std::string setting = IsLicense(use) ? "" : " (" + use.setting + ")";
   constexpr std::string_view kOwners[] = {"account", "user", "qos", "cluster"};
@@ -95,7 +96,11 @@ void ExplainLimit(Inquiry& inquiry, const LimitUse& use) {
       fmt::format("{} {}{}{}", Allows(use), use.is_minimum ? "no less than " : "",
                   Amount(use, use.limit), setting);
   if (IsForGood(use)) {
-    inquiry.Dead(kind, fmt::format("it asks for {}, but {}", Amount(use, use.asked), rule), facts);
+    inquiry.Dead(
+        kind,
+        fmt::format("{} {}, but {}", together ? "the components together ask for" : "it asks for",
+                    Amount(use, use.asked), rule),
+        facts);
     return;
   }
   // What has been spent over time is usage. What is held now is no more than squeue shows.
@@ -104,8 +109,11 @@ void ExplainLimit(Inquiry& inquiry, const LimitUse& use) {
   if (!spent || !inquiry.hidden.usage) {
     facts.push_back(NumberFact("used", use.used));
     clause = fmt::format("{}, with {} {}", rule, Amount(use, use.used), spent ? "spent" : "in use");
-    if (use.resource != "jobs" && use.asked != 0)
+    if (together) {
+      clause += ", and the components together need " + Amount(use, use.asked);
+    } else if (use.resource != "jobs" && use.asked != 0) {
       clause += ", and it needs " + Amount(use, use.asked);
+    }
   }
   inquiry.Cause(kind, clause, facts);
   ListHolders(inquiry, use);
@@ -120,7 +128,17 @@ bool ExplainLimits(Inquiry& inquiry, const Job& job, bool only_for_good) {
   const bool for_good = std::ranges::any_of(uses, IsForGood);
   if (for_good || only_for_good) std::erase_if(uses, std::not_fn(IsForGood));
   uses.resize(std::min(uses.size(), kMaxListed));
-  for (const LimitUse& use : uses) ExplainLimit(inquiry, use);
+  Job alone = job;
+  alone.het = {};
+  const std::vector<LimitUse> own =
+      job.het.leader == JobId::kNone ? uses : LimitsInTheWay(inquiry.cluster, alone);
+  for (const LimitUse& use : uses) {
+    const auto is_same = [&](const LimitUse& other) {
+      return other.reason == use.reason && other.resource == use.resource &&
+             other.asked == use.asked;
+    };
+    ExplainLimit(inquiry, use, std::ranges::none_of(own, is_same));
+  }
   return for_good;
 }
 

@@ -2,7 +2,10 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "core/coming_preemption.h"
 #include "core/explain_parts.h"
+#include "core/het_fit.h"
+#include "core/het_jobs.h"
 #include "core/permissions.h"
 
 namespace drover::explain {
@@ -297,6 +300,65 @@ void ExplainQueue(Inquiry& inquiry, const Job& job) {
                ListFact("jobs", ids)});
 }
 
+// Returns whether they are its trouble.
+bool ExplainComponents(Inquiry& inquiry, const Job& job) {
+  if (!FitOnlyApart(inquiry.cluster, ComponentsOf(inquiry.cluster, job))) return false;
+  inquiry.Dead("components_too_large",
+               fmt::format("each of the {} components fits by itself, but no way was found to "
+                           "place them all at once, even on idle nodes",
+                           job.het.size));
+  return true;
+}
+
+// "job 7 of ann and 2 more"
+std::string MentionAll(const Inquiry& inquiry, const std::vector<JobId>& ids) {
+  const std::string first = inquiry.Mention(ids.front());
+  return ids.size() == 1 ? first : fmt::format("{} and {} more", first, ids.size() - 1);
+}
+
+void ExplainPreempting(Inquiry& inquiry, const Job& job) {
+  const Cluster& cluster = inquiry.cluster;
+  const JobId preemptor = job.het.leader == JobId::kNone ? job.id : job.het.leader;
+  std::vector<JobId> victims;
+  Time due;
+  for (const JobId id : cluster.index().victims) {
+    const Shared<Job> victim = cluster.FindJob(id);
+    const Preemption& preemption = victim->preemption;
+    if (preemption.by != preemptor || !IsSet(preemption.due) || IsFinished(*victim)) continue;
+    victims.push_back(id);
+    due = std::max(due, preemption.due);
+  }
+  if (victims.empty()) return;
+  inquiry
+      .Cause(
+          "preempting",
+          fmt::format("it is preempting {}, {}", MentionAll(inquiry, victims),
+                      due > cluster.now() ? "whose grace time ends " + FromNow(due, cluster.now())
+                                          : "which must stop first"),
+          {NumberFact("count", victims.size())})
+      .time = due;
+}
+
+// Returns whether that starts it before `otherwise`.
+bool ExplainComingPreemption(Inquiry& inquiry, const Job& job, std::optional<Time> otherwise) {
+  const std::optional<ComingPreemption> coming = ForeseePreemption(inquiry.cluster, job);
+  if (!coming || (otherwise && *otherwise <= coming->start)) return false;
+  const Time now = inquiry.cluster.now();
+  inquiry
+      .Say("will_preempt",
+           fmt::format("It can preempt {} {}, when PreemptExemptTime is over.",
+                       MentionAll(inquiry, coming->victims), FromNow(coming->chosen, now)),
+           {NumberFact("count", coming->victims.size())})
+      .time = coming->chosen;
+  inquiry.answer.expected_start = coming->start;
+  inquiry
+      .Say("expected_start",
+           fmt::format("Unless jobs end early, it should start {}.", FromNow(coming->start, now)),
+           {FlagFact("promised", false)})
+      .time = coming->start;
+  return true;
+}
+
 void ExplainStart(Inquiry& inquiry, const Job& job, const Promise* promise) {
   const Time now = inquiry.cluster.now();
   std::optional<Time> start;
@@ -305,6 +367,7 @@ void ExplainStart(Inquiry& inquiry, const Job& job, const Promise* promise) {
   } else if (const auto forecast = inquiry.cluster.scheduler().Forecast(job)) {
     start = forecast->first;
   }
+  if (ExplainComingPreemption(inquiry, job, start)) return;
   // A forecast of now would only say that it does not know what holds the job.
   if (!start || (promise == nullptr && *start <= now)) return;
   if (!IsForeseeable(*start, now)) {
@@ -371,8 +434,10 @@ void ExplainWaiting(Inquiry& inquiry, const Job& job, const std::string& name) {
       ExplainOwnReservation(inquiry, job, has_partition ? partitions : std::vector<std::string>());
   const bool over_limit =
       has_partition && ExplainLimits(inquiry, job, gates.count != 0 || too_early);
-  const bool stuck = !has_partition || barred || over_limit;
+  const bool apart = has_partition && ExplainComponents(inquiry, job);
+  const bool stuck = !has_partition || barred || over_limit || apart;
   if (!stuck && gates.count == 0 && !too_early) {
+    ExplainPreempting(inquiry, job);
     if (inquiry.answer.findings.empty()) {
       ExplainKeptBack(inquiry, reason);
       for (const std::string& partition : partitions)

@@ -4,7 +4,6 @@
 #include <csignal>
 
 #include "core/lifecycle.h"
-#include "model/scheduling_config.h"
 
 namespace drover {
 namespace {
@@ -27,23 +26,6 @@ Error OnlyAsAWhole() {
   return Fail("Operation not permitted on individual component of heterogeneous job");
 }
 
-Status CheckLicensesTogether(const Cluster& cluster, const std::vector<Job>& components) {
-  for (const auto& [name, total] : cluster.config().scheduling->licenses) {
-    uint64_t asked = 0;
-    for (const Job& job : components) {
-      for (const LicenseCount& license : job.request->resources.licenses)
-        asked += license.name == name ? license.count : 0;
-    }
-    if (asked > total) {
-      return Fail(
-          "Invalid license specification: the components ask for {} of {} between them, but there "
-          "are {}",
-          asked, name, total);
-    }
-  }
-  return {};
-}
-
 }  // namespace
 
 std::vector<Shared<Job>> ComponentsOf(const Cluster& cluster, const Job& job) {
@@ -53,42 +35,6 @@ std::vector<Shared<Job>> ComponentsOf(const Cluster& cluster, const Job& job) {
       components.push_back(std::move(component));
   }
   return components;
-}
-
-std::vector<Scheduler::Part> PartsOf(Cluster& cluster, const std::vector<Shared<Job>>& components,
-                                     const std::string& partition) {
-  std::vector<Scheduler::Part> parts;
-  for (const Shared<Job>& job : components) {
-    const std::vector<std::string>& names = job->request->partitions;
-    const auto usable = std::ranges::find_if(names, [&](const std::string& name) {
-      return (!parts.empty() || name == partition) && cluster.FindPartition(name) != nullptr &&
-             cluster.scheduler().Assess(*job, name).obstacle == Reason::kNone;
-    });
-    if (usable == names.end()) return {};
-    parts.push_back({job.get(), *usable});
-  }
-  return parts;
-}
-
-Status CheckFitTogether(Cluster& cluster, const std::vector<Job>& components) {
-  // A held job need not fit yet: its owner may mean to change it first.
-  if (components.size() < 2 || components.front().hold != Hold::kNone) return {};
-  RETURN_IF_ERROR(CheckLicensesTogether(cluster, components));
-  std::vector<Shared<Job>> jobs;
-  jobs.reserve(components.size());
-  for (const Job& job : components) jobs.push_back(Share(job));
-  bool judged = false;
-  for (const std::string& partition : components.front().request->partitions) {
-    const std::vector<Scheduler::Part> parts = PartsOf(cluster, jobs, partition);
-    if (parts.empty()) continue;
-    if (cluster.scheduler().FitTogether(parts)) return {};
-    judged = true;
-  }
-  if (!judged) return {};
-  return Fail(
-      "Requested node configuration is not available: each of the {} components fits by itself, "
-      "but the nodes can't hold them all at once",
-      components.size());
 }
 
 void EndOtherComponents(Cluster& cluster, const Job& job, const JobEnded& ending, bool at_once) {

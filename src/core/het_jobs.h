@@ -12,13 +12,6 @@ namespace drover {
 // By offset, with `job` among them. Empty if it is no component.
 std::vector<Shared<Job>> ComponentsOf(const Cluster& cluster, const Job& job);
 
-// The partitions in which the components would start if the leader started in `partition`. Empty if
-// one of them could not, even alone.
-std::vector<Scheduler::Part> PartsOf(Cluster& cluster, const std::vector<Shared<Job>>& components,
-                                     const std::string& partition);
-// Refuses components that could each start, but never all at once.
-Status CheckFitTogether(Cluster& cluster, const std::vector<Job>& components);
-
 // Follows up the ending of `job`. All components share the leader's end, a requeue, a failure of a
 // node, a preemption, and any end before they have started. A running one may end alone otherwise.
 void EndOtherComponents(Cluster& cluster, const Job& job, const JobEnded& ending, bool at_once);

@@ -93,7 +93,7 @@ TEST_F(HetJobsTest, OnlyTheStepsOfOneSrunShareAnId) {
 TEST_F(HetJobsTest, ComponentsThatNeverFitTogetherAreRefused) {
   SubmitJob job = Pair();
   job.components.push_back(Script().request);
-  EXPECT_THAT(Ask(kAnn, job).error().message, HasSubstr("can't hold them all at once"));
+  EXPECT_THAT(Ask(kAnn, job).error().message, HasSubstr("no way was found to place them all"));
   job.hold = true;
   EXPECT_EQ(Submit(job), JobId{1});
 }

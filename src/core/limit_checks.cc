@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "core/accountant.h"
+#include "core/limit_violation.h"
 #include "model/scheduling_config.h"
 #include "model/tres.h"
 
@@ -71,12 +72,6 @@ Weighing WeighTime(const Cluster& cluster, const LimitTerms& terms, const LimitR
     used = std::round(past + rule.counter->LeftAt(cluster.now()));
   }
   return {Minutes(used), Minutes(asked), rate > 0 && used + asked > limit};
-}
-
-Error Violation(const LimitRule& rule) {
-  return Fail(
-      "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits): {}",
-      ReasonName(rule.reason));
 }
 
 // Null if the job could start once others have ended.

@@ -4,6 +4,8 @@
 #include <set>
 
 #include "core/accountant.h"
+#include "core/het_fit.h"
+#include "core/het_jobs.h"
 #include "core/limit_checks.h"
 #include "model/scheduling_config.h"
 #include "model/tres.h"
@@ -61,7 +63,10 @@ LimitUse Describe(const LimitRule& rule, const Weighing& weighing) {
 class Inquiry {
  public:
   Inquiry(Cluster& cluster, const Job& job)
-      : cluster_(cluster), job_(job), book_(cluster.accountant().limits()) {}
+      : cluster_(cluster),
+        job_(job),
+        book_(cluster.accountant().limits()),
+        beside_(ClaimsBeside(cluster, ComponentsOf(cluster, job), job)) {}
 
   void AddRules(const Partition& partition) {
     const LimitTerms& terms = book_.TermsOf(job_, partition);
@@ -72,6 +77,8 @@ class Inquiry {
       if (!LimitsStarts(rule, footprint)) continue;
       Weighing weighing = Weigh(cluster_, terms, rule, footprint);
       if (rule.is_pool()) weighing.used = cluster_.scheduler().Used(rule.counter->pool);
+      if (rule.is_pool() && weighing.asked != 0)
+        weighing.asked += AmountIn(beside_, rule.counter->pool);
       if ((rule.is_pool() || rule.counts_nodes()) && weighing.asked != 0)
         weighing.breached = weighing.used + weighing.asked > rule.limit;
       if (!weighing.breached) continue;
@@ -100,6 +107,7 @@ class Inquiry {
       if (const std::optional<PoolId> pool = LicensePool(cluster_, license.name)) {
         use.limit = totals[*pool].count;
         use.used = cluster_.scheduler().Used(*pool);
+        if (use.asked != 0) use.asked += AmountIn(beside_, *pool);
       }
       if (use.asked == 0 || use.used + use.asked <= use.limit) continue;
       const std::string resource = fmt::format("{}{}", kLicensePrefix, license.name);
@@ -128,6 +136,7 @@ class Inquiry {
   Cluster& cluster_;
   const Job& job_;
   const LimitBook& book_;
+  PoolAmounts beside_;  // What the other components of its job ask for.
   std::vector<Shared<Job>> running_;
   std::vector<LimitUse> uses_;
 };

@@ -7,6 +7,8 @@
 #include <tuple>
 
 #include "core/accountant.h"
+#include "core/coming_preemption.h"
+#include "core/het_fit.h"
 #include "core/het_jobs.h"
 #include "core/lifecycle.h"
 #include "core/oversubscription.h"
@@ -27,6 +29,8 @@ using Placement = Scheduler::Placement;
 // ones for them.
 constexpr size_t kMaxHeads = 256;
 constexpr size_t kMaxWeighed = 50'000;
+// How many ends of PreemptExemptTime an explanation looks ahead.
+constexpr int kMaxChancesForeseen = 16;
 
 const PreemptionConfig& ConfigOf(const Cluster& cluster) {
   return cluster.config().scheduling->preemption;
@@ -108,35 +112,18 @@ struct Bidder {
 // One waiting job's attempt at one partition.
 class Bid {
  public:
-  Bid(Cluster& cluster, std::vector<Bidder> bidders)
-      : cluster_(cluster), bidders_(std::move(bidders)), job_(bidders_.front().job) {
+  // It may take the jobs that are no longer exempt at `when`.
+  Bid(Cluster& cluster, std::vector<Bidder> bidders, Time when)
+      : cluster_(cluster), when_(when), bidders_(std::move(bidders)), job_(bidders_.front().job) {
     for (const Bidder& bidder : bidders_)
       parts_.push_back({bidder.job, bidder.caste.partition->name});
   }
 
   // Returns whether it has changed anything.
   bool Press() {
-    for (auto bidder = bidders_.begin(); bidder != bidders_.end(); ++bidder) {
-      for (const Shared<Job>& other : *bidder->rivals) {
-        const auto has_weighed = [&](const Bidder& one) { return one.HasRival(other->id); };
-        if (std::none_of(bidders_.begin(), bidder, has_weighed)) Weigh(other);
-      }
-    }
-    // By QOS, even with no victim it may pass waiting jobs that rank above it.
-    if (candidates_.empty() && suspended_.empty() && bidders_.front().caste.qos == nullptr)
-      return false;
-    std::ranges::sort(candidates_, {}, &Candidate::rank);
-    std::vector<Preemptable> outlines;
-    outlines.reserve(candidates_.size());
-    for (const Candidate& candidate : candidates_) outlines.push_back(OutlineOf(candidate));
-    const std::optional<Victims> victims =
-        FewestVictims(outlines, [&](const Victims& gone) -> std::optional<std::vector<uint32_t>> {
-          const std::vector<Placement> placements = Try(gone, true);
-          if (placements.empty()) return std::nullopt;
-          std::vector<uint32_t> nodes;
-          for (const Placement& placement : placements) AddNodes(placement.shares, nodes);
-          return nodes;
-        });
+    const std::optional<Victims> victims = Choose();
+    if (next_chance_) cluster_.WakeAt(*next_chance_, job_->id);
+    has_way_ = victims.has_value();
     if (!victims) return false;
     const auto ends = [&](size_t place) { return !candidates_[place].suspends; };
     if (std::ranges::any_of(*victims, ends)) {
@@ -154,6 +141,27 @@ class Bid {
     return cluster_.scheduler().has_work();
   }
 
+  // What Press would do.
+  std::optional<ComingPreemption> Foresee() {
+    const std::optional<Victims> victims = Choose();
+    if (!victims) return std::nullopt;
+    ComingPreemption coming{when_, when_};
+    for (const size_t place : *victims) {
+      for (const Shared<Job>& victim : candidates_[place].jobs) {
+        coming.victims.push_back(victim->id);
+        if (candidates_[place].suspends) continue;
+        coming.start =
+            std::max(coming.start, when_ + Caste(cluster_, *victim, victim->partition).grace_time);
+      }
+    }
+    return coming;
+  }
+
+  // After Press: whether the job will have room, if only once others have left.
+  bool has_way() const { return has_way_; }
+  // After either: when the next job that it could take stops being exempt.
+  std::optional<Time> next_chance() const { return next_chance_; }
+
  private:
   // A job, or all the components of one.
   struct Candidate {
@@ -162,7 +170,32 @@ class Bid {
     std::tuple<uint32_t, uint32_t, size_t, int64_t, int64_t> rank;  // The lowest is taken first.
   };
 
-  // Whether it may be taken now. If only later, the waiting job is woken then.
+  std::optional<Victims> Choose() {
+    for (auto bidder = bidders_.begin(); bidder != bidders_.end(); ++bidder) {
+      for (const Shared<Job>& other : *bidder->rivals) {
+        const auto has_weighed = [&](const Bidder& one) { return one.HasRival(other->id); };
+        if (std::none_of(bidders_.begin(), bidder, has_weighed)) Weigh(other);
+      }
+    }
+    // By QOS, even with no victim it may pass waiting jobs that rank above it.
+    if (candidates_.empty() && suspended_.empty() && bidders_.front().caste.qos == nullptr)
+      return std::nullopt;
+    std::ranges::sort(candidates_, {}, &Candidate::rank);
+    std::vector<Preemptable> outlines;
+    outlines.reserve(candidates_.size());
+    for (const Candidate& candidate : candidates_) outlines.push_back(OutlineOf(candidate));
+    return FewestVictims(outlines,
+                         [&](const Victims& gone) -> std::optional<std::vector<uint32_t>> {
+                           const std::vector<Placement> placements = Try(gone, true);
+                           if (placements.empty()) return std::nullopt;
+                           std::vector<uint32_t> nodes;
+                           for (const Placement& placement : placements)
+                             AddNodes(placement.shares, nodes);
+                           return nodes;
+                         });
+  }
+
+  // Whether it may be taken now. If only later, that is its next chance.
   bool IsOpenToIt(const Job& other, const Caste& caste) {
     // Any component that could take its place must have the right.
     bool has_right = false;
@@ -175,11 +208,8 @@ class Bid {
     }
     if (!has_right) return false;
     const Time exempt_until = other.start_time + caste.exempt_time;
-    if (exempt_until <= cluster_.now()) return true;
-    if (!next_chance_ || exempt_until < *next_chance_) {
-      next_chance_ = exempt_until;
-      cluster_.WakeAt(exempt_until, job_->id);
-    }
+    if (exempt_until <= when_) return true;
+    next_chance_ = std::min(exempt_until, next_chance_.value_or(exempt_until));
     return false;
   }
 
@@ -294,6 +324,7 @@ class Bid {
   }
 
   Cluster& cluster_;
+  Time when_;
   std::vector<Bidder> bidders_;
   const Job* job_;  // The first one's.
   std::vector<Scheduler::Part> parts_;
@@ -303,7 +334,32 @@ class Bid {
   std::set<JobId> seen_leaders_;
   std::map<JobId, bool> delayable_;
   std::optional<Time> next_chance_;
+  bool has_way_ = false;
 };
+
+// For each way in which the job could start in the partition and have inferiors.
+std::vector<std::vector<Bidder>> BiddersFor(Cluster& cluster, const Job& job,
+                                            const std::string& partition, const auto& jobs_on) {
+  const Jobs components = ComponentsOf(cluster, job);
+  std::vector<std::vector<Scheduler::Part>> lineups{{Scheduler::Part{&job, partition}}};
+  if (!components.empty()) lineups = LineupsOf(cluster, components, partition);
+  std::vector<std::vector<Bidder>> ways;
+  for (const std::vector<Scheduler::Part>& parts : lineups) {
+    std::vector<Bidder> bidders;
+    bidders.reserve(parts.size());
+    for (const Scheduler::Part& part : parts)
+      bidders.push_back({part.job, Caste(cluster, *part.job, part.partition)});
+    if (std::ranges::none_of(bidders,
+                             [&](const Bidder& one) { return HasInferiors(cluster, one.caste); }))
+      continue;
+    for (Bidder& bidder : bidders) {
+      const bool wants_licenses = !bidder.job->request->resources.licenses.empty();
+      bidder.rivals = &jobs_on(wants_licenses ? nullptr : bidder.caste.partition);
+    }
+    ways.push_back(std::move(bidders));
+  }
+  return ways;
+}
 
 bool HelpWaitingJob(Cluster& cluster) {
   std::map<const Partition*, Jobs> running;
@@ -324,20 +380,13 @@ bool HelpWaitingJob(Cluster& cluster) {
         return true;
       }
     }
+    // The bidders point into these.
     const Jobs components = ComponentsOf(cluster, *job);
-    std::vector<Bidder> bidders;
-    for (const Scheduler::Part& part :
-         components.empty() ? std::vector<Scheduler::Part>{{job.get(), partition_name}}
-                            : PartsOf(cluster, components, partition_name))
-      bidders.push_back({part.job, Caste(cluster, *part.job, part.partition)});
-    if (std::ranges::none_of(bidders,
-                             [&](const Bidder& one) { return HasInferiors(cluster, one.caste); }))
-      continue;
-    for (Bidder& bidder : bidders) {
-      const bool wants_licenses = !bidder.job->request->resources.licenses.empty();
-      bidder.rivals = &jobs_on(wants_licenses ? nullptr : bidder.caste.partition);
+    for (std::vector<Bidder>& bidders : BiddersFor(cluster, *job, partition_name, jobs_on)) {
+      Bid bid(cluster, std::move(bidders), cluster.now());
+      if (bid.Press()) return true;
+      if (bid.has_way()) break;
     }
-    if (Bid(cluster, std::move(bidders)).Press()) return true;
   }
   return false;
 }
@@ -375,6 +424,32 @@ bool MakeWay(Cluster& cluster) {
       SetSuspended(cluster, *victim, false);
   }
   return false;
+}
+
+std::optional<ComingPreemption> ForeseePreemption(Cluster& cluster, const Job& job) {
+  const Shared<Job> leader =
+      cluster.FindJob(job.het.leader == JobId::kNone ? job.id : job.het.leader);
+  if (!leader || ConfigOf(cluster).kind == PreemptionConfig::Kind::kNone) return std::nullopt;
+  std::map<const Partition*, Jobs> running;
+  const auto jobs_on = [&](const Partition* partition) -> const Jobs& {
+    const auto [entry, is_new] = running.try_emplace(partition);
+    if (is_new) entry->second = JobsOn(cluster, partition);
+    return entry->second;
+  };
+  std::optional<ComingPreemption> first;
+  for (const std::string& partition : leader->request->partitions) {
+    if (cluster.FindPartition(partition) == nullptr) continue;
+    for (const std::vector<Bidder>& bidders : BiddersFor(cluster, *leader, partition, jobs_on)) {
+      std::optional<Time> when = cluster.now();
+      for (int i = 0; i <= kMaxChancesForeseen && when && (!first || *when < first->chosen); ++i) {
+        Bid bid(cluster, bidders, *when);
+        if (std::optional<ComingPreemption> coming = bid.Foresee()) first = std::move(coming);
+        when = bid.next_chance();
+      }
+    }
+  }
+  if (first && first->victims.empty()) return std::nullopt;
+  return first;
 }
 
 void EndPreempted(Cluster& cluster, const Job& job, ExitStatus exit) {

@@ -5,7 +5,7 @@
 #include "core/accountant.h"
 #include "core/admission.h"
 #include "core/decide.h"
-#include "core/het_jobs.h"
+#include "core/het_fit.h"
 #include "core/limit_checks.h"
 #include "core/named_containers.h"
 #include "core/permissions.h"
@@ -138,7 +138,7 @@ Result<Submitted> Decide(Cluster& cluster, const RequestContext& context,
     jobs.push_back(std::move(job));
     if (obstacle == Reason::kNone) obstacle = own;
   }
-  RETURN_IF_ERROR(CheckFitTogether(cluster, jobs));
+  RETURN_IF_ERROR(CheckTogether(cluster, jobs, request.test_only));
   RETURN_IF_ERROR(CheckAllSubmitLimits(cluster, jobs));
   if (request.test_only) return Forecast(cluster, jobs);
   RETURN_IF_ERROR(CheckRoomFor(cluster, jobs.size()));

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "scheduler/lineups.h"
 #include "scheduler/planner.h"
 #include "scheduler/together.h"
 
@@ -13,7 +14,9 @@ struct WaitSnapshot {
     bool is_first = false;  // No job above it waits for any of the nodes that it could use.
   };
 
-  Reason Of(const QueueFacts& queue, const Promised* promised) const;
+  // What the other components of its job take.
+  PoolAmounts ClaimsBeside(const Job& job) const;
+  Reason Of(const QueueFacts& queue, const Promised* promised, const PoolAmounts& beside) const;
 
   IdTable<JobId, JobFacts> jobs;
   std::map<JobId, Promised> promises;
@@ -35,7 +38,24 @@ int Distance(Reason reason) {
 
 }  // namespace
 
-Reason WaitSnapshot::Of(const QueueFacts& queue, const Promised* promised) const {
+PoolAmounts WaitSnapshot::ClaimsBeside(const Job& job) const {
+  PoolAmounts sum;
+  for (uint32_t offset = 0; offset < job.het.size; ++offset) {
+    const Shared<JobFacts>& facts = jobs.Find(JobId{Number(job.het.leader) + offset});
+    if (!facts || offset == job.het.offset) continue;
+    std::vector<std::vector<Claim>> ways;
+    for (const Shared<QueueFacts>& queue : facts->queues) {
+      if (queue->obstacle != Reason::kNone) continue;
+      std::vector<Claim>& way = ways.emplace_back();
+      for (const auto& [claim, reason] : queue->claims) way.push_back(claim);
+    }
+    AddLeastClaims(ways, sum);
+  }
+  return sum;
+}
+
+Reason WaitSnapshot::Of(const QueueFacts& queue, const Promised* promised,
+                        const PoolAmounts& beside) const {
   if (queue.obstacle != Reason::kNone) return queue.obstacle;
   if (const Reason bar = queue.bar; bar != Reason::kNone) return bar;
   const auto licenses = withheld.find(queue.reservation);
@@ -44,7 +64,7 @@ Reason WaitSnapshot::Of(const QueueFacts& queue, const Promised* promised) const
     const auto pool = std::ranges::lower_bound(used, std::pair(claim.pool, uint64_t{0}));
     uint64_t taken = pool != used.end() && pool->first == claim.pool ? pool->second : 0;
     if (claim.pool < licenses->second.size()) taken += licenses->second[claim.pool];
-    if (Exceeds(taken, claim)) return reason;
+    if (Exceeds(taken + AmountIn(beside, claim.pool), claim)) return reason;
   }
   if (const Reason reason = *queue.of_nodes; reason != Reason::kNone) return reason;
   return (promised != nullptr ? promised->is_first : promises.empty()) ? Reason::kResources
@@ -55,10 +75,11 @@ Reason WaitReasons::Of(const Job& job) const {
   const Shared<JobFacts>& facts = snapshot_->jobs.Find(job.id);
   if (!facts) return Reason::kNone;
   const auto promised = snapshot_->promises.find(job.id);
+  const PoolAmounts beside = snapshot_->ClaimsBeside(job);
   std::optional<Reason> best;
   for (const Shared<QueueFacts>& queue : facts->queues) {
-    const Reason reason =
-        snapshot_->Of(*queue, promised == snapshot_->promises.end() ? nullptr : &promised->second);
+    const Reason reason = snapshot_->Of(
+        *queue, promised == snapshot_->promises.end() ? nullptr : &promised->second, beside);
     if (!best || Distance(reason) < Distance(*best)) best = reason;
   }
   return best.value_or(Reason::kPartitionConfig);
@@ -181,6 +202,8 @@ std::vector<Scheduler::Placement> Planner::PlaceNow(const std::vector<Scheduler:
     });
     if (prospects.back().empty()) return {};
     members.push_back({Share(*part.job), &prospects.back().front().second});
+    for (size_t i = 1; members.size() > 1 && i < prospects.back().size(); ++i)
+      members.back().others.push_back(&prospects.back()[i].second);
   }
   NodeSet vacated(table().size());
   for (size_t i = 0; sight.absent != nullptr && i < sight.absent->size(); ++i) {
@@ -212,7 +235,28 @@ bool Planner::FitTogether(const std::vector<Scheduler::Part>& parts) {
     CHECK(place.has_value());
     members.push_back({Share(*job), &needs.emplace_back(queues_.NeedOf(*job, *place))});
   }
-  return FitTogetherOnIdle(table(), members);
+  return FitWhenIdle(members);
+}
+
+bool Planner::FitWhenIdle(const std::vector<Member>& members) const {
+  Confines confines;
+  for (const Member& member : members) {
+    const std::vector<std::string>& names = member.job->request->resources.reservations;
+    if (names.empty()) continue;
+    NodeSet within(table().size());
+    bool confined = true;
+    for (const Reserved& one : reserved_) {
+      if (one.end <= now() || std::ranges::find(names, one.name) == names.end()) continue;
+      confined = confined && !one.flexible && !one.any_nodes;
+      within |= nodes_.NodesOf(one);
+    }
+    // One that is too large for its reservation by itself has a reason of its own to wait.
+    const Shape& shape = *member.need->shape;
+    if (confined &&
+        PlaceOnIdle(table(), shape.demand, *shape.choices, Occupancy::kAsConfigured, &within))
+      confines.emplace(member.job->id, std::move(within));
+  }
+  return FitTogetherOnIdle(table(), members, confines);
 }
 
 Scheduler::Ahead Planner::JobsAhead(const Job& job, size_t most) {

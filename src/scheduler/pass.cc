@@ -410,7 +410,7 @@ void Planner::MakePledge(Queue& queue) {
   const Rank rank = *queue.rank;
   Line& line = *queue.line;
   const std::vector<Member> members = MembersOf(*queue.waiting.begin()->second, queue);
-  for (const auto& [job, need] : members) {
+  for (const auto& [job, need, others] : members) {
     const Reason bar =
         need->obstacle != Reason::kNone
             ? need->obstacle
@@ -421,6 +421,8 @@ void Planner::MakePledge(Queue& queue) {
   std::optional<Proposal> proposal =
       seeker_.Earliest(members, {.rank = &rank}, nullptr, PlanFrom(rank, line.partition), kNever);
   if (!proposal) {
+    if (members.size() > 1 && !FitWhenIdle(members))
+      return queues_.SetBar(queue, Reason::kBadConstraints);
     if (queue.need.claims.empty() || !queues_.SetApart(queue)) line.hopeless_at = epoch_;
     return;
   }

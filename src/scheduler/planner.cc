@@ -145,6 +145,14 @@ void Planner::UpdateStarts(Ticket& ticket) {
   }
   DropPledges(ticket, starts);
   queues_.SetStarts(ticket, starts);
+  if (job.het.leader == JobId::kNone) return;
+  // What held the leader may have come from a component that has now changed.
+  for (const Ticket::Seat& seat : ticket.seats) {
+    const Need& need = seat.queue->need;
+    seat.queue->line->hopeless_at = 0;
+    queues_.SetBar(*seat.queue,
+                   policy_.Bar(job, queues_.PartitionOf(need), need.shape->assessment.requested));
+  }
 }
 
 void Planner::Dequeue(JobId job) {
@@ -167,12 +175,20 @@ std::vector<Member> Planner::MembersOf(const Ticket& ticket, const Queue& queue)
   std::vector<Member> members{{ticket.job, &queue.need}};
   for (uint32_t offset = 1; offset < ticket.job->het.size; ++offset) {
     const Ticket& component = *queues_.Find(ComponentId(ticket.job->het, offset));
-    const auto usable =
-        std::ranges::find(component.seats, Reason::kNone,
-                          [](const Ticket::Seat& seat) { return seat.queue->need.obstacle; });
-    members.push_back(
-        {component.job,
-         &(usable == component.seats.end() ? component.seats.front() : *usable).queue->need});
+    std::vector<const Need*> needs;
+    for (const Ticket::Seat& seat : component.seats) {
+      if (seat.queue->need.obstacle == Reason::kNone && !seat.queue->barred)
+        needs.push_back(&seat.queue->need);
+    }
+    if (needs.empty()) {
+      // It can't start, and this one will say why.
+      const auto usable =
+          std::ranges::find(component.seats, Reason::kNone,
+                            [](const Ticket::Seat& seat) { return seat.queue->need.obstacle; });
+      needs.push_back(
+          &(usable == component.seats.end() ? component.seats.front() : *usable).queue->need);
+    }
+    members.push_back({component.job, needs.front(), {needs.begin() + 1, needs.end()}});
   }
   return members;
 }

@@ -133,6 +133,8 @@ class Planner {
 
   // outlook.cc
   Placement PlacementOf(Berth berth) const;
+  // Whatever else runs.
+  bool FitWhenIdle(const std::vector<Member>& members) const;
   // The first few of each partition and QOS, so that a long queue hides no job that may preempt.
   void AddLateHeads(std::map<Rank, const Queue*>& heads) const;
   // Those that no obstacle or bar rules out, with their claims, by rank.

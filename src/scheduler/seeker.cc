@@ -104,10 +104,22 @@ std::optional<Berth> Seeker::StartOne(const Member& member, const Sight& sight,
 
 std::optional<Proposal> Seeker::StartNow(std::span<const Member> members, const Sight& sight,
                                          const NodeSet* within, uint32_t& lacking) {
+  if (members.size() == 1) return StartInTurn(members, sight, within, true, lacking);
+  for (const std::vector<Member>& lineup : LineupsOf(members)) {
+    if (auto proposal = StartTogether(lineup, sight, within, lacking)) return proposal;
+  }
+  return std::nullopt;
+}
+
+std::optional<Proposal> Seeker::StartTogether(std::span<const Member> members, const Sight& sight,
+                                              const NodeSet* within, uint32_t& lacking) {
   // Components keep apart if they can, as in Slurm.
-  std::optional<Proposal> proposal = StartInTurn(members, sight, within, true, lacking);
-  if (proposal || members.size() == 1) return proposal;
-  return InOrderOfIds(StartInTurn(HardestFirst(members), sight, within, false, lacking));
+  if (auto proposal = StartInTurn(members, sight, within, true, lacking)) return proposal;
+  for (const std::vector<Member>& order : PackingOrders(members)) {
+    if (auto proposal = StartInTurn(order, sight, within, false, lacking))
+      return InOrderOfIds(std::move(proposal));
+  }
+  return std::nullopt;
 }
 
 std::optional<Proposal> Seeker::StartInTurn(std::span<const Member> members, const Sight& sight,
@@ -183,8 +195,25 @@ std::optional<Proposal> Seeker::EarliestOne(const Member& member, const Sight& s
 std::optional<Proposal> Seeker::Earliest(std::span<const Member> members, const Sight& sight,
                                          const NodeSet* within, Time from, Time until) {
   if (members.size() == 1) return EarliestOne(members.front(), sight, within, from, until);
-  std::optional<Proposal> all = EarliestInTurn(HardestFirst(members), sight, within, from, until);
-  return all ? InOrderOfIds(std::move(all)) : EarliestInTurn(members, sight, within, from, until);
+  std::optional<Proposal> best;
+  for (const std::vector<Member>& lineup : LineupsOf(members)) {
+    if (auto sooner = EarliestTogether(lineup, sight, within, from, until)) {
+      until = sooner->start - kInstant;
+      best = std::move(sooner);
+    }
+    if (until < from) break;
+  }
+  return best;
+}
+
+std::optional<Proposal> Seeker::EarliestTogether(std::span<const Member> members,
+                                                 const Sight& sight, const NodeSet* within,
+                                                 Time from, Time until) {
+  for (const std::vector<Member>& order : PackingOrders(members)) {
+    if (auto all = EarliestInTurn(order, sight, within, from, until))
+      return InOrderOfIds(std::move(all));
+  }
+  return EarliestInTurn(members, sight, within, from, until);
 }
 
 std::optional<Proposal> Seeker::EarliestInTurn(std::span<const Member> members, const Sight& sight,

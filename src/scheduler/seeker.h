@@ -16,6 +16,7 @@ namespace drover {
 struct Member {
   Shared<Job> job;
   const Need* need;
+  std::vector<const Need*> others;  // What a later component may have instead.
 };
 
 struct Berth {
@@ -62,6 +63,11 @@ class Seeker {
   void Unbook(const Berth& berth, const Rank* rank);
 
  private:
+  // These two go by each member's `need` alone.
+  std::optional<Proposal> StartTogether(std::span<const Member> members, const Sight& sight,
+                                        const NodeSet* within, uint32_t& lacking);
+  std::optional<Proposal> EarliestTogether(std::span<const Member> members, const Sight& sight,
+                                           const NodeSet* within, Time from, Time until);
   std::optional<Proposal> StartInTurn(std::span<const Member> members, const Sight& sight,
                                       const NodeSet* within, bool keep_apart, uint32_t& lacking);
   std::optional<Proposal> EarliestInTurn(std::span<const Member> members, const Sight& sight,

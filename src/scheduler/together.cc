@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <map>
 
+#include "scheduler/lineups.h"
+
 namespace drover {
 namespace {
+
+constexpr size_t kMaxPackingOrders = 6;
 
 // What is free on the nodes that earlier components have.
 using Leftovers = std::map<NodeIndex, Resources>;
@@ -35,11 +39,12 @@ class LeftoverSupply final : public Supply {
 };
 
 std::optional<Fit> PlaceBeside(const NodeTable& table, const Shape& shape, const Leftovers& left,
-                               bool apart) {
+                               const NodeSet* within, bool apart) {
   LeftoverSupply supply(table, shape.demand, left);
   for (const Candidates& candidates : *shape.choices) {
     std::vector<Opening> openings;
     for (const NodeIndex node : *candidates.nodes) {
+      if (within != nullptr && !within->Has(node)) continue;
       const auto used = left.find(node);
       const bool idle = used == left.end();
       if (!idle && (apart || shape.demand.least().idle)) continue;
@@ -52,11 +57,14 @@ std::optional<Fit> PlaceBeside(const NodeTable& table, const Shape& shape, const
   return std::nullopt;
 }
 
-bool FitInTurn(const NodeTable& table, std::span<const Member> members, bool keep_apart) {
+bool FitInTurn(const NodeTable& table, std::span<const Member> members, const Confines& confines,
+               bool keep_apart) {
   Leftovers left;
   for (const Member& member : members) {
-    std::optional<Fit> fit = PlaceBeside(table, *member.need->shape, left, keep_apart);
-    if (!fit && keep_apart) fit = PlaceBeside(table, *member.need->shape, left, false);
+    const auto confine = confines.find(member.job->id);
+    const NodeSet* within = confine == confines.end() ? nullptr : &confine->second;
+    std::optional<Fit> fit = PlaceBeside(table, *member.need->shape, left, within, keep_apart);
+    if (!fit && keep_apart) fit = PlaceBeside(table, *member.need->shape, left, within, false);
     if (!fit) return false;
     for (size_t i = 0; i < fit->nodes.size(); ++i) {
       const NodeIndex node = fit->nodes[i];
@@ -66,8 +74,6 @@ bool FitInTurn(const NodeTable& table, std::span<const Member> members, bool kee
   }
   return true;
 }
-
-}  // namespace
 
 std::vector<Member> HardestFirst(std::span<const Member> members) {
   std::vector<Member> ordered(members.begin(), members.end());
@@ -80,8 +86,36 @@ std::vector<Member> HardestFirst(std::span<const Member> members) {
   return ordered;
 }
 
-bool FitTogetherOnIdle(const NodeTable& table, std::span<const Member> members) {
-  return FitInTurn(table, members, true) || FitInTurn(table, HardestFirst(members), false);
+}  // namespace
+
+std::vector<std::vector<Member>> LineupsOf(std::span<const Member> members) {
+  std::vector<std::vector<Member>> options;
+  for (const Member& member : members) {
+    std::vector<Member>& own = options.emplace_back();
+    own.push_back({member.job, member.need});
+    for (const Need* other : member.others) own.push_back({member.job, other});
+  }
+  return Lineups(options);
+}
+
+std::vector<std::vector<Member>> PackingOrders(std::span<const Member> members) {
+  std::vector<std::vector<Member>> orders{HardestFirst(members)};
+  while (orders.size() < std::min(members.size() - 1, kMaxPackingOrders)) {
+    std::vector<Member> next = orders.back();
+    std::rotate(next.begin() + 1, next.end() - 1, next.end());
+    orders.push_back(std::move(next));
+  }
+  return orders;
+}
+
+bool FitTogetherOnIdle(const NodeTable& table, std::span<const Member> members,
+                       const Confines& confines) {
+  return std::ranges::any_of(LineupsOf(members), [&](const std::vector<Member>& lineup) {
+    return FitInTurn(table, lineup, confines, true) ||
+           std::ranges::any_of(PackingOrders(lineup), [&](const std::vector<Member>& order) {
+             return FitInTurn(table, order, confines, false);
+           });
+  });
 }
 
 }  // namespace drover

@@ -137,14 +137,14 @@ std::vector<std::string> Remarks(const Summary& summary) {
     remarks.push_back(fmt::format("Passed over, {}: {}.", why, Grouped(rows)));
   for (const auto& [why, ids] : summary.never_ran) {
     const auto shown = static_cast<ptrdiff_t>(std::min(ids.size(), kMaxIdsInRemark));
-    remarks.push_back(fmt::format("{} can never run here ({}{}): {}.", Counted(ids.size(), "job"),
+    remarks.push_back(fmt::format("{} never ran ({}{}): {}.", Counted(ids.size(), "job"),
                                   Join({ids.begin(), ids.begin() + shown}, ", "),
                                   ids.size() > kMaxIdsInRemark ? ", ..." : "", why));
   }
   if (summary.preemptions != 0)
     remarks.push_back(fmt::format("Preemptions: {}.", Grouped(summary.preemptions)));
   if (summary.cut_short != 0) {
-    remarks.push_back(fmt::format("Ended early, by preemption or a partition's time limit: {}.",
+    remarks.push_back(fmt::format("Ended early, by preemption or a limit on time or minutes: {}.",
                                   Counted(summary.cut_short, "job")));
   }
   return remarks;

@@ -83,3 +83,28 @@ expect_output 3 salloc -Q -n1 : -n2 srun --het-group=0-1 -o 0 printenv SLURM_NTA
 # In a plain job, the parts of a step take different nodes.
 expect_output $'0: c1\n1: c2' sh -c 'salloc -Q -N2 srun -l -N1 -n1 : -N1 -n1 printenv SLURMD_NODENAME | sort'
 await_empty
+
+# A later component may have any of its partitions.
+sbatch -W -Q -N2 -n16 : -n1 -p cpu,gpu --wrap 'echo $SLURM_JOB_PARTITION_HET_GROUP_1 >partition'
+expect_output gpu cat partition
+blocker=$(submit -N2 -n16 --wrap 'sleep 300')
+await "$blocker" RUNNING
+job=$(submit -p gpu -n1 : -n1 -p cpu,gpu --wrap true)
+until_true in_states "$job" 'COMPLETED COMPLETED'
+scancel "$blocker"
+
+# These fit only as 4+2+2 and 3+3+2.
+job=$(submit -c4 : -c3 : -c3 : -c2 : -c2 : -c2 --wrap true)
+await "$job" COMPLETED
+
+# Components that never fit together are refused, or say so until one is changed.
+expect_error 'no way was found' sbatch -N2 -n16 : -n1 --wrap true
+job=$(submit -H -N2 -n16 : -n1 --wrap true)
+scontrol release "$job"
+expect_match 'cannot start as it is: each of the 2 components fits by itself' drover why "$job"
+expect_output BadConstraints squeue -h -j "$job+0" -o %r
+scontrol update JobId="$job+1" Partition=gpu
+await "$job" COMPLETED
+scontrol create reservation ReservationName=one StartTime=now Duration=60 Nodes=g2 Users="$USER" >/dev/null
+half=(-p gpu --reservation=one -t 5 --gres=gpu:3)
+expect_error 'no way was found' sbatch "${half[@]}" : "${half[@]}" --wrap true

@@ -5,6 +5,8 @@ source "$(dirname "$0")/lib/harness.sh"
 start_cluster PreemptType=preempt/partition_prio PreemptMode=SUSPEND,GANG \
   'PartitionName=cheap Nodes=c1 PreemptMode=CANCEL' \
   'PartitionName=graceful Nodes=c1 PreemptMode=CANCEL GraceTime=600' \
+  'PartitionName=spare Nodes=g1 PreemptMode=CANCEL' \
+  'PartitionName=pressing Nodes=g1 PriorityTier=5' \
   'PartitionName=urgent Nodes=c1 PriorityTier=5' \
   'PartitionName=crowded Nodes=c2 OverSubscribe=FORCE:2'
 expect_output $'GraceTime=600\nPreemptMode=CANCEL' field partition graceful GraceTime PreemptMode
@@ -28,6 +30,15 @@ await_file "slurm-$victim.out"
 srun -Q -p urgent true
 await "$victim" PREEMPTED
 expect_match '^saved$' cat "slurm-$victim.out"
+
+# A later component preempts in its second partition.
+blocker=$(submit -p crowded --exclusive --mem=0 --wrap 'sleep 100')
+victim=$(submit -p spare --exclusive --wrap 'sleep 100')
+await "$victim" RUNNING
+sbatch -W -Q -p urgent : -p crowded,pressing --wrap true
+await "$victim" PREEMPTED
+scancel "$blocker"
+await_empty
 
 # shellcheck disable=SC2016
 victim=$(submit -w c1 -c8 --wrap 'echo $$ >pid; exec sleep 100')

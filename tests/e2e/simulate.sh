@@ -17,7 +17,7 @@ for line in '"jobs": 2' '"mean_wait_s": 45' '"max_wait_s": 90' '"mean_bounded_sl
 done
 expect_output 4 grep -c '<svg' report.html
 expect_status 1 grep -E '<script|nan|inf\b' report.html
-expect_match '^1 job can never run here \(3\)' drover simulate --trace log.swf
+expect_match '^1 job never ran \(3\)' drover simulate --trace log.swf
 expect_match '"max_wait_s": 0' drover simulate --trace - --processors 12 --policy best --json <log.swf
 
 expect_error "--trace FILE is needed" drover simulate

@@ -50,6 +50,22 @@ follow "$limited" Gres=gpu:1
 sacctmgr -i modify account lab set GrpTRES=gres/gpu=-1 >/dev/null
 clear_queue
 
+# A limit counts all the components of a job.
+sacctmgr -i modify account lab set GrpTRES=cpu=6 >/dev/null
+parts=$(submit -n4 : -n4 "${nap[@]}")
+says "$parts" 'components together ask for 8 CPUs, but account lab allows 6 CPUs'
+expect_output $'AssocGrpCpuLimit\nAssocGrpCpuLimit' squeue -h -j "$parts" -o %r
+clear_queue
+sacctmgr -i modify account lab set GrpTRES=cpu=-1 GrpJobs=1 >/dev/null
+says "$(submit -n1 : -n1 "${nap[@]}")" 'together ask for 2 jobs, but account lab allows 1 job'
+clear_queue
+sacctmgr -i modify account lab set GrpJobs=-1 >/dev/null
+sacctmgr -i modify qos normal set MaxTRESPU=cpu=6 Flags=DenyOnLimit >/dev/null
+expect_error QOSMaxCpuPerUserLimit sbatch -n4 : -n4 "${nap[@]}"
+await "$(submit -n3 : -n3 "${nap[@]}")" RUNNING
+sacctmgr -i modify qos normal set MaxTRESPU=cpu=-1 >/dev/null
+clear_queue
+
 submit -w c1 -c8 -t 30 "${nap[@]}" >/dev/null
 wide=$(submit -N2 -c8 "${nap[@]}")
 small=$(submit -t 120 "${nap[@]}")
