@@ -27,12 +27,18 @@ add_link_options(-static-libstdc++ -static-libgcc LINKER:--as-needed,--gc-sectio
 # together with the settings that ccache needs for it. clang-tidy reads each source without it.
 option(DROVER_PRECOMPILE "Precompile the common headers" OFF)
 if(DROVER_PRECOMPILE)
-  add_compile_options(-fpch-preprocess)
+  add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>"
+                      "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
   set(common_headers <algorithm> <array> <chrono> <deque> <functional> <map> <memory> <optional>
                      <set> <span> <string> <variant> <vector> <fmt/core.h>)
   file(CONFIGURE OUTPUT empty.cc CONTENT "")
   add_library(common_headers OBJECT ${CMAKE_BINARY_DIR}/empty.cc)
   target_precompile_headers(common_headers PRIVATE ${common_headers})
+  # Nearly every source of these libraries needs the requests, and so most of the model.
+  set(request_libraries "^(accounting|cli_.*|controller|core|dbd|sim)$")
+  add_library(request_headers OBJECT ${CMAKE_BINARY_DIR}/empty.cc)
+  target_precompile_headers(request_headers PRIVATE ${common_headers}
+                            [["model/node_orders.h"]] [["model/requests.h"]])
   if(BUILD_TESTING)
     add_library(test_headers OBJECT ${CMAKE_BINARY_DIR}/empty.cc)
     target_link_libraries(test_headers PRIVATE GTest::gmock)
@@ -56,7 +62,11 @@ function(drover_library name)
   if(sources)
     add_library(${name} STATIC ${sources})
     target_link_libraries(${name} PUBLIC ${ARGN})
-    reuse_headers(${name} common_headers)
+    if(name MATCHES "${request_libraries}")
+      reuse_headers(${name} request_headers)
+    else()
+      reuse_headers(${name} common_headers)
+    endif()
   else()
     add_library(${name} INTERFACE)
     target_link_libraries(${name} INTERFACE ${ARGN})
