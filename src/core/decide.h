@@ -22,7 +22,6 @@ struct RequestContext {
   struct SiteChoices {
     std::optional<std::string> admin_comment;
     bool priority = false;  // And nice value.
-    bool time_limit = false;
   } site;
 };
 

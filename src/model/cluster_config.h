@@ -159,12 +159,11 @@ struct NodeSettings {
   bool oom_kills_step = false;
   bool block_over_sockets = false;  // CR_CORE_DEFAULT_DIST_BLOCK. Otherwise the default is cyclic.
   std::string salloc_command;  // For sh -c, when salloc is given none. Empty: the user's shell.
-  bool x11_authority_at_home = false;  // X11Parameters=home_xauthority
   NodeHooks hooks;
   std::optional<Shared<ContainerSettings>> containers;
   FIELDS(cluster_name, kill_wait, silence_limit, propagated_limits, tmp_folder, kill_on_bad_exit,
          wait_time, mpi_default, sample_interval, default_binding, oom_kills_step,
-         block_over_sockets, salloc_command, x11_authority_at_home, hooks, containers)
+         block_over_sockets, salloc_command, hooks, containers)
 };
 
 // Where a daemon keeps its files. An agent's may hold %n and %h. What slurm.conf does not name is
@@ -201,13 +200,10 @@ struct Privacy {
 struct AccountingConfig {
   bool uses_server = false;  // slurmdbd, and not the controller's own files.
   std::string host = "localhost";
-  std::string backup_host;
   uint16_t port = 6819;
   std::string munge_socket;  // AccountingStoragePass. Empty: the cluster's own.
   bool stores_jobs = true;   // AccountingStorageEnforce=nojobs, and nosteps.
   bool stores_steps = true;
-  bool stores_scripts = false;  // AccountingStoreFlags
-  bool stores_environments = false;
   bool operator==(const AccountingConfig&) const = default;
 };
 
