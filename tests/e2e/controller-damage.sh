@@ -5,7 +5,7 @@
 source "$(dirname "$0")/lib/harness.sh"
 echo 'optional spank.so' >"$CLUSTER/plugstack.conf"
 start_cluster
-expect_match 'plugstack.conf is not yet in effect' cat "$CLUSTER/log/slurmctld.log"
+expect_match 'plugstack.conf:1: spank.so is not in effect' cat "$CLUSTER/log/slurmctld.log"
 
 job=$(submit -w c1 --no-requeue --wrap 'echo $$ >removed.pid; exec sleep 600')
 await_file removed.pid
