@@ -253,6 +253,13 @@ TEST_P(HistoryTest, AnImportAddsOnlyWhatIsUnknown) {
   EXPECT_EQ(history_->Import(jobs)->added, 1U);
   EXPECT_EQ(history_->Import(jobs)->known, 3U);
   EXPECT_EQ(List({.with_steps = true, .every_attempt = true}), "1 2 2.batch");
+  // Another file may number its attempts differently, and a purge must not make it new again.
+  past.attempt = 1;
+  EXPECT_EQ(history_->Import({Share(past)})->known, 1U);
+  while (*PurgeBatch(*history_, RecordKind::kJob, At(1000), nullptr) != 0) {
+  }
+  EXPECT_EQ(List({.every_attempt = true}), "");
+  EXPECT_EQ(history_->Import({Share(past)})->known, 1U);
   EXPECT_EQ(history_->Import({Share(Pending(3))}).error().message, "job 3 has not ended");
 }
 

@@ -8,6 +8,7 @@
 
 #include "accounting/capacity_recorder.h"
 #include "accounting/events.h"
+#include "accounting/known_jobs.h"
 #include "accounting/moving.h"
 #include "accounting/usage_series.h"
 #include "base/text.h"
@@ -70,13 +71,6 @@ class JobWriter {
     }
     for (const auto& [attempt, ids] : referred_to_) RETURN_IF_ERROR(Read(attempt, ids, "NULL"));
     return {};
-  }
-
-  bool HasWithinSecond(const Job& job) const {
-    const Time second = std::chrono::floor<std::chrono::seconds>(job.submit_time);
-    const auto next = rows_.lower_bound({job.id, job.attempt, second});
-    return next != rows_.end() &&
-           next->first < JobKey{job.id, job.attempt, second + std::chrono::seconds(1)};
   }
 
   // The images of one attempt, in order. Returns whether it has given nodes back.
@@ -318,12 +312,12 @@ Status WriteChanges(ClusterTables tables, const HistoryChanges& changes) {
 }
 
 Result<uint64_t> AddUnknownJobs(ClusterTables tables, const std::vector<Shared<Job>>& jobs) {
+  ASSIGN_OR_RETURN(KnownJobs known, KnownJobs::Read(tables, jobs));
   JobWriter writer(tables);
-  for (const Shared<Job>& job : jobs) writer.Expect(job->id, job->attempt, false);
-  RETURN_IF_ERROR(writer.ReadExpected());
   uint64_t added = 0;
   for (const Shared<Job>& job : jobs) {
-    if (writer.HasWithinSecond(*job)) continue;
+    if (known.Has(*job)) continue;
+    RETURN_IF_ERROR(known.Add(*job));
     // When it was suspended is not known, and this has the time taken off its end.
     Job placed = *job;
     if (!IsSet(placed.suspend_time) && placed.suspended_for > Duration())

@@ -80,6 +80,15 @@ CREATE TABLE drover_steps (
 ) {keyed_table};
 CREATE INDEX steps_by_end ON drover_steps (cluster, end_ms);
 
+CREATE TABLE drover_imported (
+  cluster {int},
+  id {int},
+  submit_ms {int},
+  end_ms {int},
+  attempt {int},
+  PRIMARY KEY (cluster, id, submit_ms, attempt)
+) {keyed_table};
+
 CREATE TABLE drover_series (
   id {serial},
   cluster {int},

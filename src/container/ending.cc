@@ -1,9 +1,14 @@
 #include "container/ending.h"
 
+#include <linux/capability.h>
 #include <sys/mount.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/codec.h"
 #include "container/mounted_root.h"
@@ -32,9 +37,24 @@ struct Ending {
          environment, umask)
 };
 
+// An image may have files that even their owner can't read, as /etc/shadow often is. The right
+// holds only in our user namespace, and so only for the user's own files.
+Status LetToolsReadOwnFiles() {
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3, .pid = 0};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+  if (syscall(SYS_capget, &header, sets.data()) == 0) {
+    sets[0].inheritable |= CAP_TO_MASK(CAP_DAC_READ_SEARCH);
+    if (syscall(SYS_capset, &header, sets.data()) == 0 &&
+        prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, CAP_DAC_READ_SEARCH, 0, 0) == 0)
+      return {};
+  }
+  return SystemError("cannot pass on the right to read the container");
+}
+
 Status Save(StoredContainer& container, const Ending& ending) {
   ASSIGN_OR_RETURN(MountedRoot root, MountedRoot::Attach(container, false));
   RETURN_IF_ERROR(root.Announce({}));
+  RETURN_IF_ERROR(LetToolsReadOwnFiles());
   umask(ending.umask);
   Status saved = SaveSquashfs(root.path(), ending.config, ending.save_path, ending.environment);
   if (container.name.empty()) umount2(container.merged.c_str(), MNT_DETACH);

@@ -19,6 +19,7 @@
 #include "container/sandbox.h"
 #include "container/variables.h"
 #include "image/obtain.h"
+#include "model/container_inside.h"
 #include "model/container_mounts.h"
 #include "model/limits.h"
 #include "step/descriptors.h"
@@ -146,7 +147,18 @@ class Keeper {
         return SystemError("the mount source {} on node {}", Printable(mount.source), order_.node);
       }
     }
-    return {};
+    return CheckSavePath();
+  }
+
+  // Afterwards it would be too late: the work would go with the container.
+  Status CheckSavePath() const {
+    const std::string& path = options_.save_path;
+    if (path.empty()) return {};
+    struct stat status = {};
+    const bool is_folder = stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+    if (!is_folder && access(ParentFolder(path).c_str(), W_OK | X_OK) == 0) return {};
+    if (is_folder) errno = EISDIR;
+    return SystemError("cannot save the container as {}", Printable(path));
   }
 
   Result<StoredContainer> FindContainer() const {
@@ -246,6 +258,15 @@ class Keeper {
     }
   }
 
+  // For sbatch and srun inside.
+  void DescribeMounts() {
+    std::string& list = furnishings_.files[kMountsInside];
+    for (const ContainerMount& mount : furnishings_.mounts) {
+      if (mount.source != kTmpfsSource) list += mount.target + '\0' + mount.source + '\0';
+    }
+    if (options_.own_network) furnishings_.files[kNoNetworkInside] = "";
+  }
+
   Result<RunningContainer> Build(Environment variables) {
     const RootTree tree(root_->path());
     const ImageConfig& config = container_.image.config;
@@ -253,6 +274,7 @@ class Keeper {
     ASSIGN_OR_RETURN(Environment added, AddGpuDriver(order_, variables, tree, furnishings_));
     for (const auto* mounts : {&order_.settings.mounts, &order_.options.mounts})
       furnishings_.mounts.insert(furnishings_.mounts.end(), mounts->begin(), mounts->end());
+    DescribeMounts();
     const bool has_driver = !furnishings_.lasting_links.empty();
     for (const auto& [path, target] : furnishings_.lasting_links)
       RETURN_IF_ERROR(tree.PlaceLink(path, target));

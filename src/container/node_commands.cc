@@ -16,9 +16,10 @@
 namespace drover {
 namespace {
 
-constexpr auto kCommands = std::to_array<std::string_view>(
-    {"sacct", "sacctmgr", "salloc", "sattach", "sbatch", "sbcast", "scancel", "scontrol", "sdiag",
-     "seff", "sinfo", "sprio", "squeue", "sreport", "srun", "sshare", "sstat"});
+constexpr auto kCommands =
+    std::to_array<std::string_view>({"sacct", "sacctmgr", "salloc", "sattach", "sbatch", "sbcast",
+                                     "scancel", "scontrol", "scrontab", "sdiag", "seff", "sinfo",
+                                     "sprio", "squeue", "sreport", "srun", "sshare", "sstat"});
 
 struct Runtime {
   std::string loader;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -44,10 +45,23 @@ class Script {
   std::vector<Fd> files_;
 };
 
+// An earlier step's mount leaves an empty file or folder in a named container.
+void RemoveStubOfOtherKind(const std::string& source, const std::string& target) {
+  struct stat stub = {};
+  struct stat wanted = {};
+  if (lstat(target.c_str(), &stub) != 0) return;
+  if (source != kTmpfsSource && stat(source.c_str(), &wanted) == 0 && !S_ISDIR(wanted.st_mode)) {
+    if (S_ISDIR(stub.st_mode)) rmdir(target.c_str());
+  } else if (S_ISREG(stub.st_mode) && stub.st_size == 0) {
+    unlink(target.c_str());
+  }
+}
+
 Status AddMounts(const RootTree& tree, std::vector<ContainerMount> mounts, Script& script) {
   for (ContainerMount& mount : mounts) {
     ASSIGN_OR_RETURN(std::string target, tree.Resolve(mount.target));
     if (target == "/") return Fail("nothing can be mounted on the container's root");
+    RemoveStubOfOtherKind(mount.source, tree.root() + target);
     mount.target = std::move(target);
   }
   // So that none hides one beneath it.

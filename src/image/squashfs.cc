@@ -111,14 +111,10 @@ Status SaveSquashfs(const std::string& root, const ImageConfig& config, const st
   const std::string draft =
       JoinPath(ParentFolder(path), fmt::format(".saving-{}", HashedName(RandomBytes(16))));
   const Fd file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  const std::string action = "cannot save the container to " + Printable(path);
-  if (!file.valid()) return SystemError("{}", action);
+  if (!file.valid()) return SystemError("its folder");
   Status status = Pack(root, config, draft, environment);
-  if (!status.ok()) {
-    status = Fail("{}: {}", action, status.error().message);
-  } else if (fsync(file.get()) != 0 || std::rename(draft.c_str(), path.c_str()) != 0) {
-    status = SystemError("{}", action);
-  }
+  if (status.ok() && (fsync(file.get()) != 0 || std::rename(draft.c_str(), path.c_str()) != 0))
+    status = SystemError("writing it");
   if (!status.ok()) unlink(draft.c_str());
   return status;
 }

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -29,6 +30,7 @@ namespace {
 constexpr size_t kKeeperStackBytes = size_t{64} << 10;
 constexpr size_t kMaxEntryBytes = 2 * kMaxEnvironmentBytes;
 constexpr size_t kMaxPacketBytes = 4096;
+constexpr off_t kReserveBytes = off_t{8} << 20;
 
 std::string CacheParent(const RunPlan& plan, std::string folder) {
   const std::string& node = plan.context.node;
@@ -67,6 +69,40 @@ Result<std::string> MakeUserCache(const std::string& parent, const Owner& owner)
       fchownat(above.get(), name.c_str(), owner.uid, owner.gid, AT_SYMLINK_NOFOLLOW) != 0)
     return SystemError("cannot give {} to {}", path, owner.user);
   return path;
+}
+
+bool IsNearlyFull(const struct statvfs& disk) {
+  return disk.f_blocks != 0 && disk.f_bfree * disk.f_frsize < kReserveBytes / 2;
+}
+
+// A container may write until the disk is full. Where that disk is the spool's too, a file holds
+// some room, which is given up when the container ends so that the node can go on.
+std::string ReservePath(const RunPlan& plan) {
+  return JoinPath(plan.context.spool_folder, fmt::format("drover-{}/reserve", plan.context.node));
+}
+
+Status HoldReserve(const RunPlan& plan, const std::string& cache_parent) {
+  const std::string path = ReservePath(plan);
+  struct stat spool = {};
+  struct stat cache = {};
+  if (stat(path.c_str(), &spool) == 0 && spool.st_size >= kReserveBytes) return {};
+  if (stat(ParentFolder(path).c_str(), &spool) != 0 || stat(cache_parent.c_str(), &cache) != 0 ||
+      spool.st_dev != cache.st_dev)
+    return {};
+  const Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  const bool held = file.valid() && fallocate(file.get(), 0, 0, kReserveBytes) == 0;
+  struct statvfs disk = {};
+  const bool is_full =
+      held ? fstatvfs(file.get(), &disk) == 0 && IsNearlyFull(disk) : errno == ENOSPC;
+  if (!is_full) return {};
+  unlink(path.c_str());
+  return Fail("the disk of {} is full; `drover images` can make room", cache_parent);
+}
+
+void GiveUpReserveIfFull(const RunPlan& plan) {
+  struct statvfs disk = {};
+  if (statvfs(plan.context.spool_folder.c_str(), &disk) == 0 && IsNearlyFull(disk))
+    unlink(ReservePath(plan).c_str());
 }
 
 std::vector<Device> DevicesOfStep(const RunPlan& plan) {
@@ -127,6 +163,7 @@ Status ContainerHost::Prepare(const ContainerOptions& options) {
   if (plan_.node_number != 0) order_.options.save_path.clear();
   const std::string parent = CacheParent(plan_, order_.settings.cache_folder);
   ASSIGN_OR_RETURN(order_.cache_folder, MakeUserCache(parent, order_.owner));
+  if (!options.inventory) RETURN_IF_ERROR(HoldReserve(plan_, parent));
   NoteCacheParent(plan_.context, parent);
   // The user may not be able to enter their folder.
   ASSIGN_OR_RETURN(program_, OpenFile(JoinPath(order_.programs_folder, kContainerProgram), O_PATH));
@@ -231,6 +268,7 @@ void ContainerHost::OnTasksEnded() const {
 pid_t ContainerHost::StartClosing(const Enclosure& enclosure, bool tasks_ran) {
   const Fd socket = std::move(own_end_);
   if (!socket.valid()) return 0;
+  GiveUpReserveIfFull(plan_);
   std::array<char, kMaxPacketBytes> packet;
   const ssize_t size = recv(socket.get(), packet.data(), packet.size(), MSG_DONTWAIT);
   if (size > 0) image_.assign(packet.data(), size);

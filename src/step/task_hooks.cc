@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <csignal>
 #include <tuple>
 
 #include "base/text.h"
+#include "daemon/pid_file.h"
 #include "model/limits.h"
 #include "step/descriptors.h"
 #include "step/execute.h"
@@ -40,7 +42,8 @@ void Obey(std::string_view line, Environment& environment) {
 }
 
 // Its output goes to a file, since something that it leaves running would hold a pipe open.
-Result<std::string> OutputOf(const std::string& program, const Environment& environment) {
+Result<std::string> OutputOf(const std::string& program, const Environment& environment,
+                             Duration limit) {
   ASSIGN_OR_RETURN(const Fd output, MakeMemoryFile(""));
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -50,8 +53,11 @@ Result<std::string> OutputOf(const std::string& program, const Environment& envi
   const int error = SpawnAfresh({program}, ToEntries(environment), actions, pid);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) return ErrorFromErrno(error, "TaskProlog failed: cannot run " + program);
+  const bool late = limit != Duration() && !AwaitProcessEnd(pid, limit);
+  if (late) kill(pid, SIGKILL);
   int status = 0;
   TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+  if (late) return Fail("TaskProlog failed: {} took longer than PrologTimeout", program);
   if (status != 0)
     return Fail("TaskProlog failed status={}: {}", ShellStatus(FromWaitStatus(status)), program);
   lseek(output.get(), 0, SEEK_SET);
@@ -67,11 +73,12 @@ std::vector<std::string> TaskPrologsOf(const RunPlan& plan, const StartTasks& or
 }
 
 Status RunTaskPrologs(const std::vector<std::string>& programs, const std::string& work_dir,
-                      Environment& environment) {
+                      Duration limit, Environment& environment) {
   for (const std::string& program : programs) {
     Environment own = environment;
     own["SLURM_SCRIPT_CONTEXT"] = "prolog_task";
-    ASSIGN_OR_RETURN(const std::string text, OutputOf(FindProgram(program, own, work_dir), own));
+    ASSIGN_OR_RETURN(const std::string text,
+                     OutputOf(FindProgram(program, own, work_dir), own, limit));
     for (const std::string& line : Split(text, '\n')) Obey(line, environment);
   }
   return {};

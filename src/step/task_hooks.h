@@ -19,7 +19,7 @@ std::vector<std::string> TaskPrologsOf(const RunPlan& plan, const StartTasks& or
 
 // For a task, once it has its streams. Obeys the export, unset and print lines that each writes.
 Status RunTaskPrologs(const std::vector<std::string>& programs, const std::string& work_dir,
-                      Environment& environment);
+                      Duration limit, Environment& environment);
 
 // Runs the epilogs once for each task, with that task's variables.
 class TaskEpilogs {

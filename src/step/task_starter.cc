@@ -130,7 +130,8 @@ class TaskStarter {
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, nullptr);
     Environment environment = ParseEnvironment(entries_);
-    Status ran = RunTaskPrologs(prologs_, work_dir_, environment);
+    Status ran =
+        RunTaskPrologs(prologs_, work_dir_, plan_.settings.hooks.prolog_limit, environment);
     if (ran.ok() && container_ != nullptr) ran = container_->Enter(order_, environment, work_dir_);
     if (!ran.ok()) {
       std::ignore = WriteAll(STDERR_FILENO, SupervisorLine(ran.error().message));

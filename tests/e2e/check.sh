@@ -48,6 +48,12 @@ rm site/{cgroup,slurmdbd}.conf
 echo 'Name=gpu File=/dev/nvidia0' >site/gres.conf
 expect_check 0 site/slurm.conf site/gres.conf
 said '^Accepted: 0 errors, '
+printf '%s\n' /dev/null '/dev/nvidia1 ...' >site/allowed.conf
+expect_check 0 site/*
+said 'allowed.conf:2: .* is not a device'
+echo 'function slurm_job_submit(' >site/job_submit.lua
+expect_check 1 site/job_submit.lua
+said 'error: .*job_submit.lua:2: '
 expect_check 1 site/absent.conf
 said '^site/absent.conf: error: .*No such file'
 
@@ -89,9 +95,11 @@ said '^database: .* MiB free$'
 sed -i '/^SlurmdParameters/d; s/RealMemory=[0-9]*/RealMemory=900000000/' "$SLURM_CONF"
 echo 'NodeName=g1 Name=gpu Type=A100 File=/dev/absent[0-3]' >"$CLUSTER/gres.conf"
 printf '%s\n' "CgroupMountpoint=$WORK" ConstrainDevices=yes >"$CLUSTER/cgroup.conf"
+echo Prolog=/absent/prolog >>"$SLURM_CONF"
 chmod 644 "$CLUSTER/drover.key"
 expect_check 1 -N g1
 said '^key: error: '
 said '^hardware: error: node g1 would be drained: '
 said '^GPUs: error: .*/dev/absent2'
 said '^cgroups: error: .*no cgroups are mounted'
+said '^hooks: error: Prolog cannot be run: /absent/prolog'

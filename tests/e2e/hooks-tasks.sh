@@ -56,3 +56,9 @@ expect_output '' srun --prolog=none --epilog=none --task-epilog=./stuck true
 
 expect_output $'prolog_srun user1 echo hi\nhi\nepilog_srun user1 echo hi' as user1 srun echo hi
 expect_output $'found\nhi\nepilog_srun root echo hi' srun --prolog=more/found echo hi
+
+hook endless 'exec sleep 1000'
+reconfigure PrologTimeout=1
+expect_match 'killed at its time limit' sh -c 'srun --prolog=./endless true 2>&1'
+prolog_is_cut_short() { srun -t1 --task-prolog=./endless true 2>&1 | grep 'longer than PrologTimeout' >cut || [[ -s cut ]]; }
+until_true prolog_is_cut_short

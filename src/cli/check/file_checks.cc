@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <filesystem>
 #include <set>
 #include <utility>
 
@@ -16,6 +18,7 @@
 #include "config/slurm_conf.h"
 #include "config/slurmdbd_conf.h"
 #include "config/topology_conf.h"
+#include "image/tool.h"
 
 namespace drover {
 namespace {
@@ -63,6 +66,26 @@ void CheckTopology(Text text, const std::string& path, const ClusterConfig& conf
                 findings);
 }
 
+// Only drover-lua loads Lua.
+void CheckLua(Text /*text*/, const std::string& path, const ClusterConfig& /*config*/,
+              Findings& findings) {
+  std::error_code unknown;
+  const std::string program =
+      std::filesystem::read_symlink("/proc/self/exe", unknown).replace_filename("drover-lua");
+  const Result<std::string> fault =
+      RunTool({.tool = {program, ""}, .arguments = {"--check", path}});
+  if (!fault.ok()) return findings.AddNote(path, "not checked: " + fault.error().message);
+  if (!fault->empty()) findings.AddError(path, *fault);
+}
+
+// The file that cgroup.conf's AllowedDevicesFile names may have any name.
+bool IsDeviceList(Text text) {
+  for (const std::string& line : Split(text, '\n')) {
+    if (!Trim(line).empty() && !Trim(line).starts_with('#')) return Trim(line).starts_with("/dev/");
+  }
+  return false;
+}
+
 struct Companion {
   Text name;
   void (*check)(Text text, const std::string& path, const ClusterConfig& config,
@@ -87,6 +110,7 @@ constexpr Companion kCompanions[] = {
     {"gres.conf", CheckGres},
     {"cgroup.conf", JustRead<ReadCgroupConfig>},
     {"slurmdbd.conf", JustRead<ReadServerConfig>},
+    {"job_submit.lua", CheckLua},
     {"topology.conf", CheckTopology, true},
     {"job_container.conf", JustRead<ReadJobContainerConf>},
     {"containers.conf", ReadForContainers<ReadContainerConf>, true},
@@ -111,7 +135,9 @@ ClusterConfig CheckSlurmConf(Text text, const std::string& path, Findings& findi
   ClusterConfig config = ReadClusterConfig(text, path, findings);
   NoteUnreadFiles(path, findings);
   for (const Companion& companion : kCompanions) {
-    if (companion.read_with_slurm_conf) continue;
+    const bool unused = companion.check == CheckLua &&
+                        std::ranges::count(config.hooks.submit_plugins, SubmitPlugin::kLua) == 0;
+    if (companion.read_with_slurm_conf || unused) continue;
     const std::string beside = JoinPath(ParentFolder(path), companion.name);
     const Result<std::string> its_text = ReadFile(beside, kMaxConfigBytes);
     if (its_text.ok()) {
@@ -149,6 +175,8 @@ void CheckFile(const std::string& path, Findings& findings) {
   if (!text.ok()) return findings.AddError(path, text.error().message);
   if (const Companion* companion = CompanionNamed(path)) {
     companion->check(*text, path, ConfigBeside(path), findings);
+  } else if (IsDeviceList(*text)) {
+    ReadCgroupConfig(fmt::format("AllowedDevicesFile=\"{}\"", path), path, findings);
   } else if (IsScript(path, *text)) {
     CheckScript(*text, path, findings);
   } else {

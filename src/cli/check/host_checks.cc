@@ -6,6 +6,7 @@
 #include <sys/timex.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 
@@ -74,6 +75,7 @@ class HostCheck {
       CheckOwnPort("slurmd", node->port, AgentFiles(config_, *node, {}).pid_file);
     CheckClock(has_key ? AskControllerForTime() : std::nullopt);
     if (node != nullptr) CheckNode(config_, *node, findings_);
+    CheckHooks(node != nullptr);
     CheckDatabase();
   }
 
@@ -156,6 +158,38 @@ class HostCheck {
       findings_.AddNote("clock", "nothing keeps it right; run chrony or systemd-timesyncd");
     } else {
       Good("clock", "it is kept right");
+    }
+  }
+
+  void CheckHooks(bool is_node) {
+    const auto need = [&](std::string_view setting, const std::vector<std::string>& programs) {
+      for (const std::string& program : programs) {
+        const bool pattern = program.find_first_of("*?[") != std::string::npos;
+        if (program.empty() || pattern || access(program.c_str(), X_OK) == 0) continue;
+        findings_.AddError("hooks", SystemError("{} cannot be run: {}", setting, program).message);
+      }
+    };
+    const NodeHooks& on_nodes = config_.node_settings.hooks;
+    const ControllerHooks& central = config_.hooks;
+    if (is_node) {
+      need("Prolog", on_nodes.prologs);
+      need("Epilog", on_nodes.epilogs);
+      need("TaskProlog", {on_nodes.task_prolog});
+      need("TaskEpilog", {on_nodes.task_epilog});
+      need("HealthCheckProgram", {central.health.program});
+      need("UnkillableStepProgram", {on_nodes.unkillable_program});
+    }
+    if (!is_controller_) return;
+    need("PrologSlurmctld", central.prologs);
+    need("EpilogSlurmctld", central.epilogs);
+    need("MailProg", {central.mail_program});
+    if (central.completion_log == CompletionLog::kScript)
+      need("JobCompLoc", {central.completion_place});
+    const std::string script = JoinPath(ParentFolder(config_.path), "job_submit.lua");
+    if (std::ranges::count(central.submit_plugins, SubmitPlugin::kLua) != 0 &&
+        access(script.c_str(), R_OK) != 0) {
+      findings_.AddError("hooks",
+                         SystemError("no job could be submitted without {}", script).message);
     }
   }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/files.h"
+#include "daemon/pid_file.h"
 
 namespace drover {
 namespace {
@@ -77,6 +78,8 @@ std::optional<ExitStatus> LocalProgram::Poll() const {
 }
 
 ExitStatus LocalProgram::Wait() const { return Collect(0).value_or(ExitStatus{.code = 1}); }
+
+bool LocalProgram::EndsWithin(Duration limit) const { return AwaitProcessEnd(pid_, limit); }
 
 void LocalProgram::TakeTerminalBack() const {
   if (!has_terminal_) return;

@@ -24,6 +24,7 @@ class LocalProgram {
   // both go on together.
   std::optional<ExitStatus> Poll() const;
   ExitStatus Wait() const;
+  bool EndsWithin(Duration limit) const;
   void TakeTerminalBack() const;
 
  private:

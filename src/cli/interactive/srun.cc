@@ -119,7 +119,7 @@ Result<Environment> ExportedVariables(const SrunOptions& options) {
 }
 
 void RunHook(const std::string& program, std::string_view context, const LaunchOptions& launch,
-             const HeldSignals& signals) {
+             Duration limit, const HeldSignals& signals) {
   if (program.empty()) return;
   Arguments command = launch.command;
   command.insert(command.begin(), program);
@@ -127,6 +127,10 @@ void RunHook(const std::string& program, std::string_view context, const LaunchO
   environment["SLURM_SCRIPT_CONTEXT"] = context;
   const Result<LocalProgram> hook = LocalProgram::Start(command, environment, signals, false);
   if (hook.ok()) {
+    if (limit != Duration() && !hook->EndsWithin(limit)) {
+      hook->Signal(SIGKILL);
+      ReportError(kSrun, Fail("{} was killed at its time limit", program));
+    }
     hook->Wait();
   } else {
     ReportError(kSrun, hook.error());
@@ -174,11 +178,13 @@ Result<LaunchOutcome> RunSteps(std::vector<SrunOptions>& parts, std::vector<Crea
     const NodeHooks& site = grants[i].settings.hooks;
     if (FindGiven(parts[i], "prolog") == nullptr) parts[i].prolog = site.srun_prolog;
     if (FindGiven(parts[i], "epilog") == nullptr) parts[i].epilog = site.srun_epilog;
-    RunHook(parts[i].prolog, "prolog_srun", parts[i].launch, signals);
+    RunHook(parts[i].prolog, "prolog_srun", parts[i].launch, site.prolog_limit, signals);
     granted.push_back({grants[i], parts[i].launch});
   }
   const LaunchOutcome outcome = launcher.Launch(granted);
-  for (const SrunOptions& part : parts) RunHook(part.epilog, "epilog_srun", part.launch, signals);
+  const Duration limit = grants.front().settings.hooks.epilog_limit;
+  for (const SrunOptions& part : parts)
+    RunHook(part.epilog, "epilog_srun", part.launch, limit, signals);
   return outcome;
 }
 

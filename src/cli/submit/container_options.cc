@@ -9,7 +9,9 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "image/reference.h"
+#include "model/container_inside.h"
 #include "model/container_mounts.h"
+#include "model/limits.h"
 
 namespace drover {
 namespace {
@@ -170,6 +172,42 @@ void TakeRefusals(ContainerSwitches& switches) {
   }
 }
 
+std::string_view Variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+// Where the node has a folder of the container's, if it does.
+std::optional<std::string> PlaceOnNode(const std::string& folder) {
+  const Result<std::string> text = ReadFile(kMountsInside, kMaxEnvironmentBytes);
+  const std::vector<std::string> words = Split(text.ok() ? *text : "", '\0');
+  std::optional<std::string> place;
+  size_t longest = 0;
+  for (size_t i = 0; i + 1 < words.size(); i += 2) {
+    const std::string& target = words[i];
+    if (target.size() < longest || !(folder + '/').starts_with(target + '/')) continue;
+    longest = target.size();
+    place = words[i + 1] + folder.substr(target.size());
+  }
+  return place;
+}
+
+// A job that is submitted from a container starts on a node, where the container's folders are not.
+Status SettleFromInside(JobOptions& options) {
+  JobRequest& request = options.request;
+  if (request.kind == JobKind::kSrun && access(kNoNetworkInside, F_OK) == 0)
+    return Fail("srun cannot reach the nodes from a container with --container-unshare=net");
+  if (request.kind != JobKind::kBatch) return {};
+  const std::string outside =
+      PlaceOnNode(request.submit_dir).value_or(std::string(Variable("SLURM_SUBMIT_DIR")));
+  if (outside.empty()) return {};
+  request.work_dir = request.work_dir == request.submit_dir
+                         ? outside
+                         : PlaceOnNode(request.work_dir).value_or(request.work_dir);
+  request.submit_dir = outside;
+  return {};
+}
+
 }  // namespace
 
 std::span<const Option<JobOptions>> ContainerOptionTable() { return kOptions; }
@@ -195,7 +233,17 @@ Status SettleContainer(const Command& command, JobOptions& options) {
                                   given.name));
     }
   }
+  if (Variable("SLURM_CONF") == kConfigInside) RETURN_IF_ERROR(SettleFromInside(options));
   if (!AsksForContainer(container)) return {};
+  // A step that names an image of its own does not mean its job's named container.
+  if (WasTyped(options, "container-image") && !WasTyped(options, "container-name") &&
+      !container.image.empty() && !Variable("SLURM_JOB_ID").empty() &&
+      container.image != Variable("PYXIS_CONTAINER_IMAGE")) {
+    container.name.clear();
+    container.mode = {};
+  }
+  if (request.kind == JobKind::kSalloc && container.mode == ContainerOptions::Mode::kCreate)
+    return Fail("only one step can create a container, so give the mode create to that srun");
   TakeRefusals(container.switches);
   if (!container.image.empty()) {
     const Result<ImageReference> image = LocateImage(container.image, request.work_dir);
