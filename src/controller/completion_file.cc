@@ -33,7 +33,7 @@ Status AppendCompletions(const std::string& path, const std::vector<std::string>
     // Twice, for the pieces of lines that failed tries have left among them.
     ASSIGN_OR_RETURN(const std::string tail, TailOf(file, 2 * bytes));
     for (const std::string& line : Split(tail, '\n')) written.insert(line + '\n');
-    if (!tail.empty() && !tail.ends_with('\n')) text = "\n";
+    if (!tail.empty() && !tail.ends_with('\n')) text.push_back('\n');
   }
   for (const std::string& line : lines) {
     if (!written.contains(line)) text += line;

@@ -217,7 +217,9 @@ int Reservations(lua_State* state) {
       PutList(state, "licenses", SplitList(FormatLicenses(reservation.licenses)));
       for (auto [name, list] :
            {std::pair("users", reservation.users), {"accounts", reservation.accounts}}) {
-        for (std::string& item : list.names) item.insert(0, list.denies ? "-" : "");
+        for (std::string& item : list.names) {
+          if (list.denies) item.insert(item.begin(), '-');
+        }
         PutList(state, name, list.names);
       }
       lua_setfield(state, -2, reservation.name.c_str());

@@ -60,5 +60,5 @@ expect_output $'found\nhi\nepilog_srun root echo hi' srun --prolog=more/found ec
 hook endless 'exec sleep 1000'
 reconfigure PrologTimeout=1
 expect_match 'killed at its time limit' sh -c 'srun --prolog=./endless true 2>&1'
-prolog_is_cut_short() { srun -t1 --task-prolog=./endless true 2>&1 | grep 'longer than PrologTimeout' >cut || [[ -s cut ]]; }
+prolog_is_cut_short() { srun -t1 --task-prolog=./endless true 2>&1 | grep 'longer than PrologTimeout' >said || [[ -s said ]]; }
 until_true prolog_is_cut_short

@@ -16,7 +16,8 @@ std::string Aligned(const Column& column, std::string text, bool is_heading) {
   if (text.size() > width && (is_heading || column.is_text)) {
     size_t kept = is_heading ? width : width - 1;
     while (kept > 0 && (static_cast<uint8_t>(text[kept]) & 0xC0U) == 0x80) --kept;
-    text.replace(kept, std::string::npos, is_heading ? "" : "+");
+    text.erase(kept);
+    if (!is_heading) text.push_back('+');
   }
   const std::string padding(width - std::min(width, text.size()), ' ');
   return (column.width < 0 ? text + padding : padding + text) + ' ';

@@ -40,7 +40,7 @@ size_t WordsLength(std::string_view text, int count) {
 Result<BatchContext> ContextOf(const SbatchOptions& options) {
   ASSIGN_OR_RETURN(Exported exported, ChooseVariables(options.exported.value_or("NONE"), {}));
   AddOptionVariables(options, exported.environment);
-  exported.environment["SLURM_GET_USER_ENV"] = "1";
+  exported.environment["SLURM_GET_USER_ENV"] = std::string("1");
   return BatchContext{.environment = ToEntries(exported.environment),
                       .login_environment = !EqualsIgnoreCase(options.exported.value_or(""), "NIL"),
                       .umask = kUmask};
