@@ -13,7 +13,7 @@ namespace {
 using Outage = HistoryChanges::Outage;
 
 constexpr size_t kMaxEventsInPage = 500;
-constexpr size_t kMaxPageBytes = size_t{256} << 10;
+constexpr size_t kMaxEventPageBytes = size_t{256} << 10;
 
 struct EventFacts {
   Outage outage;
@@ -162,7 +162,7 @@ Result<std::vector<ClusterEvent>> ReadEvents(ClusterTables tables, const ListEve
                       .tres = FormatTres(size, tracked_gres, TresOrder::kAccounting),
                       .cluster_nodes = std::string(row.Bytes(7))});
     bytes += row.Bytes(5).size() + row.Bytes(7).size();
-    return bytes < kMaxPageBytes;
+    return bytes < kMaxEventPageBytes;
   };
   RETURN_IF_ERROR(tables.database.Run(
       fmt::format("SELECT row_id, node, start_ms, end_ms, state, reason, reason_uid, "
@@ -172,7 +172,7 @@ Result<std::vector<ClusterEvent>> ReadEvents(ClusterTables tables, const ListEve
       {tables.cluster, request.only_open ? kNotEnded : ToColumn(request.from),
        IsSet(request.to) ? ToColumn(request.to) : kNotEnded, cursor.last_row},
       read));
-  cursor.finished = events.size() < kMaxEventsInPage && bytes < kMaxPageBytes;
+  cursor.finished = events.size() < kMaxEventsInPage && bytes < kMaxEventPageBytes;
   return events;
 }
 

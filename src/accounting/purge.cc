@@ -37,7 +37,7 @@ std::string Restoring(std::string_view table, const SqlRow& row) {
 }
 
 // Some rows of one table, named `t`.
-struct Rows {
+struct OldRows {
   std::string_view table;
   std::string_view key;  // The table's first columns, as a condition.
   std::string from;
@@ -75,14 +75,14 @@ class Purger {
   static constexpr std::string_view kRowKey = "row_id = ?";
   static constexpr std::string_view kStepKey = "job_row = ? AND step = ?";
 
-  Rows Ended(std::string_view table, std::string_view key, std::string_view more = "") const {
+  OldRows Ended(std::string_view table, std::string_view key, std::string_view more = "") const {
     return {table,
             key,
             fmt::format("{} t WHERE cluster = ? AND end_ms < ? {}", table, more),
             {cluster_, ToColumn(limit_)}};
   }
 
-  Result<size_t> Remove(RecordKind kind, const Rows& selection) {
+  Result<size_t> Remove(RecordKind kind, const OldRows& selection) {
     const auto key_columns = static_cast<int>(std::ranges::count(selection.key, '?'));
     struct Key {
       SqlValues numbers;
@@ -115,7 +115,7 @@ class Purger {
   }
 
   Result<size_t> PurgeJobs() {
-    const Rows ended = Ended("drover_jobs", kRowKey);
+    const OldRows ended = Ended("drover_jobs", kRowKey);
     SqlValues rows;
     RETURN_IF_ERROR(database_.Run(
         fmt::format("SELECT row_id FROM {} ORDER BY end_ms LIMIT {}", ended.from, kMaxRowsInBatch),
@@ -136,7 +136,7 @@ class Purger {
 
   // The cluster's utilisation needs a reservation's size for as long as the usage is kept.
   Result<size_t> PurgeReservations() {
-    Rows named = Ended("drover_reservation_spans", kRowKey, "AND name != ''");
+    OldRows named = Ended("drover_reservation_spans", kRowKey, "AND name != ''");
     named.action = "UPDATE {} SET name = '' WHERE {}";
     return Remove(RecordKind::kReservation, named);
   }
@@ -148,8 +148,8 @@ class Purger {
     RETURN_IF_ERROR(database_.Run(
         "UPDATE drover_clusters SET usage_from_s = ? WHERE id = ? AND usage_from_s < ?",
         {limit, cluster_, limit}));
-    std::vector<Rows> selections = {Ended("drover_node_spans", kRowKey),
-                                    Ended("drover_reservation_spans", kRowKey, "AND name = ''")};
+    std::vector<OldRows> selections = {Ended("drover_node_spans", kRowKey),
+                                       Ended("drover_reservation_spans", kRowKey, "AND name = ''")};
     for (size_t i = kUsageWidths.size() - 1; i > 0; --i) {
       selections.push_back({"drover_usage",
                             "width_s = ? AND series = ? AND start_s = ? AND tres = ?",
@@ -157,7 +157,7 @@ class Purger {
                             "t.series = s.id AND t.start_s < ? WHERE s.cluster = ?",
                             {kUsageWidths[i], limit - limit % kUsageWidths[i - 1], cluster_}});
     }
-    for (const Rows& selection : selections) {
+    for (const OldRows& selection : selections) {
       ASSIGN_OR_RETURN(const size_t removed, Remove(RecordKind::kUsage, selection));
       if (removed != 0) return removed;
     }

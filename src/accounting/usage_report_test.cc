@@ -16,15 +16,15 @@ using Kind = ReportUsage::Kind;
 constexpr int64_t kHour = 3600;
 
 // Second 0 is a whole hour.
-Time At(int64_t second) { return Time(std::chrono::seconds(500'000 * kHour + second)); }
+Time Past(int64_t second) { return Time(std::chrono::seconds(500'000 * kHour + second)); }
 
 Job Waiting(uint64_t id, int64_t since, uint32_t cpus) {
   return {.id = JobId{id},
           .owner = {.user = "ann"},
           .request = Share(JobRequest()),
           .requested = {.cpus = cpus},
-          .submit_time = At(since),
-          .eligible_time = At(since)};
+          .submit_time = Past(since),
+          .eligible_time = Past(since)};
 }
 
 Job Running(uint64_t id, int64_t start, uint32_t cpus, const std::string& user = "ann",
@@ -33,14 +33,14 @@ Job Running(uint64_t id, int64_t start, uint32_t cpus, const std::string& user =
   job.owner.user = user;
   job.request = Share(JobRequest{.account = account, .wckey = wckey});
   job.state = kRunning;
-  job.start_time = At(start);
+  job.start_time = Past(start);
   job.allocation = {{.node = "n1", .cpus = cpus}};
   return job;
 }
 
-Job Ended(Job job, int64_t end) {
+Job EndedAt(Job job, int64_t end) {
   job.state = kCompleted;
-  job.end_time = At(end);
+  job.end_time = Past(end);
   return job;
 }
 
@@ -78,7 +78,7 @@ class UsageTest : public StoreTest {
 
   // Nodes n1, n2, ... with these numbers of CPUs.
   void Configure(int64_t second, const std::vector<uint32_t>& cpus) {
-    HistoryChanges::NodeChanges census = {.time = At(second), .is_census = true};
+    HistoryChanges::NodeChanges census = {.time = Past(second), .is_census = true};
     for (const uint32_t count : cpus)
       census.nodes.push_back(
           {fmt::format("n{}", census.nodes.size() + 1), kUp, Tres{.cpus = count}});
@@ -86,18 +86,18 @@ class UsageTest : public StoreTest {
   }
 
   void SetNode(int64_t second, const std::string& node, NodeService state) {
-    Commit({.nodes = {{At(second), {{node, state}}}}});
+    Commit({.nodes = {{Past(second), {{node, state}}}}});
   }
 
   void Reserve(int64_t second, const Reservation& reservation, bool deleted = false) {
-    Commit({.reservations = {{At(second), {reservation, deleted}}}});
+    Commit({.reservations = {{Past(second), {reservation, deleted}}}});
   }
 
   UsageReport Report(int64_t from, int64_t to, ReportUsage request) {
-    request.from = At(from);
-    request.to = At(to);
+    request.from = Past(from);
+    request.to = Past(to);
     if (request.tres.empty()) request.tres = {"cpu"};
-    Result<UsageReport> report = history_->Report(request, {At(to), directory_, only_of_});
+    Result<UsageReport> report = history_->Report(request, {Past(to), directory_, only_of_});
     EXPECT_TRUE(report.ok()) << report.error().message;
     return report.ok() ? *std::move(report) : UsageReport{{{}}};
   }
@@ -145,15 +145,15 @@ TEST_P(UsageTest, AgreesWithCountingEachStretchOfEachJob) {
       now = stretches.back().to;
       if (pauses == 0) break;
       job.state = kSuspended;
-      job.suspend_time = At(now);
+      job.suspend_time = Past(now);
       images.push_back(job);
       now += a_while();
       job.state = kRunning;
-      job.suspended_for += At(now) - std::exchange(job.suspend_time, At(now));
+      job.suspended_for += Past(now) - std::exchange(job.suspend_time, Past(now));
       images.push_back(job);
     }
     if (id % 10 == 0) stretches.back().to = 2 * kSpan;
-    if (id % 10 != 0) images.push_back(Ended(job, now));
+    if (id % 10 != 0) images.push_back(EndedAt(job, now));
     const auto cut = images.begin() + below(static_cast<int64_t>(images.size()));
     Record({images.begin(), cut});
     Record({cut, images.end()});
@@ -196,14 +196,14 @@ TEST_P(UsageTest, FollowsTheConfigurationThroughRestarts) {
 
 TEST_P(UsageTest, ADrainingNodeIsDownOnceItsLastJobHasEnded) {
   Configure(0, {4, 2});
-  Record({Running(1, 0, 1), Running(2, 0, 1), Ended(Running(3, 0, 1), 12)});
+  Record({Running(1, 0, 1), Running(2, 0, 1), EndedAt(Running(3, 0, 1), 12)});
   SetNode(10, "n1", kDrain);
   SetNode(10, "n2", kDown);
   SetNode(15, "n2", kUp);
-  Record({Ended(Running(1, 0, 1), 30)});
+  Record({EndedAt(Running(1, 0, 1), 30)});
   EXPECT_EQ(Cluster(0, 35), "allocated 77 down 10 maintained 0 planned 0+0 idle 123 of 210");
   Reopen();
-  Record({Ended(Running(2, 0, 1), 40)});
+  Record({EndedAt(Running(2, 0, 1), 40)});
   SetNode(50, "n1", kUp);
   EXPECT_EQ(Cluster(0, 100), "allocated 82 down 50 maintained 0 planned 0+0 idle 468 of 600");
 }
@@ -212,7 +212,7 @@ TEST_P(UsageTest, WaitingJobsTakeEachHoursIdleTime) {
   Configure(0, {4});
   Job cancelled = Waiting(1, kHour, 6);
   Record({cancelled, Running(2, 0, 1)});
-  Record({Ended(cancelled, 2 * kHour)});
+  Record({EndedAt(cancelled, 2 * kHour)});
   EXPECT_EQ(Cluster(0, 4 * kHour),
             "allocated 14400 down 0 maintained 0 planned 10800+10800 idle 32400 of 57600");
 }
@@ -221,7 +221,7 @@ TEST_P(UsageTest, MaintenanceIsPlannedEvenIfTheNodeIsDown) {
   Configure(0, {4, 4});
   Reservation work = {.name = "work",
                       .id = 1,
-                      .start = At(20),
+                      .start = Past(20),
                       .duration = std::chrono::hours(1),
                       .nodes = {"n1"},
                       .cpus = 4,
@@ -231,7 +231,7 @@ TEST_P(UsageTest, MaintenanceIsPlannedEvenIfTheNodeIsDown) {
   Reserve(30, work, true);
   SetNode(40, "n1", kUp);
   work.id = 2;
-  work.start = At(80);
+  work.start = Past(80);
   Reserve(50, work);
   Reserve(60, work, true);
   EXPECT_EQ(Cluster(0, 100), "allocated 0 down 80 maintained 40 planned 0+0 idle 680 of 800");
@@ -241,7 +241,7 @@ TEST_P(UsageTest, AReservationIsAllocatedWhetherOrNotItIsUsed) {
   Configure(0, {4, 4});
   Reservation course = {.name = "course",
                         .id = 7,
-                        .start = At(10),
+                        .start = Past(10),
                         .duration = std::chrono::seconds(20),
                         .nodes = {"n1"},
                         .cpus = 4};
@@ -250,13 +250,13 @@ TEST_P(UsageTest, AReservationIsAllocatedWhetherOrNotItIsUsed) {
   Reserve(20, course);
   Job job = Running(1, 15, 2);
   job.started.reservation_id = 7;
-  Record({Ended(job, 25)});
+  Record({EndedAt(job, 25)});
   EXPECT_EQ(Cluster(0, 100), "allocated 160 down 0 maintained 0 planned 0+0 idle 640 of 800");
   const std::vector<ReservationUse> uses =
       Report(40, 100, {.kind = Kind::kReservations}).reservations;
   ASSERT_EQ(uses.size(), 1);
-  EXPECT_EQ(uses.front().start, At(10));
-  EXPECT_EQ(uses.front().end, At(50));
+  EXPECT_EQ(uses.front().start, Past(10));
+  EXPECT_EQ(uses.front().end, Past(50));
   EXPECT_EQ(uses.front().allocated.front(), 20);
   EXPECT_TRUE(Report(0, 100, {.kind = Kind::kReservations, .nodes = {"n2"}}).reservations.empty());
 }
@@ -300,18 +300,18 @@ TEST_P(UsersTest, PrivateUsageLeavesNoSumToSubtractFrom) {
 
 TEST_P(UsageTest, ImportedJobsCountOnceAndAPurgeLeavesLaterSumsExact) {
   const auto used = [&](int64_t from, int64_t to) {
-    const Result<UsageReport> report =
-        history_->Report({.kind = Kind::kUsers, .from = At(from), .to = At(to), .tres = {"cpu"}},
-                         {At(to), Accounts()});
+    const Result<UsageReport> report = history_->Report(
+        {.kind = Kind::kUsers, .from = Past(from), .to = Past(to), .tres = {"cpu"}},
+        {Past(to), Accounts()});
     return report->rows.empty() ? 0 : report->rows[0].seconds[0];
   };
   const int64_t limit = 1000 * kHour;
   Record({Running(1, 7, 1)});
   for (int times = 0; times < 2; ++times)
-    ASSERT_TRUE(history_->Import({Share(Ended(Running(2, 17, 2), limit + 5))}).ok());
+    ASSERT_TRUE(history_->Import({Share(EndedAt(Running(2, 17, 2), limit + 5))}).ok());
   EXPECT_EQ(used(0, 20), 13U + 6U);
   size_t batches = 0;
-  while (*PurgeBatch(*history_, RecordKind::kUsage, At(limit), nullptr) != 0) ++batches;
+  while (*PurgeBatch(*history_, RecordKind::kUsage, Past(limit), nullptr) != 0) ++batches;
   EXPECT_GT(batches, 0U);
   EXPECT_EQ(used(0, 20), 0U);
   EXPECT_EQ(used(0, limit + 10), 10U + 10U);

@@ -2,39 +2,13 @@
 
 #include <cmath>
 
+#include "base/text.h"
+
 namespace drover {
 namespace {
 
 constexpr size_t kFlushBytes = size_t{64} << 10;
-constexpr char32_t kReplacement = 0xFFFD;
-
-struct Character {
-  char32_t code = kReplacement;
-  size_t bytes = 1;
-};
-
-// Requires text. Overlong forms, surrogates and what lies beyond Unicode are no characters.
-Character FirstCharacter(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return {lead, 1};
-  const size_t bytes = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC0 || lead > 0xF4 || text.size() < bytes) return {};
-  char32_t code = lead & (0x7FU >> bytes);
-  for (size_t i = 1; i < bytes; ++i) {
-    const auto next = static_cast<unsigned char>(text[i]);
-    if ((next & 0xC0) != 0x80) return {};
-    code = code << 6 | (next & 0x3FU);
-  }
-  constexpr char32_t kLeast[] = {0, 0, 0x80, 0x800, 0x10000};
-  if (code < kLeast[bytes] || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) return {};
-  return {code, bytes};
-}
-
-// Control characters, line separators and direction overrides.
-bool NeedsEscape(char32_t code) {
-  return code < 0x20 || (code >= 0x7F && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) ||
-         (code >= 0x2066 && code <= 0x2069) || code == kReplacement;
-}
+constexpr uint32_t kReplacement = 0xFFFD;
 
 }  // namespace
 
@@ -48,11 +22,13 @@ JsonWriter& JsonWriter::Key(std::string_view key) {
 void JsonWriter::String(std::string_view text) {
   Literal("\"");
   while (!text.empty()) {
-    const auto [code, bytes] = FirstCharacter(text);
+    Character next = FirstCharacter(text);
+    if (next.length == 0) next = {kReplacement, 1};
+    const auto [code, bytes] = next;
     if (code == '\n') {
       buffer_ += "\\n";
-    } else if (NeedsEscape(code)) {
-      buffer_ += fmt::format("\\u{:04x}", static_cast<uint32_t>(code));
+    } else if (IsControl(code) || code == kReplacement) {
+      buffer_ += fmt::format("\\u{:04x}", code);
     } else {
       if (code == '"' || code == '\\') buffer_ += '\\';
       buffer_ += text.substr(0, bytes);

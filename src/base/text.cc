@@ -12,10 +12,7 @@ char Lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + '
 char Upper(char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c; }
 bool IsContinuationByte(char c) { return (static_cast<uint8_t>(c) & 0xC0U) == 0x80; }
 
-struct Character {
-  uint32_t code = 0;
-  size_t length = 0;  // 0 if the text does not start with a valid UTF-8 sequence.
-};
+}  // namespace
 
 Character FirstCharacter(std::string_view text) {
   const uint32_t lead = static_cast<uint8_t>(text.front());
@@ -38,8 +35,6 @@ bool IsControl(uint32_t code) {
   return code < 0x20 || (code >= 0x7F && code <= 0x9F) || (code >= 0x2028 && code <= 0x202E) ||
          (code >= 0x2066 && code <= 0x2069);
 }
-
-}  // namespace
 
 std::vector<std::string> Split(std::string_view text, char separator) {
   std::vector<std::string> pieces;
@@ -69,6 +64,17 @@ std::string Join(const std::vector<std::string>& pieces, std::string_view separa
     joined += pieces[i];
   }
   return joined;
+}
+
+std::string CommaList(const std::vector<uint32_t>& numbers) {
+  std::vector<std::string> texts;
+  texts.reserve(numbers.size());
+  for (const uint32_t number : numbers) texts.push_back(std::to_string(number));
+  return Join(texts, ",");
+}
+
+bool IsListed(const std::vector<std::string>& list, std::string_view item) {
+  return std::ranges::find(list, item) != list.end();
 }
 
 std::string_view Trim(std::string_view text) {

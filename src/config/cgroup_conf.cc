@@ -9,7 +9,7 @@
 namespace drover {
 namespace {
 
-using S = Setting<CgroupConfig>;
+using CgroupRow = Setting<CgroupConfig>;
 using Value = std::string_view;
 
 constexpr uint64_t kMillionthsInPercent = 10'000;
@@ -92,43 +92,44 @@ Status ReadAllowedDevices(CgroupConfig&, Value value, Remarks& remarks) {
   return {};
 }
 
-constexpr S FlagOf(std::string_view name, std::string_view why) {
-  return S::Harmless(name, why).Default("no", Form::kYesNo);
+constexpr CgroupRow FlagOf(std::string_view name, std::string_view why) {
+  return CgroupRow::Harmless(name, why).Default("no", Form::kYesNo);
 }
 
-constexpr auto kSettings = std::to_array<S>({
-    S::Honoured("AllowedDevicesFile", ReadAllowedDevices,
-                "read, but it neither grants nor denies a device"),
-    S::Harmless("AllowedKmemSpace", kKernelMemory),
-    S::Honoured("AllowedRAMSpace", Percent<&MemoryRules::allowed_ram, kMaxAllowedPercent>),
-    S::Honoured("AllowedSwapSpace", Percent<&MemoryRules::allowed_swap, kMaxAllowedPercent>),
+constexpr auto kCgroupSettings = std::to_array<CgroupRow>({
+    CgroupRow::Honoured("AllowedDevicesFile", ReadAllowedDevices,
+                        "read, but it neither grants nor denies a device"),
+    CgroupRow::Harmless("AllowedKmemSpace", kKernelMemory),
+    CgroupRow::Honoured("AllowedRAMSpace", Percent<&MemoryRules::allowed_ram, kMaxAllowedPercent>),
+    CgroupRow::Honoured("AllowedSwapSpace",
+                        Percent<&MemoryRules::allowed_swap, kMaxAllowedPercent>),
     FlagOf("CgroupAutomount", "the system mounts cgroups, and the agent says if it has not"),
     FlagOf("CgroupJobIdPaths", "a job's cgroup is always named after its id"),
-    S::Honoured("CgroupMountpoint", SetMountPoint),
-    S::Honoured("CgroupPlugin", SetPlugin),
-    S::Harmless("CgroupReleaseAgentDir", kOwnCleaning),
-    S::Honoured("CgroupSlice", SetSlice),
-    S::Harmless("CgroupSubsystems", "the Constrain settings choose the controllers"),
-    S::Honoured("ConstrainCores", Flag<&CgroupConfig::constrain_cores>),
-    S::Honoured("ConstrainDevices", Flag<&CgroupConfig::constrain_devices>),
+    CgroupRow::Honoured("CgroupMountpoint", SetMountPoint),
+    CgroupRow::Honoured("CgroupPlugin", SetPlugin),
+    CgroupRow::Harmless("CgroupReleaseAgentDir", kOwnCleaning),
+    CgroupRow::Honoured("CgroupSlice", SetSlice),
+    CgroupRow::Harmless("CgroupSubsystems", "the Constrain settings choose the controllers"),
+    CgroupRow::Honoured("ConstrainCores", Flag<&CgroupConfig::constrain_cores>),
+    CgroupRow::Honoured("ConstrainDevices", Flag<&CgroupConfig::constrain_devices>),
     FlagOf("ConstrainKmemSpace", kKernelMemory),
-    S::Honoured("ConstrainRAMSpace", Flag<&CgroupConfig::constrain_memory>),
-    S::Honoured("ConstrainSwapSpace", Flag<&CgroupConfig::constrain_swap>),
+    CgroupRow::Honoured("ConstrainRAMSpace", Flag<&CgroupConfig::constrain_memory>),
+    CgroupRow::Honoured("ConstrainSwapSpace", Flag<&CgroupConfig::constrain_swap>),
     FlagOf("EnableControllers", "the agent enables them in its own cgroup, and says if it cannot"),
-    S::NotYet("EnableExtraControllers", "only cpuset and memory are enabled"),
-    S::Honoured("IgnoreSystemd", Flag<&CgroupConfig::ignore_systemd>),
-    S::Honoured("IgnoreSystemdOnFailure", Flag<&CgroupConfig::ignore_systemd_on_failure>),
-    S::Harmless("MaxKmemPercent", kKernelMemory),
-    S::Honoured("MaxRAMPercent", Percent<&MemoryRules::max_ram, 100>),
-    S::Honoured("MaxSwapPercent", Percent<&MemoryRules::max_swap, 100>),
-    S::Refused("MemoryLimitEnforcement", "ConstrainRAMSpace enforces the limit"),
-    S::Refused("MemoryLimitThreshold", "AllowedRAMSpace sets the limit"),
-    S::Honoured("MemorySwappiness", SetSwappiness, "on cgroup v1, with ConstrainSwapSpace"),
-    S::Harmless("MinKmemSpace", kKernelMemory),
-    S::Honoured("MinRAMSpace", SetMinRam),
+    CgroupRow::NotYet("EnableExtraControllers", "only cpuset and memory are enabled"),
+    CgroupRow::Honoured("IgnoreSystemd", Flag<&CgroupConfig::ignore_systemd>),
+    CgroupRow::Honoured("IgnoreSystemdOnFailure", Flag<&CgroupConfig::ignore_systemd_on_failure>),
+    CgroupRow::Harmless("MaxKmemPercent", kKernelMemory),
+    CgroupRow::Honoured("MaxRAMPercent", Percent<&MemoryRules::max_ram, 100>),
+    CgroupRow::Honoured("MaxSwapPercent", Percent<&MemoryRules::max_swap, 100>),
+    CgroupRow::Refused("MemoryLimitEnforcement", "ConstrainRAMSpace enforces the limit"),
+    CgroupRow::Refused("MemoryLimitThreshold", "AllowedRAMSpace sets the limit"),
+    CgroupRow::Honoured("MemorySwappiness", SetSwappiness, "on cgroup v1, with ConstrainSwapSpace"),
+    CgroupRow::Harmless("MinKmemSpace", kKernelMemory),
+    CgroupRow::Honoured("MinRAMSpace", SetMinRam),
     FlagOf("SignalChildrenProcesses", "a signal to a step reaches all its processes"),
-    S::Harmless("SystemdTimeout", "the agent waits for systemd for up to 30 seconds"),
-    S::Honoured("TaskAffinity", Flag<&CgroupConfig::task_affinity>),
+    CgroupRow::Harmless("SystemdTimeout", "the agent waits for systemd for up to 30 seconds"),
+    CgroupRow::Honoured("TaskAffinity", Flag<&CgroupConfig::task_affinity>),
 });
 
 }  // namespace
@@ -137,7 +138,7 @@ CgroupConfig ReadCgroupConfig(std::string_view text, const std::string& path, Fi
   CgroupConfig config;
   for (const ConfLine& line : ReadConfLines(text, path, LinesWanted::kAll, findings)) {
     for (const ConfItem& item : line) {
-      const S* setting = FindSetting<CgroupConfig>(kSettings, item.key);
+      const CgroupRow* setting = FindSetting<CgroupConfig>(kCgroupSettings, item.key);
       if (setting == nullptr) {
         findings.AddError(
             item.where, fmt::format("unknown setting {}; correct or remove it", Quoted(item.key)));
@@ -167,6 +168,6 @@ Result<CgroupConfig> LoadCgroupConfig(const std::string& slurm_conf_path) {
   return text.error();
 }
 
-std::vector<SettingSpec> CgroupSettings() { return SpecsOfTable<CgroupConfig>(kSettings); }
+std::vector<SettingSpec> CgroupSettings() { return SpecsOfTable<CgroupConfig>(kCgroupSettings); }
 
 }  // namespace drover

@@ -156,13 +156,13 @@ std::string DigestOf(const std::vector<ConfigFile>& files, bool common_only) {
                      XXH3_64bits(all.data(), all.size()));
 }
 
-struct Line {
+struct SourceLine {
   std::string where;
   std::string essence;
 };
 
-std::vector<Line> CommonLines(const ConfigFiles& files) {
-  std::vector<Line> lines;
+std::vector<SourceLine> CommonLines(const ConfigFiles& files) {
+  std::vector<SourceLine> lines;
   for (const ConfigFile& file : files.files) {
     size_t number = 0;
     for (Text rest = file.common ? Text(file.text) : Text(); !rest.empty();) {
@@ -183,12 +183,12 @@ std::string Shown(const std::string& essence) {
   return kept >= essence.size() ? essence : essence.substr(0, kept) + "...";
 }
 
-void AddMissing(const std::vector<Line>& lines, const std::vector<Line>& others, Text whose,
-                std::vector<std::string>& sentences) {
+void AddMissing(const std::vector<SourceLine>& lines, const std::vector<SourceLine>& others,
+                Text whose, std::vector<std::string>& sentences) {
   std::map<Text, size_t> counts;
-  for (const Line& line : others) ++counts[line.essence];
+  for (const SourceLine& line : others) ++counts[line.essence];
   size_t missing = 0;
-  for (const Line& line : lines) {
+  for (const SourceLine& line : lines) {
     if (size_t& left = counts[line.essence]; left != 0) {
       --left;
     } else if (++missing <= kMaxDifferences) {
@@ -244,8 +244,8 @@ Status CheckFilesForNodes(const ClusterConfig& config) {
 
 std::vector<std::string> DescribeDifferences(const ConfigFiles& own,
                                              const ConfigFiles& controllers) {
-  const std::vector<Line> ours = CommonLines(own);
-  const std::vector<Line> theirs = CommonLines(controllers);
+  const std::vector<SourceLine> ours = CommonLines(own);
+  const std::vector<SourceLine> theirs = CommonLines(controllers);
   std::vector<std::string> sentences;
   AddMissing(ours, theirs, "the node's", sentences);
   AddMissing(theirs, ours, "the controller's", sentences);

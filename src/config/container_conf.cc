@@ -14,10 +14,10 @@
 namespace drover {
 namespace {
 
-using S = Setting<ContainerSettings>;
+using ContainerRow = Setting<ContainerSettings>;
 using Value = std::string_view;
 
-constexpr int kMaxIncludeDepth = 8;
+constexpr int kMaxPlugstackDepth = 8;
 constexpr size_t kMaxPlugStackFiles = 256;
 
 Status SetCacheFolder(ContainerSettings& settings, Value value, Remarks& /*remarks*/) {
@@ -66,18 +66,18 @@ Status SetDefault(ContainerSettings& settings, Value value, Remarks& /*remarks*/
   return {};
 }
 
-constexpr auto kSettings = std::to_array<S>({
-    S::Honoured("CacheFolder", SetCacheFolder),
-    S::Honoured("CacheSize", SetCacheSize),
-    S::Honoured("CdiFolders", AddFolders<&ContainerSettings::cdi_folders>),
-    S::Honoured("DriverFolders", AddFolders<&ContainerSettings::driver_folders>),
-    S::Honoured("Entrypoint", SetDefault<&ContainerSwitches::entrypoint>),
-    S::Honoured("MountHome", SetDefault<&ContainerSwitches::mount_home>),
-    S::Honoured("Mounts", AddMounts),
-    S::Honoured("PlainHttpRegistries", AddRegistries),
-    S::Honoured("RemapRoot", SetDefault<&ContainerSwitches::remap_root>),
-    S::Honoured("TagLifetime", SetTagLifetime),
-    S::Honoured("Writable", SetDefault<&ContainerSwitches::writable>),
+constexpr auto kContainerSettings = std::to_array<ContainerRow>({
+    ContainerRow::Honoured("CacheFolder", SetCacheFolder),
+    ContainerRow::Honoured("CacheSize", SetCacheSize),
+    ContainerRow::Honoured("CdiFolders", AddFolders<&ContainerSettings::cdi_folders>),
+    ContainerRow::Honoured("DriverFolders", AddFolders<&ContainerSettings::driver_folders>),
+    ContainerRow::Honoured("Entrypoint", SetDefault<&ContainerSwitches::entrypoint>),
+    ContainerRow::Honoured("MountHome", SetDefault<&ContainerSwitches::mount_home>),
+    ContainerRow::Honoured("Mounts", AddMounts),
+    ContainerRow::Honoured("PlainHttpRegistries", AddRegistries),
+    ContainerRow::Honoured("RemapRoot", SetDefault<&ContainerSwitches::remap_root>),
+    ContainerRow::Honoured("TagLifetime", SetTagLifetime),
+    ContainerRow::Honoured("Writable", SetDefault<&ContainerSwitches::writable>),
 });
 
 Status CheckScope(ContainerSettings& /*settings*/, Value value, Remarks& remarks) {
@@ -95,20 +95,20 @@ Status CheckSbatchSupport(ContainerSettings& /*settings*/, Value value, Remarks&
   return {};
 }
 
-constexpr auto kPyxisArguments = std::to_array<S>({
-    S::Honoured("container_scope", CheckScope),
-    S::Honoured("execute_entrypoint", SetDefault<&ContainerSwitches::entrypoint>),
-    S::Honoured("remap_root", SetDefault<&ContainerSwitches::remap_root>),
-    S::Harmless("runtime_path", "images are kept in CacheFolder of containers.conf"),
-    S::Honoured("sbatch_support", CheckSbatchSupport),
-    S::Harmless("use_enroot_load", "Drover does not use enroot"),
-    S::Harmless("use_squashfuse", "Drover unpacks an image once and keeps it"),
+constexpr auto kPyxisArguments = std::to_array<ContainerRow>({
+    ContainerRow::Honoured("container_scope", CheckScope),
+    ContainerRow::Honoured("execute_entrypoint", SetDefault<&ContainerSwitches::entrypoint>),
+    ContainerRow::Honoured("remap_root", SetDefault<&ContainerSwitches::remap_root>),
+    ContainerRow::Harmless("runtime_path", "images are kept in CacheFolder of containers.conf"),
+    ContainerRow::Honoured("sbatch_support", CheckSbatchSupport),
+    ContainerRow::Harmless("use_enroot_load", "Drover does not use enroot"),
+    ContainerRow::Harmless("use_squashfuse", "Drover unpacks an image once and keeps it"),
 });
 
 // Returns false if the table lacks it.
-bool Apply(std::span<const S> table, const ConfItem& item, ContainerSettings& settings,
+bool Apply(std::span<const ContainerRow> table, const ConfItem& item, ContainerSettings& settings,
            Findings& findings) {
-  const S* setting = FindSetting(table, item.key);
+  const ContainerRow* setting = FindSetting(table, item.key);
   if (setting == nullptr) return false;
   Remarks remarks;
   const Status status = ApplySetting(*setting, item.value, settings, remarks);
@@ -152,7 +152,7 @@ class PlugStackReader {
 
  private:
   void Include(const std::string& pattern, const std::string& where, int depth) {
-    if (depth > kMaxIncludeDepth || ++includes_ > kMaxPlugStackFiles)
+    if (depth > kMaxPlugstackDepth || ++includes_ > kMaxPlugStackFiles)
       return findings_.AddError(where, "there are too many includes; does a file include itself?");
     glob_t found = {};
     glob(pattern.c_str(), GLOB_MARK, nullptr, &found);
@@ -186,7 +186,7 @@ void ReadContainerConf(std::string_view text, const std::string& path, Container
                        Findings& findings) {
   for (const ConfLine& line : ReadConfLines(text, path, LinesWanted::kAll, findings)) {
     for (const ConfItem& item : line) {
-      if (Apply(kSettings, item, settings, findings)) continue;
+      if (Apply(kContainerSettings, item, settings, findings)) continue;
       findings.AddError(item.where,
                         fmt::format("unknown setting {}; correct or remove it", Quoted(item.key)));
     }

@@ -11,7 +11,7 @@ using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-Result<GresConf> Parse(std::string_view text) {
+Result<GresConf> ParseGres(std::string_view text) {
   const NodeConfig node{.name = "g1",
                         .hardware = {16, 1, 2, 4, 2},
                         .gres = {{"gpu", "", 4}, {"shard", "", 8}, {"bandwidth", "", 1}}};
@@ -20,7 +20,7 @@ Result<GresConf> Parse(std::string_view text) {
 
 // As in "gpu:a100:1 /dev/nvidia0 0-3", or the error.
 std::string Read(std::string_view text) {
-  const Result<GresConf> conf = Parse(text);
+  const Result<GresConf> conf = ParseGres(text);
   if (!conf.ok()) return conf.error().message;
   std::vector<std::string> lines;
   for (const GresConf::Entry& entry : conf->entries) {
@@ -43,19 +43,19 @@ TEST(GresConfTest, ExpandsFilesForThisNodeOnly) {
 
 TEST(GresConfTest, ReadsOldCpusAsCoresAndSaysSo) {
   EXPECT_EQ(Read("Name=gpu File=/n0 CPUs=0-3,8-11"), "gpu:1 /n0 0-3");
-  EXPECT_THAT(Parse("Name=gpu File=/n0 CPUs=0-3,8-11")->notes,
+  EXPECT_THAT(ParseGres("Name=gpu File=/n0 CPUs=0-3,8-11")->notes,
               ElementsAre(HasSubstr("gres.conf:1: CPUs=0-3,8-11 is read as Cores=0-3")));
   EXPECT_EQ(Read("Name=gpu File=/n0 CPUs=16-31"), "gpu:1 /n0");
   EXPECT_THAT(Read("Name=gpu File=/n0 Cores=16-31"), HasSubstr("has cores 0-7"));
 }
 
 TEST(GresConfTest, NodesOwnAutoDetectWins) {
-  EXPECT_EQ(Parse("NodeName=g1 AutoDetect=off\nAutoDetect=nvml")->detection,
+  EXPECT_EQ(ParseGres("NodeName=g1 AutoDetect=off\nAutoDetect=nvml")->detection,
             GresConf::Detection::kOff);
-  EXPECT_EQ(Parse("NodeName=g2 AutoDetect=rsmi\nAutoDetect=NVML")->detection,
+  EXPECT_EQ(ParseGres("NodeName=g2 AutoDetect=rsmi\nAutoDetect=NVML")->detection,
             GresConf::Detection::kRequired);
   EXPECT_THAT(Read("AutoDetect=rsmi"), HasSubstr("rsmi is not supported; name the cards"));
-  EXPECT_EQ(Parse("AutoDetect=rsmi\nName=gpu File=/dev/dri/renderD128")->variables,
+  EXPECT_EQ(ParseGres("AutoDetect=rsmi\nName=gpu File=/dev/dri/renderD128")->variables,
             GpuVariables{.rocr = true});
 }
 

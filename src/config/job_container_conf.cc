@@ -14,7 +14,7 @@ namespace drover {
 namespace {
 
 using Rules = JobContainerConf::Rules;
-using S = Setting<Rules>;
+using RuleRow = Setting<Rules>;
 using Value = std::string_view;
 
 constexpr uint32_t kUsualScriptSeconds = 10;
@@ -56,25 +56,25 @@ Status SetFolders(Rules& rules, Value value, Remarks& /*remarks*/) {
   return {};
 }
 
-constexpr auto kSettings = std::to_array<S>({
-    S::Honoured("AutoBasePath",
-                [](Rules& rules, Value v, Remarks&) { return SetFlag(rules.auto_base_path, v); }),
-    S::Honoured("BasePath", SetPath<&PrivateFolders::base_path>),
-    S::Honoured("CloneNSEpilog", SetPath<&PrivateFolders::clone_epilog>),
-    S::Honoured("CloneNSEpilog_Wait", SetWait<&PrivateFolders::clone_epilog_seconds>),
-    S::Honoured("CloneNSScript", SetPath<&PrivateFolders::clone_script>),
-    S::Honoured("CloneNSScript_Wait", SetWait<&PrivateFolders::clone_script_seconds>),
-    S::Honoured("Dirs", SetFolders),
-    S::Harmless("EntireStepInNS", "all that runs as the job's user is inside the namespace"),
-    S::Honoured("InitScript", SetPath<&PrivateFolders::init_script>),
-    S::Honoured("NodeName", [](Rules&, Value, Remarks&) { return Status(); }),
-    S::Honoured("Shared",
-                [](Rules& rules, Value v, Remarks&) { return SetFlag(rules.folders.shared, v); }),
+constexpr auto kRuleSettings = std::to_array<RuleRow>({
+    RuleRow::Honoured("AutoBasePath", [](Rules& rules, Value v,
+                                         Remarks&) { return SetFlag(rules.auto_base_path, v); }),
+    RuleRow::Honoured("BasePath", SetPath<&PrivateFolders::base_path>),
+    RuleRow::Honoured("CloneNSEpilog", SetPath<&PrivateFolders::clone_epilog>),
+    RuleRow::Honoured("CloneNSEpilog_Wait", SetWait<&PrivateFolders::clone_epilog_seconds>),
+    RuleRow::Honoured("CloneNSScript", SetPath<&PrivateFolders::clone_script>),
+    RuleRow::Honoured("CloneNSScript_Wait", SetWait<&PrivateFolders::clone_script_seconds>),
+    RuleRow::Honoured("Dirs", SetFolders),
+    RuleRow::Harmless("EntireStepInNS", "all that runs as the job's user is inside the namespace"),
+    RuleRow::Honoured("InitScript", SetPath<&PrivateFolders::init_script>),
+    RuleRow::Honoured("NodeName", [](Rules&, Value, Remarks&) { return Status(); }),
+    RuleRow::Honoured(
+        "Shared", [](Rules& rules, Value v, Remarks&) { return SetFlag(rules.folders.shared, v); }),
 });
 
 void ApplyLine(const ConfLine& line, Rules& rules, Findings& findings) {
   for (const ConfItem& item : line) {
-    const S* setting = FindSetting<Rules>(kSettings, item.key);
+    const RuleRow* setting = FindSetting<Rules>(kRuleSettings, item.key);
     if (setting == nullptr) {
       findings.AddError(item.where,
                         fmt::format("unknown setting {}; correct or remove it", Quoted(item.key)));
@@ -139,7 +139,7 @@ JobContainerConf LoadJobContainerConf(const std::string& slurm_conf_path, Findin
   return {};
 }
 
-std::vector<SettingSpec> JobContainerSettings() { return SpecsOfTable<Rules>(kSettings); }
+std::vector<SettingSpec> JobContainerSettings() { return SpecsOfTable<Rules>(kRuleSettings); }
 
 Status SetNamespaceType(ClusterDraft& draft, std::string_view value, Remarks& /*remarks*/) {
   const std::string_view kind = value.substr(value.find('/') + 1);

@@ -12,7 +12,7 @@
 namespace drover {
 namespace {
 
-using S = Setting<NodeLine>;
+using NodeRow = Setting<NodeLine>;
 using Text = std::string_view;
 using State = NodeConfig::InitialState;
 
@@ -131,52 +131,53 @@ Status SetSize(NodeLine& line, Text value, Remarks& /*remarks*/) {
   return SetMebibytes(line.node.hardware.*member, value);
 }
 
-constexpr S kNodeSettings[] = {
-    S::Honoured("NodeName", SetNames),
-    S::Honoured("NodeHostname",
-                [](NodeLine& l, Text v, Remarks&) { return SetHosts(l.hostnames, v); }),
-    S::Honoured("NodeAddr", [](NodeLine& l, Text v, Remarks&) { return SetHosts(l.addresses, v); }),
-    S::Harmless("BcastAddr", "sbcast uses the node's usual address"),
-    S::Honoured("Boards", SetCount<&Hardware::boards>),
-    S::NotYet("CoreSpecCount"),
-    S::Honoured("CoresPerSocket", SetCount<&Hardware::cores_per_socket>),
-    S::NotYet("CpuBind"),
-    S::Honoured("CPUs", SetCount<&Hardware::cpus>).Formerly("Procs"),
-    S::NotYet("CpuSpecList").MetBy("none"),
-    S::Honoured("Features", SetFeatures).Formerly("Feature"),
-    S::Honoured("Gres", SetGres, "no_consume is refused for gpu, shard and mps"),
-    S::Honoured(
+constexpr NodeRow kNodeSettings[] = {
+    NodeRow::Honoured("NodeName", SetNames),
+    NodeRow::Honoured("NodeHostname",
+                      [](NodeLine& l, Text v, Remarks&) { return SetHosts(l.hostnames, v); }),
+    NodeRow::Honoured("NodeAddr",
+                      [](NodeLine& l, Text v, Remarks&) { return SetHosts(l.addresses, v); }),
+    NodeRow::Harmless("BcastAddr", "sbcast uses the node's usual address"),
+    NodeRow::Honoured("Boards", SetCount<&Hardware::boards>),
+    NodeRow::NotYet("CoreSpecCount"),
+    NodeRow::Honoured("CoresPerSocket", SetCount<&Hardware::cores_per_socket>),
+    NodeRow::NotYet("CpuBind"),
+    NodeRow::Honoured("CPUs", SetCount<&Hardware::cpus>).Formerly("Procs"),
+    NodeRow::NotYet("CpuSpecList").MetBy("none"),
+    NodeRow::Honoured("Features", SetFeatures).Formerly("Feature"),
+    NodeRow::Honoured("Gres", SetGres, "no_consume is refused for gpu, shard and mps"),
+    NodeRow::Honoured(
         "MemSpecLimit",
         [](NodeLine& l, Text v, Remarks&) { return SetMebibytes(l.node.reserved_memory_mib, v); }),
-    S::NotYet("Parameters"),
-    S::Honoured("Port", SetPorts),
-    S::Honoured("RealMemory", SetSize<&Hardware::memory_mib>),
-    S::Honoured("Reason", SetReason),
-    S::NotYet("RestrictedCoresPerGPU"),
-    S::Honoured("Sockets", SetCount<&Hardware::sockets>),
-    S::Honoured("SocketsPerBoard",
-                [](NodeLine& l, Text v, Remarks&) {
-                  return SetNumber(l.sockets_per_board, v, 1, kMaxCpusPerNode);
-                }),
-    S::Honoured("State", SetState),
-    S::Honoured("ThreadsPerCore", SetCount<&Hardware::threads_per_core>),
-    S::Honoured("TmpDisk", SetSize<&Hardware::tmp_disk_mib>),
-    S::NotYet("Topology"),
-    S::NotYet("TRESWeights"),
-    S::Honoured("Weight",
-                [](NodeLine& l, Text v, Remarks&) { return SetNumber(l.node.weight, v); }),
+    NodeRow::NotYet("Parameters"),
+    NodeRow::Honoured("Port", SetPorts),
+    NodeRow::Honoured("RealMemory", SetSize<&Hardware::memory_mib>),
+    NodeRow::Honoured("Reason", SetReason),
+    NodeRow::NotYet("RestrictedCoresPerGPU"),
+    NodeRow::Honoured("Sockets", SetCount<&Hardware::sockets>),
+    NodeRow::Honoured("SocketsPerBoard",
+                      [](NodeLine& l, Text v, Remarks&) {
+                        return SetNumber(l.sockets_per_board, v, 1, kMaxCpusPerNode);
+                      }),
+    NodeRow::Honoured("State", SetState),
+    NodeRow::Honoured("ThreadsPerCore", SetCount<&Hardware::threads_per_core>),
+    NodeRow::Honoured("TmpDisk", SetSize<&Hardware::tmp_disk_mib>),
+    NodeRow::NotYet("Topology"),
+    NodeRow::NotYet("TRESWeights"),
+    NodeRow::Honoured("Weight",
+                      [](NodeLine& l, Text v, Remarks&) { return SetNumber(l.node.weight, v); }),
 };
 
-constexpr S kDownNodesSettings[] = {
-    S::Honoured("DownNodes", SetNames),
-    S::Honoured("Reason", SetReason),
-    S::Honoured("State", SetState),
+constexpr NodeRow kDownNodesSettings[] = {
+    NodeRow::Honoured("DownNodes", SetNames),
+    NodeRow::Honoured("Reason", SetReason),
+    NodeRow::Honoured("State", SetState),
 };
 
-constexpr S kNodeSetSettings[] = {
-    S::Honoured("NodeSet", [](NodeLine&, Text v, Remarks&) { return CheckName(v); }),
-    S::Honoured("Feature", SetFeatures),
-    S::Honoured("Nodes", SetNames),
+constexpr NodeRow kNodeSetSettings[] = {
+    NodeRow::Honoured("NodeSet", [](NodeLine&, Text v, Remarks&) { return CheckName(v); }),
+    NodeRow::Honoured("Feature", SetFeatures),
+    NodeRow::Honoured("Nodes", SetNames),
 };
 
 // Works out what the line leaves unsaid.

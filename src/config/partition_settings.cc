@@ -14,7 +14,7 @@
 namespace drover {
 namespace {
 
-using S = Setting<Partition>;
+using PartitionRow = Setting<Partition>;
 using Text = std::string_view;
 
 Status SetName(Partition& partition, Text value, Remarks& /*remarks*/) {
@@ -175,66 +175,69 @@ Status SetState(Partition& partition, Text value, Remarks& /*remarks*/) {
 
 using M = MemoryPolicy;
 
-constexpr S kSettings[] = {
-    S::Honoured("PartitionName", SetName),
-    S::Honoured("AllocNodes", SetSubmitHosts),
-    S::Honoured("AllowAccounts", SetList<&Partition::allow_accounts>),
-    S::Honoured("AllowGroups", SetList<&Partition::allow_groups>),
-    S::Honoured("AllowQos", SetList<&Partition::allow_qos>),
-    S::Honoured("Alternate", SetAlternate),
-    S::NotYet("CpuBind"),
-    S::Honoured("Default", SetSwitch<&Partition::is_default>),
-    S::Honoured("DefaultTime", SetDefaultTime),
-    S::Honoured("DefCpuPerGPU", SetCpusPerGpu),
-    S::Honoured("DefMemPerCPU", SetMemory<&M::default_per_cpu_mib, &M::default_per_node_mib>),
-    S::Honoured("DefMemPerGPU", SetMemoryPerGpu),
-    S::Honoured("DefMemPerNode", SetMemory<&M::default_per_node_mib, &M::default_per_cpu_mib>),
-    S::Honoured("DenyAccounts", SetDenyList<&Partition::deny_accounts>),
-    S::Honoured("DenyQos", SetDenyList<&Partition::deny_qos>),
-    S::Honoured("DisableRootJobs", SetSwitch<&Partition::disable_root_jobs>),
-    S::NotYet("ExclusiveTopo"),
-    S::Honoured("ExclusiveUser", SetSwitch<&Partition::exclusive_user>),
-    S::Honoured("GraceTime",
-                [](Partition& p, Text v, Remarks&) { return SetSeconds(p.grace_time, v); }),
-    S::Honoured("Hidden", SetSwitch<&Partition::hidden>),
-    S::Honoured("LLN", SetSwitch<&Partition::least_loaded_first>),
-    S::Honoured("MaxCPUsPerNode", SetMaximum<&Partition::max_cpus_per_node>),
-    S::NotYet("MaxCPUsPerSocket").MetBy("UNLIMITED,INFINITE"),
-    S::Honoured("MaxMemPerCPU", SetMemory<&M::max_per_cpu_mib, &M::max_per_node_mib>),
-    S::Honoured("MaxMemPerNode", SetMemory<&M::max_per_node_mib, &M::max_per_cpu_mib>),
-    S::Honoured("MaxNodes", SetMaximum<&Partition::max_nodes>),
-    S::Honoured("MaxTime", SetMaxTime),
-    S::Honoured("MinNodes",
-                [](Partition& p, Text v, Remarks&) { return SetNumber(p.min_nodes, v); }),
-    S::Honoured("Nodes", SetNodes),
-    S::Honoured("OverSubscribe", SetOverSubscribe).Formerly("Shared"),
-    S::Honoured("OverTimeLimit", SetOverTime),
-    S::Honoured("PowerDownOnIdle", SetSwitch<&Partition::power_down_on_idle>),
-    S::Honoured("PreemptMode", SetOwnPreemptMode),
-    S::Honoured("Priority", SetBothPriorities, "Sets both PriorityJobFactor and PriorityTier"),
-    S::Honoured("PriorityJobFactor", SetJobFactor),
-    S::Honoured("PriorityTier", SetTier),
-    S::Honoured("QOS", SetQos),
-    S::Honoured("ReqResv", SetSwitch<&Partition::requires_reservation>),
-    S::Honoured(
+constexpr PartitionRow kPartitionSettings[] = {
+    PartitionRow::Honoured("PartitionName", SetName),
+    PartitionRow::Honoured("AllocNodes", SetSubmitHosts),
+    PartitionRow::Honoured("AllowAccounts", SetList<&Partition::allow_accounts>),
+    PartitionRow::Honoured("AllowGroups", SetList<&Partition::allow_groups>),
+    PartitionRow::Honoured("AllowQos", SetList<&Partition::allow_qos>),
+    PartitionRow::Honoured("Alternate", SetAlternate),
+    PartitionRow::NotYet("CpuBind"),
+    PartitionRow::Honoured("Default", SetSwitch<&Partition::is_default>),
+    PartitionRow::Honoured("DefaultTime", SetDefaultTime),
+    PartitionRow::Honoured("DefCpuPerGPU", SetCpusPerGpu),
+    PartitionRow::Honoured("DefMemPerCPU",
+                           SetMemory<&M::default_per_cpu_mib, &M::default_per_node_mib>),
+    PartitionRow::Honoured("DefMemPerGPU", SetMemoryPerGpu),
+    PartitionRow::Honoured("DefMemPerNode",
+                           SetMemory<&M::default_per_node_mib, &M::default_per_cpu_mib>),
+    PartitionRow::Honoured("DenyAccounts", SetDenyList<&Partition::deny_accounts>),
+    PartitionRow::Honoured("DenyQos", SetDenyList<&Partition::deny_qos>),
+    PartitionRow::Honoured("DisableRootJobs", SetSwitch<&Partition::disable_root_jobs>),
+    PartitionRow::NotYet("ExclusiveTopo"),
+    PartitionRow::Honoured("ExclusiveUser", SetSwitch<&Partition::exclusive_user>),
+    PartitionRow::Honoured(
+        "GraceTime", [](Partition& p, Text v, Remarks&) { return SetSeconds(p.grace_time, v); }),
+    PartitionRow::Honoured("Hidden", SetSwitch<&Partition::hidden>),
+    PartitionRow::Honoured("LLN", SetSwitch<&Partition::least_loaded_first>),
+    PartitionRow::Honoured("MaxCPUsPerNode", SetMaximum<&Partition::max_cpus_per_node>),
+    PartitionRow::NotYet("MaxCPUsPerSocket").MetBy("UNLIMITED,INFINITE"),
+    PartitionRow::Honoured("MaxMemPerCPU", SetMemory<&M::max_per_cpu_mib, &M::max_per_node_mib>),
+    PartitionRow::Honoured("MaxMemPerNode", SetMemory<&M::max_per_node_mib, &M::max_per_cpu_mib>),
+    PartitionRow::Honoured("MaxNodes", SetMaximum<&Partition::max_nodes>),
+    PartitionRow::Honoured("MaxTime", SetMaxTime),
+    PartitionRow::Honoured(
+        "MinNodes", [](Partition& p, Text v, Remarks&) { return SetNumber(p.min_nodes, v); }),
+    PartitionRow::Honoured("Nodes", SetNodes),
+    PartitionRow::Honoured("OverSubscribe", SetOverSubscribe).Formerly("Shared"),
+    PartitionRow::Honoured("OverTimeLimit", SetOverTime),
+    PartitionRow::Honoured("PowerDownOnIdle", SetSwitch<&Partition::power_down_on_idle>),
+    PartitionRow::Honoured("PreemptMode", SetOwnPreemptMode),
+    PartitionRow::Honoured("Priority", SetBothPriorities,
+                           "Sets both PriorityJobFactor and PriorityTier"),
+    PartitionRow::Honoured("PriorityJobFactor", SetJobFactor),
+    PartitionRow::Honoured("PriorityTier", SetTier),
+    PartitionRow::Honoured("QOS", SetQos),
+    PartitionRow::Honoured("ReqResv", SetSwitch<&Partition::requires_reservation>),
+    PartitionRow::Honoured(
         "ResumeTimeout",
         [](Partition& p, Text v, Remarks&) { return SetSeconds(p.resume_timeout.emplace(), v); }),
-    S::Honoured("RootOnly", SetSwitch<&Partition::root_only>),
-    S::Honoured("SelectTypeParameters", SetCpuUnit,
-                "Whether memory is counted is as for the cluster"),
-    S::Honoured("State", SetState),
-    S::Honoured(
+    PartitionRow::Honoured("RootOnly", SetSwitch<&Partition::root_only>),
+    PartitionRow::Honoured("SelectTypeParameters", SetCpuUnit,
+                           "Whether memory is counted is as for the cluster"),
+    PartitionRow::Honoured("State", SetState),
+    PartitionRow::Honoured(
         "SuspendTime",
         [](Partition& p, Text v, Remarks&) { return SetIdleSeconds(p.suspend_time.emplace(), v); }),
-    S::Honoured(
+    PartitionRow::Honoured(
         "SuspendTimeout",
         [](Partition& p, Text v, Remarks&) { return SetSeconds(p.suspend_timeout.emplace(), v); }),
-    S::NotYet("Topology"),
-    S::Honoured("TRESBillingWeights", SetBillingWeights),
+    PartitionRow::NotYet("Topology"),
+    PartitionRow::Honoured("TRESBillingWeights", SetBillingWeights),
 };
 
 }  // namespace
 
-std::span<const Setting<Partition>> PartitionSettings() { return kSettings; }
+std::span<const Setting<Partition>> PartitionSettings() { return kPartitionSettings; }
 
 }  // namespace drover

@@ -20,18 +20,18 @@
 namespace drover {
 namespace {
 
-using S = Setting<ServerConfig>;
+using ServerRow = Setting<ServerConfig>;
 using Value = std::string_view;
 
 constexpr uint32_t kMaxRetentionCount = 65'535;
 constexpr size_t kMaxDatabaseNameBytes = 64;
 constexpr Value kNoSuspendRecords = "suspensions are a part of their job's record";
-constexpr Value kNoTokens = "tokens are for slurmrestd, which Drover does not have";
+constexpr Value kNoServerTokens = "tokens are for slurmrestd, which Drover does not have";
 constexpr Value kAllAddresses =
     "slurmdbd listens on all addresses of the host that it is started on";
 
 template <std::string ServerConfig::* member>
-Status Text(ServerConfig& config, Value value, Remarks&) {
+Status SetServerText(ServerConfig& config, Value value, Remarks&) {
   config.*member = value;
   return {};
 }
@@ -137,76 +137,76 @@ Status SetParameters(ServerConfig&, Value value, Remarks& remarks) {
   return {};
 }
 
-constexpr S FlagOf(Value name, S::Apply apply) {
-  return S::Honoured(name, apply).Default("No", Form::kYesNo);
+constexpr ServerRow ServerFlag(Value name, ServerRow::Apply apply) {
+  return ServerRow::Honoured(name, apply).Default("No", Form::kYesNo);
 }
 
 using enum RecordKind;
 
-constexpr auto kSettings = std::to_array<S>({
-    S::NotYet("AllowNoDefAcct", "a user's first account is the default").Default("No", Form::kYesNo),
-    S::NotYet("AllResourcesAbsolute").Hidden(),
-    S::Honoured("ArchiveDir",
+constexpr auto kServerSettings = std::to_array<ServerRow>({
+    ServerRow::NotYet("AllowNoDefAcct", "a user's first account is the default").Default("No", Form::kYesNo),
+    ServerRow::NotYet("AllResourcesAbsolute").Hidden(),
+    ServerRow::Honoured("ArchiveDir",
                 [](ServerConfig& c, Value v, Remarks&) {
                   c.archive_folder = JoinPath(ParentFolder(c.path), v);
                   return Status();
                 },
                 "An archive is a file of SQL statements")
         .Default("/tmp"),
-    FlagOf("ArchiveEvents", Archived<kEvent>),
-    FlagOf("ArchiveJobs", Archived<kJob>),
-    FlagOf("ArchiveResvs", Archived<kReservation>),
-    S::Honoured("ArchiveScript", SetArchiveScript, "It is not run, and stops all purging"),
-    FlagOf("ArchiveSteps", Archived<kStep>),
-    S::Harmless("ArchiveSuspend", kNoSuspendRecords).Default("No", Form::kYesNo),
-    FlagOf("ArchiveTXN", Archived<kTransaction>),
-    FlagOf("ArchiveUsage", Archived<kUsage>),
-    S::Harmless("AuthAltTypes", kNoTokens),
-    S::Harmless("AuthAltParameters", kNoTokens),
-    S::Honoured("AuthInfo", [](ServerConfig& c, Value v, Remarks&) { return SetAuthInfo(c.auth, v); }),
-    S::Honoured("AuthType", [](ServerConfig& c, Value v, Remarks&) { return SetAuthType(c.auth, v); }),
-    S::Harmless("CommitDelay", "controllers send their history in batches").Default("No"),
-    S::Harmless("CommunicationParameters", "Drover has a protocol of its own"),
-    S::Harmless("DbdAddr", kAllAddresses),
-    S::NotYet("DbdBackupHost", "controllers keep their history until slurmdbd is back"),
-    S::Honoured("DbdHost", Text<&ServerConfig::host>, kAllAddresses),
-    S::Honoured("DbdPort",
+    ServerFlag("ArchiveEvents", Archived<kEvent>),
+    ServerFlag("ArchiveJobs", Archived<kJob>),
+    ServerFlag("ArchiveResvs", Archived<kReservation>),
+    ServerRow::Honoured("ArchiveScript", SetArchiveScript, "It is not run, and stops all purging"),
+    ServerFlag("ArchiveSteps", Archived<kStep>),
+    ServerRow::Harmless("ArchiveSuspend", kNoSuspendRecords).Default("No", Form::kYesNo),
+    ServerFlag("ArchiveTXN", Archived<kTransaction>),
+    ServerFlag("ArchiveUsage", Archived<kUsage>),
+    ServerRow::Harmless("AuthAltTypes", kNoServerTokens),
+    ServerRow::Harmless("AuthAltParameters", kNoServerTokens),
+    ServerRow::Honoured("AuthInfo", [](ServerConfig& c, Value v, Remarks&) { return SetAuthInfo(c.auth, v); }),
+    ServerRow::Honoured("AuthType", [](ServerConfig& c, Value v, Remarks&) { return SetAuthType(c.auth, v); }),
+    ServerRow::Harmless("CommitDelay", "controllers send their history in batches").Default("No"),
+    ServerRow::Harmless("CommunicationParameters", "Drover has a protocol of its own"),
+    ServerRow::Harmless("DbdAddr", kAllAddresses),
+    ServerRow::NotYet("DbdBackupHost", "controllers keep their history until slurmdbd is back"),
+    ServerRow::Honoured("DbdHost", SetServerText<&ServerConfig::host>, kAllAddresses),
+    ServerRow::Honoured("DbdPort",
                 [](ServerConfig& c, Value v, Remarks&) -> Status {
                   ASSIGN_OR_RETURN(c.port, ParsePort(v));
                   return {};
                 })
         .Number("6819"),
-    S::Harmless("DebugFlags", "statements are not logged"),
-    S::Honoured("DebugLevel", Level<&DaemonFiles::log_level>).Default("info"),
-    S::Honoured("DebugLevelSyslog", Level<&DaemonFiles::syslog_level>),
-    S::Honoured("DefaultQOS",
+    ServerRow::Harmless("DebugFlags", "statements are not logged"),
+    ServerRow::Honoured("DebugLevel", Level<&DaemonFiles::log_level>).Default("info"),
+    ServerRow::Honoured("DebugLevelSyslog", Level<&DaemonFiles::syslog_level>),
+    ServerRow::Honoured("DefaultQOS",
                 [](ServerConfig& c, Value v, Remarks&) {
                   c.default_qos = ToLower(v);
                   return Status();
                 }),
-    S::NotYet("DisableCoordDBD").Hidden(),
-    S::Honoured("DroverKeyFile",
+    ServerRow::NotYet("DisableCoordDBD").Hidden(),
+    ServerRow::Honoured("DroverKeyFile",
                 [](ServerConfig& c, Value v, Remarks&) {
                   c.auth.key_file = JoinPath(ParentFolder(c.path), v);
                   return Status();
                 })
         .Hidden(),
-    S::Harmless("HashPlugin", "Drover loads no plugins").Hidden(),
-    S::Honoured("LogFile", Path<&DaemonFiles::log_file>),
-    S::Honoured("LogTimeFormat",
+    ServerRow::Harmless("HashPlugin", "Drover loads no plugins").Hidden(),
+    ServerRow::Honoured("LogFile", Path<&DaemonFiles::log_file>),
+    ServerRow::Honoured("LogTimeFormat",
                 [](ServerConfig& c, Value v, Remarks&) -> Status {
                   ASSIGN_OR_RETURN(c.files.log_time_format, ParseLogTimeFormat(v));
                   return {};
                 })
         .Hidden(),
-    S::Harmless("MaxPurgeLimit", "a purge takes a few hundred rows at a time").Hidden(),
-    S::Honoured("MaxQueryTimeRange",
+    ServerRow::Harmless("MaxPurgeLimit", "a purge takes a few hundred rows at a time").Hidden(),
+    ServerRow::Honoured("MaxQueryTimeRange",
                 [](ServerConfig& c, Value v, Remarks&) -> Status {
                   ASSIGN_OR_RETURN(c.max_query_range, ParseDuration(v));
                   return {};
                 })
         .Default("UNLIMITED"),
-    S::Honoured("MessageTimeout",
+    ServerRow::Honoured("MessageTimeout",
                 [](ServerConfig& c, Value v, Remarks&) -> Status {
                   uint32_t seconds = 0;
                   RETURN_IF_ERROR(SetNumber(seconds, v, 1, UINT16_MAX));
@@ -215,35 +215,35 @@ constexpr auto kSettings = std::to_array<S>({
                 },
                 "How long a command waits for a silent controller")
         .Number("10", "secs"),
-    S::Honoured("Parameters", SetParameters),
-    S::Honoured("PidFile", Path<&DaemonFiles::pid_file>).Default("/var/run/slurmdbd.pid"),
-    S::Harmless("PluginDir", "Drover loads no plugins"),
-    S::Honoured("PrivateData", SetPrivacy).Default("none"),
-    S::Honoured("PurgeEventAfter", Purged<kEvent>).Default("NONE").Formerly("PurgeEventMonths"),
-    S::Honoured("PurgeJobAfter", Purged<kJob>).Default("NONE").Formerly("PurgeJobMonths,JobPurge"),
-    S::Honoured("PurgeResvAfter", Purged<kReservation>).Default("NONE"),
-    S::Honoured("PurgeStepAfter", Purged<kStep>).Default("NONE").Formerly("PurgeStepMonths,StepPurge"),
-    S::Harmless("PurgeSuspendAfter", kNoSuspendRecords).Default("NONE").Formerly("PurgeSuspendMonths"),
-    S::Honoured("PurgeTXNAfter", Purged<kTransaction>).Default("NONE").Formerly("PurgeTXNMonths"),
-    S::Honoured("PurgeUsageAfter", Purged<kUsage>).Default("NONE").Formerly("PurgeUsageMonths"),
-    S::Honoured("SlurmUser", Text<&ServerConfig::slurm_user>).Default("root"),
-    S::Honoured("StorageBackupHost", StorageText<&StorageConfig::backup_host>),
-    S::Honoured("StorageHost", StorageText<&StorageConfig::host>).Default("localhost"),
-    S::Honoured("StorageLoc", SetDatabase).Default("slurm_acct_db"),
-    S::Honoured("StorageParameters", SetStorageParameters, "Also SOCKET=PATH, for localhost"),
-    S::Honoured("StoragePass", StorageText<&StorageConfig::password>).Hidden(),
-    S::Refused("StoragePassScript", "put the password in StoragePass"),
-    S::Honoured("StoragePort",
+    ServerRow::Honoured("Parameters", SetParameters),
+    ServerRow::Honoured("PidFile", Path<&DaemonFiles::pid_file>).Default("/var/run/slurmdbd.pid"),
+    ServerRow::Harmless("PluginDir", "Drover loads no plugins"),
+    ServerRow::Honoured("PrivateData", SetPrivacy).Default("none"),
+    ServerRow::Honoured("PurgeEventAfter", Purged<kEvent>).Default("NONE").Formerly("PurgeEventMonths"),
+    ServerRow::Honoured("PurgeJobAfter", Purged<kJob>).Default("NONE").Formerly("PurgeJobMonths,JobPurge"),
+    ServerRow::Honoured("PurgeResvAfter", Purged<kReservation>).Default("NONE"),
+    ServerRow::Honoured("PurgeStepAfter", Purged<kStep>).Default("NONE").Formerly("PurgeStepMonths,StepPurge"),
+    ServerRow::Harmless("PurgeSuspendAfter", kNoSuspendRecords).Default("NONE").Formerly("PurgeSuspendMonths"),
+    ServerRow::Honoured("PurgeTXNAfter", Purged<kTransaction>).Default("NONE").Formerly("PurgeTXNMonths"),
+    ServerRow::Honoured("PurgeUsageAfter", Purged<kUsage>).Default("NONE").Formerly("PurgeUsageMonths"),
+    ServerRow::Honoured("SlurmUser", SetServerText<&ServerConfig::slurm_user>).Default("root"),
+    ServerRow::Honoured("StorageBackupHost", StorageText<&StorageConfig::backup_host>),
+    ServerRow::Honoured("StorageHost", StorageText<&StorageConfig::host>).Default("localhost"),
+    ServerRow::Honoured("StorageLoc", SetDatabase).Default("slurm_acct_db"),
+    ServerRow::Honoured("StorageParameters", SetStorageParameters, "Also SOCKET=PATH, for localhost"),
+    ServerRow::Honoured("StoragePass", StorageText<&StorageConfig::password>).Hidden(),
+    ServerRow::Refused("StoragePassScript", "put the password in StoragePass"),
+    ServerRow::Honoured("StoragePort",
                 [](ServerConfig& c, Value v, Remarks&) -> Status {
                   ASSIGN_OR_RETURN(c.storage.port, ParsePort(v));
                   return {};
                 })
         .Number("3306"),
-    S::Honoured("StorageType", SetStorageKind).Default("accounting_storage/mysql"),
-    S::Honoured("StorageUser", StorageText<&StorageConfig::user>),
-    S::Harmless("TCPTimeout", "slurmdbd dials no daemon").Number("2", "secs"),
-    S::Harmless("TrackWCKey", "usage by wckey is always summed").Default("No", Form::kYesNo),
-    S::NotYet("TrackSlurmctldDown", "idle nodes count as idle while their controller is down")
+    ServerRow::Honoured("StorageType", SetStorageKind).Default("accounting_storage/mysql"),
+    ServerRow::Honoured("StorageUser", StorageText<&StorageConfig::user>),
+    ServerRow::Harmless("TCPTimeout", "slurmdbd dials no daemon").Number("2", "secs"),
+    ServerRow::Harmless("TrackWCKey", "usage by wckey is always summed").Default("No", Form::kYesNo),
+    ServerRow::NotYet("TrackSlurmctldDown", "idle nodes count as idle while their controller is down")
         .Default("No", Form::kYesNo),
 });
 
@@ -262,10 +262,10 @@ Result<std::string> FindServerConfigFile() {
 
 ServerConfig ReadServerConfig(std::string_view text, const std::string& path, Findings& findings) {
   ServerConfig config = {.path = path, .files = {.pid_file = "/var/run/slurmdbd.pid"}};
-  std::map<const S*, std::string> stated;
+  std::map<const ServerRow*, std::string> stated;
   for (const ConfLine& line : ReadConfLines(text, path, LinesWanted::kAll, findings)) {
     for (const ConfItem& item : line) {
-      const S* setting = FindSetting<ServerConfig>(kSettings, item.key);
+      const ServerRow* setting = FindSetting<ServerConfig>(kServerSettings, item.key);
       if (setting == nullptr) {
         findings.AddError(
             item.where, fmt::format("unknown setting {}; correct or remove it", Quoted(item.key)));
@@ -278,7 +278,7 @@ ServerConfig ReadServerConfig(std::string_view text, const std::string& path, Fi
     }
   }
   SettleAuth(config.auth, path, config.slurm_user);
-  for (const S& setting : kSettings) {
+  for (const ServerRow& setting : kServerSettings) {
     if (!setting.shown) continue;
     std::string value(stated.contains(&setting) ? stated[&setting] : setting.default_value);
     if (setting.spec.name == "AuthType")
@@ -303,6 +303,6 @@ Result<ServerConfig> LoadServerConfig(const std::string& path) {
   return config;
 }
 
-std::vector<SettingSpec> ServerSettings() { return SpecsOfTable<ServerConfig>(kSettings); }
+std::vector<SettingSpec> ServerSettings() { return SpecsOfTable<ServerConfig>(kServerSettings); }
 
 }  // namespace drover

@@ -9,7 +9,7 @@
 namespace drover {
 namespace {
 
-using Shape = Topology::Form;
+using TopologyForm = Topology::Form;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
@@ -21,7 +21,7 @@ struct Reading {
 };
 
 // The cluster has n[1-12].
-Reading Read(Shape form, const std::string& text) {
+Reading Read(TopologyForm form, const std::string& text) {
   std::vector<NodeConfig> nodes;
   for (int i = 1; i <= 12; ++i) nodes.push_back({.name = fmt::format("n{}", i)});
   Findings findings;
@@ -43,7 +43,7 @@ std::vector<std::string> Summary(const Topology& topology) {
 }
 
 TEST(TopologyConf, TreeGathersNodesInAnyOrderOfLines) {
-  const Reading reading = Read(Shape::kTree,
+  const Reading reading = Read(TopologyForm::kTree,
                                "\xEF\xBB\xBFSwitchName=top Switches=mid,s2 # spine\r\n"
                                "switchname=mid switches=s[0-1] LinkSpeed=400\r\n"
                                "SwitchName=twin Switches=s[0-1]\r\n"
@@ -63,16 +63,16 @@ TEST(TopologyConf, TreeGathersNodesInAnyOrderOfLines) {
 }
 
 TEST(TopologyConf, UnknownAndUnlistedNodesAreOnlyNoted) {
-  const Reading reading = Read(Shape::kTree, "SwitchName=s Nodes=n[3-14]");
+  const Reading reading = Read(TopologyForm::kTree, "SwitchName=s Nodes=n[3-14]");
   EXPECT_THAT(reading.errors, IsEmpty());
   EXPECT_THAT(Summary(reading.topology), ElementsAre("s 0 n[3-12]"));
   EXPECT_THAT(reading.notes, ElementsAre(HasSubstr("t:1: 'n[13-14]' is left out"),
                                          HasSubstr("no SwitchName line lists 'n[1-2]'")));
-  EXPECT_EQ(Read(Shape::kTree, "# nothing\n").topology.form, Shape::kFlat);
+  EXPECT_EQ(Read(TopologyForm::kTree, "# nothing\n").topology.form, TopologyForm::kFlat);
 }
 
 TEST(TopologyConf, TellsAllErrorsAtOnce) {
-  EXPECT_THAT(Read(Shape::kTree,
+  EXPECT_THAT(Read(TopologyForm::kTree,
                    "SwitchName=a Switches=b\nSwitchName=b Switches=a\nSwitchName=a Nodes=n1\n"
                    "SwitchName=c\nSwitchName=d Nodes=n1 Switches=c\nSwitchName=e Switches=x[1-2]\n"
                    "SwitchName=f Nodes=n[1-\nSwitchName=g Nodes=n1 Speed=1\nBlockName=h Nodes=n1\n"
@@ -91,7 +91,7 @@ TEST(TopologyConf, TellsAllErrorsAtOnce) {
 TEST(TopologyConf, RefusesATreeOfUnboundedDepth) {
   std::string text;
   for (int i = 0; i < 100; ++i) text += fmt::format("SwitchName=s{} Switches=s{}\n", i, i + 1);
-  EXPECT_THAT(Read(Shape::kTree, text + "SwitchName=s100 Nodes=n1").errors,
+  EXPECT_THAT(Read(TopologyForm::kTree, text + "SwitchName=s100 Nodes=n1").errors,
               testing::Contains(HasSubstr("more than 64 levels")));
 }
 
@@ -99,14 +99,14 @@ TEST(TopologyConf, BlocksHaveStatedOrDerivedSizes) {
   const std::string blocks =
       "BlockName=a Nodes=n[1-3]\nBlockName=b Nodes=n[4-6]\nBlockName=c "
       "Nodes=n[7-12]\nBlockName=d\n";
-  const Reading reading = Read(Shape::kBlock, blocks);
+  const Reading reading = Read(TopologyForm::kBlock, blocks);
   EXPECT_THAT(reading.errors, IsEmpty());
   EXPECT_THAT(Summary(reading.topology),
               ElementsAre("a 0 n[1-3]", "b 0 n[4-6]", "c 0 n[7-12]", "d 0 "));
   EXPECT_THAT(reading.topology.block_sizes, ElementsAre(3, 6, 12));
-  EXPECT_THAT(Read(Shape::kBlock, blocks + "BlockSizes=2,8").topology.block_sizes,
+  EXPECT_THAT(Read(TopologyForm::kBlock, blocks + "BlockSizes=2,8").topology.block_sizes,
               ElementsAre(2, 8));
-  EXPECT_THAT(Read(Shape::kBlock, blocks + "BlockSizes=2,6\nBlockName=e Nodes=n1").errors,
+  EXPECT_THAT(Read(TopologyForm::kBlock, blocks + "BlockSizes=2,6\nBlockName=e Nodes=n1").errors,
               ElementsAre(HasSubstr("t:5: BlockSizes: 6 can't follow 2"),
                           HasSubstr("t:6: Nodes: 'n1' is also in block 'a'")));
 }

@@ -21,10 +21,6 @@
 namespace drover {
 namespace {
 
-bool Has(const std::vector<std::string>& list, std::string_view item) {
-  return std::ranges::find(list, item) != list.end();
-}
-
 Status CheckAccess(const Cluster& cluster, const Caller& caller, const std::string& user,
                    const JobRequest& request, const Partition& partition) {
   if (partition.state == PartitionState::kDrain || partition.state == PartitionState::kInactive) {
@@ -35,7 +31,8 @@ Status CheckAccess(const Cluster& cluster, const Caller& caller, const std::stri
       return Denied(fmt::format("partition {} is closed to this user", partition.name));
     return Fail(ErrorCode::kDenied, "User's group not permitted to use this partition");
   }
-  if (!partition.allow_submit_hosts.empty() && !Has(partition.allow_submit_hosts, caller.host)) {
+  if (!partition.allow_submit_hosts.empty() &&
+      !IsListed(partition.allow_submit_hosts, caller.host)) {
     return Denied(fmt::format("partition {} takes no jobs from {}", partition.name, caller.host));
   }
   return CheckAccountAndQos(cluster, user, request, partition);
@@ -65,7 +62,7 @@ Status ChoosePartitions(const Cluster& cluster, const Caller& caller, const std:
     if (const Status access = CheckAccess(cluster, caller, user, request, *partition);
         !access.ok()) {
       refusal = access;
-    } else if (!Has(usable, partition->name)) {
+    } else if (!IsListed(usable, partition->name)) {
       usable.push_back(partition->name);
     }
   }
@@ -97,8 +94,9 @@ Status CheckFeatures(const NodeTable& table, const std::string& text) {
   if (text.empty()) return {};
   ASSIGN_OR_RETURN(const Constraint constraint, ParseConstraint(text));
   for (const std::string& feature : constraint.features) {
-    if (std::ranges::none_of(table.nodes,
-                             [&](const NodeConfig& node) { return Has(node.features, feature); })) {
+    if (std::ranges::none_of(table.nodes, [&](const NodeConfig& node) {
+          return IsListed(node.features, feature);
+        })) {
       return Fail("Invalid feature specification: no node has {}", Quoted(feature));
     }
   }

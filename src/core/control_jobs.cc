@@ -20,7 +20,7 @@
 namespace drover {
 namespace {
 
-using Action = ControlJobs::Action;
+using JobAction = ControlJobs::Action;
 
 Error AlreadyDone() {
   return Fail(ErrorCode::kJobFinished, "Job/step already completing or completed");
@@ -41,31 +41,31 @@ class Control {
     if (const std::optional<Status> outcome = OutcomeForComponent(request_, target))
       return *outcome;
     switch (request_.action) {
-      case Action::kTop:
+      case JobAction::kTop:
         return raiser_.Raise(cluster_, target);
-      case Action::kCancel:
+      case JobAction::kCancel:
         return target.step ? OnStep(target) : Cancel(target);
-      case Action::kSignal:
+      case JobAction::kSignal:
         return target.step ? OnStep(target) : Signal(target);
-      case Action::kHold:
-      case Action::kUserHold:
+      case JobAction::kHold:
+      case JobAction::kUserHold:
         return SetHold(target, HoldFor(*target.job));
-      case Action::kRelease:
+      case JobAction::kRelease:
         return SetHold(target, Hold::kNone);
-      case Action::kRequeue:
-      case Action::kRequeueHold:
+      case JobAction::kRequeue:
+      case JobAction::kRequeueHold:
         return Requeue(target);
-      case Action::kSuspend:
-      case Action::kResume:
-        return Suspend(*target.job, request_.action == Action::kSuspend);
-      case Action::kNotify:
+      case JobAction::kSuspend:
+      case JobAction::kResume:
+        return Suspend(*target.job, request_.action == JobAction::kSuspend);
+      case JobAction::kNotify:
         return SendMessage(*target.job);
     }
     return Fail("this controller does not know that action");
   }
 
  private:
-  bool Kills() const { return request_.action == Action::kSignal && request_.signal == SIGKILL; }
+  bool Kills() const { return request_.action == JobAction::kSignal && request_.signal == SIGKILL; }
 
   Status Cancel(const Target& target) {
     if (HasEnded(target.job->state) && !target.job->requeue_when_stopped) return AlreadyDone();
@@ -115,7 +115,7 @@ class Control {
     if (step == nullptr)
       return HasEnded(job.state) || Number(*target.step) < job.next_step ? AlreadyDone()
                                                                          : NoSuchJob();
-    if (request_.action == Action::kCancel || Kills()) {
+    if (request_.action == JobAction::kCancel || Kills()) {
       if (step->id == StepId::kBatch && !Kills()) return Cancel(target);
       // No grace, as in Slurm.
       StopStep(cluster_, job, *step, StopCause::kCancelled, true, caller_.owner.uid);
@@ -128,7 +128,7 @@ class Control {
   }
 
   Hold HoldFor(const Job& job) const {
-    if (is_operator_) return request_.action == Action::kUserHold ? Hold::kUser : Hold::kAdmin;
+    if (is_operator_) return request_.action == JobAction::kUserHold ? Hold::kUser : Hold::kAdmin;
     return IsAdminHold(job.hold) ? job.hold : Hold::kUser;
   }
 
@@ -165,7 +165,8 @@ class Control {
       EndJob(cluster_, {job->id, job->state, StopCause::kRequeue, job->reason, job->exit,
                         job->cancelled_by, job->detail, true});
     }
-    if (request_.action == Action::kRequeueHold && !IsAdminHold(cluster_.FindJob(job->id)->hold)) {
+    if (request_.action == JobAction::kRequeueHold &&
+        !IsAdminHold(cluster_.FindJob(job->id)->hold)) {
       cluster_.Emit(JobChanged{.id = job->id,
                                .hold = request_.special_exit ? Hold::kSpecialExit : Hold::kUser});
     }
@@ -213,8 +214,9 @@ Result<JobOutcomes> Decide(Cluster& cluster, const RequestContext& context,
                            const ControlJobs& request) {
   if (request.signal < 0 || request.signal >= NSIG) return Fail("Invalid signal specification");
   RETURN_IF_ERROR(CheckLength("the message", request.message, kMaxTextBytes));
-  const bool like_update = request.action == Action::kHold || request.action == Action::kUserHold ||
-                           request.action == Action::kRelease || request.action == Action::kNotify;
+  const bool like_update =
+      request.action == JobAction::kHold || request.action == JobAction::kUserHold ||
+      request.action == JobAction::kRelease || request.action == JobAction::kNotify;
   return ChangeEach(cluster, context, request.filter, like_update ? InvalidUser() : Denied(),
                     Control(cluster, context.caller, request));
 }

@@ -11,8 +11,8 @@
 namespace drover {
 namespace {
 
-using Kind = Dependency::Kind;
-using Verdict = Dependency::State;
+using DependencyKind = Dependency::Kind;
+using Standing = Dependency::State;
 
 // How far a job, a task or a whole array has got.
 struct Progress {
@@ -54,7 +54,7 @@ std::optional<Progress> ProgressInTable(const Cluster& cluster, const Job& job,
     if (dependency.task && array != nullptr) target = FindTask(cluster, *array, *dependency.task);
     return target ? std::optional(ProgressOf(*target)) : std::nullopt;
   }
-  if (dependency.kind == Kind::kAfterCorresponding && IsArray(job)) {
+  if (dependency.kind == DependencyKind::kAfterCorresponding && IsArray(job)) {
     if (IsWithin(job.array.tasks, array->succeeded)) return Progress();
     if (IsWithin(job.array.tasks, array->failed)) return Progress{.failed = true};
   }
@@ -65,7 +65,7 @@ std::optional<Progress> ProgressInTable(const Cluster& cluster, const Job& job,
 Result<Progress> ProgressInHistory(const Job& job, const Dependency& dependency,
                                    const PastJobs& past) {
   const auto records = past.find(dependency.job);
-  const bool by_task = dependency.kind == Kind::kAfterCorresponding && IsArray(job);
+  const bool by_task = dependency.kind == DependencyKind::kAfterCorresponding && IsArray(job);
   Progress progress;
   bool found = false;
   bool some_succeeded = false;
@@ -80,7 +80,8 @@ Result<Progress> ProgressInHistory(const Job& job, const Dependency& dependency,
     progress.start_time = std::max(progress.start_time, record.start_time);
   }
   // As in Slurm, a job that nobody knows is over, though how it ended can't be said.
-  if (!found && dependency.kind != Kind::kAfter && dependency.kind != Kind::kAfterAny) {
+  if (!found && dependency.kind != DependencyKind::kAfter &&
+      dependency.kind != DependencyKind::kAfterAny) {
     return Fail("Job dependency problem: there is no job {}{}", dependency.job,
                 dependency.task ? fmt::format("_{}", *dependency.task) : "");
   }
@@ -93,17 +94,18 @@ Result<Progress> ProgressInHistory(const Job& job, const Dependency& dependency,
   return progress;
 }
 
-void Judge(Dependency& dependency, const Progress& progress, Time now) {
-  if (dependency.kind == Kind::kAfter) {
+void JudgeDependency(Dependency& dependency, const Progress& progress, Time now) {
+  if (dependency.kind == DependencyKind::kAfter) {
     if (IsSet(progress.start_time) && progress.started && dependency.delay > Duration())
       dependency.due = progress.start_time + dependency.delay;
-    if (progress.started && dependency.due <= now) dependency.state = Verdict::kFulfilled;
+    if (progress.started && dependency.due <= now) dependency.state = Standing::kFulfilled;
   } else if (progress.finished) {
-    const bool needs_success =
-        dependency.kind == Kind::kAfterOk || dependency.kind == Kind::kAfterCorresponding;
-    const bool never =
-        needs_success ? progress.failed : dependency.kind == Kind::kAfterNotOk && !progress.failed;
-    dependency.state = never ? Verdict::kFailed : Verdict::kFulfilled;
+    const bool needs_success = dependency.kind == DependencyKind::kAfterOk ||
+                               dependency.kind == DependencyKind::kAfterCorresponding;
+    const bool never = needs_success
+                           ? progress.failed
+                           : dependency.kind == DependencyKind::kAfterNotOk && !progress.failed;
+    dependency.state = never ? Standing::kFailed : Standing::kFulfilled;
   }
 }
 
@@ -129,7 +131,7 @@ bool Reaches(const Cluster& cluster, const Dependencies& start, const Job& job) 
   while (!open.empty()) {
     const Dependency next = open.back();
     open.pop_back();
-    if (next.job == JobId::kNone || next.state != Verdict::kUnfulfilled) continue;
+    if (next.job == JobId::kNone || next.state != Standing::kUnfulfilled) continue;
     const bool other_task = next.task && !job.array.tasks.Contains(*next.task);
     if ((next.job == job.id || next.job == job.array.id) && !other_task) return true;
     const Shared<Job> target = cluster.FindJob(next.job);
@@ -172,17 +174,17 @@ Result<Dependencies> ResolveDependencies(const Cluster& cluster, const Job& job,
   if (dependencies.items.size() > kMaxDependencies)
     return Fail("Job dependency problem: more than {} jobs are named", kMaxDependencies);
   for (Dependency& dependency : dependencies.items) {
-    if (dependency.kind > Kind::kSingleton || dependency.delay < Duration() ||
+    if (dependency.kind > DependencyKind::kSingleton || dependency.delay < Duration() ||
         dependency.delay >= kUnlimited)
       return Fail("Job dependency problem");
     dependency = {dependency.kind, dependency.job, dependency.task, dependency.delay};
-    if (dependency.kind == Kind::kSingleton) {
+    if (dependency.kind == DependencyKind::kSingleton) {
       dependency.job = JobId::kNone;
     } else if (ProgressInTable(cluster, job, dependency)) {
       dependency.whole_array = !dependency.task && FindArray(cluster, dependency.job) != nullptr;
     } else {
       ASSIGN_OR_RETURN(const Progress progress, ProgressInHistory(job, dependency, past));
-      Judge(dependency, progress, cluster.now());
+      JudgeDependency(dependency, progress, cluster.now());
     }
   }
   if (Reaches(cluster, dependencies, job)) return Fail("Circular job dependency");
@@ -193,24 +195,25 @@ void ReviewDependencies(Cluster& cluster, JobId id) {
   Shared<Job> job = cluster.FindJob(id);
   if (job->state != JobState::kPending || AreFulfilled(job->dependencies)) return;
   for (const Dependency& dependency : job->dependencies.items) {
-    if (dependency.kind == Kind::kAfterCorresponding && dependency.state == Verdict::kUnfulfilled &&
-        !dependency.task && IsArray(*job) && !job->array.single) {
+    if (dependency.kind == DependencyKind::kAfterCorresponding &&
+        dependency.state == Standing::kUnfulfilled && !dependency.task && IsArray(*job) &&
+        !job->array.single) {
       SplitByCounterparts(cluster, id, dependency.job);
     }
   }
   job = cluster.FindJob(id);
   Dependencies reviewed = job->dependencies;
   for (Dependency& dependency : reviewed.items) {
-    if (dependency.state != Verdict::kUnfulfilled) continue;
-    if (dependency.kind == Kind::kSingleton) {
-      if (!HasEarlierNamesake(cluster, *job)) dependency.state = Verdict::kFulfilled;
+    if (dependency.state != Standing::kUnfulfilled) continue;
+    if (dependency.kind == DependencyKind::kSingleton) {
+      if (!HasEarlierNamesake(cluster, *job)) dependency.state = Standing::kFulfilled;
     } else if (IsSet(dependency.due)) {
-      if (dependency.due <= cluster.now()) dependency.state = Verdict::kFulfilled;
+      if (dependency.due <= cluster.now()) dependency.state = Standing::kFulfilled;
     } else if (const std::optional<Progress> progress =
                    ProgressInTable(cluster, *job, dependency)) {
-      Judge(dependency, *progress, cluster.now());
+      JudgeDependency(dependency, *progress, cluster.now());
     } else {
-      dependency.state = Verdict::kFailed;  // Its job was purged while this one was not pending.
+      dependency.state = Standing::kFailed;  // Its job was purged while this one was not pending.
     }
   }
   if (reviewed != job->dependencies) cluster.Emit(JobChanged{.id = id, .dependencies = reviewed});

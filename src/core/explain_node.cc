@@ -1,6 +1,7 @@
 // Why a node is as it is.
 #include <algorithm>
 
+#include "base/text.h"
 #include "core/explain_parts.h"
 #include "core/explain_power.h"
 #include "scheduler/node_table.h"
@@ -11,10 +12,6 @@ namespace {
 constexpr size_t kMaxJobsListed = 10;
 constexpr size_t kMaxHeadsSearched = 256;
 constexpr size_t kMaxHeadsJudged = 3;
-
-bool Has(const std::vector<std::string>& nodes, const std::string& node) {
-  return std::ranges::find(nodes, node) != nodes.end();
-}
 
 // "Node n1 WHAT." if it is the first finding, and "It WHAT." if not.
 Finding& Tell(Inquiry& inquiry, std::string kind, std::string_view state, std::string_view what,
@@ -88,7 +85,8 @@ void ExplainService(Inquiry& inquiry, const NodeConfig& node, size_t jobs) {
 bool ExplainReservation(Inquiry& inquiry, const std::string& node, Time horizon) {
   const Time now = inquiry.cluster.now();
   for (const Reserved& reserved : inquiry.cluster.scheduler().reserved()) {
-    if (reserved.end <= now || reserved.start > horizon || !Has(reserved.nodes, node)) continue;
+    if (reserved.end <= now || reserved.start > horizon || !IsListed(reserved.nodes, node))
+      continue;
     const bool in_force = reserved.start <= now;
     const bool maintenance = reserved.precedence == Reserved::Precedence::kMaintenance;
     const bool named = !inquiry.hidden.reservations;
@@ -181,7 +179,7 @@ void ListTenants(Inquiry& inquiry, NodeIndex node, const std::set<JobId>& jobs) 
 const Promise* FirstPromise(const std::vector<Promise>& promises, const std::string& node) {
   const Promise* first = nullptr;
   for (const Promise& promise : promises) {
-    if ((first == nullptr || promise.start < first->start) && Has(promise.nodes, node))
+    if ((first == nullptr || promise.start < first->start) && IsListed(promise.nodes, node))
       first = &promise;
   }
   return first;
@@ -193,7 +191,7 @@ void ExplainUse(Inquiry& inquiry, NodeIndex node, bool idle, const Promise* prom
   std::set<std::string> open;
   bool in_partition = false;
   for (const Partition& partition : cluster.partitions()) {
-    if (!Has(partition.nodes, name)) continue;
+    if (!IsListed(partition.nodes, name)) continue;
     in_partition = true;
     if (partition.state == PartitionState::kUp || partition.state == PartitionState::kDrain)
       open.insert(partition.name);

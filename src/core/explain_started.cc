@@ -12,7 +12,7 @@ namespace drover::explain {
 namespace {
 
 // Slurm's mark for it. There is no such signal.
-constexpr ExitStatus kOutOfMemory = {.signal = 125};
+constexpr ExitStatus kOutOfMemoryExit = {.signal = 125};
 
 std::vector<std::string> NodesOf(const Job& job) {
   std::vector<std::string> nodes;
@@ -31,7 +31,7 @@ std::string SignalText(uint32_t signal) {
 }
 
 std::string ExitText(ExitStatus exit) {
-  if (exit == kOutOfMemory) return "ran out of memory";
+  if (exit == kOutOfMemoryExit) return "ran out of memory";
   if (exit.signal != 0) return "was killed by " + SignalText(exit.signal);
   std::string text = fmt::format("exited with code {}", exit.code);
   if (exit.code == 126) return text + ", a shell's code for a file that cannot be run";

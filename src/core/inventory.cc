@@ -18,7 +18,7 @@ using Names = std::vector<std::string>;
 using Origin = Partition::Origin;
 using InitialState = NodeConfig::InitialState;
 
-constexpr size_t kMaxPartitions = 10'000;
+constexpr size_t kMaxPartitionCount = 10'000;
 
 const NamedNodeSet* FindSet(const Cluster& cluster, const std::string& name) {
   const std::vector<NamedNodeSet>& sets = cluster.config().node_policy->node_sets;
@@ -169,8 +169,8 @@ Status CreatePartition(Cluster& cluster, const ChangeInventory& request) {
     return Fail("Invalid partition name specified: DEFAULT is no name for a partition");
   if (cluster.FindPartition(request.names) != nullptr)
     return Fail("Duplicate partition name: there is a partition {} already", request.names);
-  if (cluster.partitions().size() >= kMaxPartitions)
-    return Fail("there are {} partitions already; delete some", kMaxPartitions);
+  if (cluster.partitions().size() >= kMaxPartitionCount)
+    return Fail("there are {} partitions already; delete some", kMaxPartitionCount);
   Partition partition = cluster.config().node_policy->partition_defaults;
   for (const ShownSetting& setting : request.settings)
     RETURN_IF_ERROR(SetPartitionValue(partition, setting.name, setting.value));
@@ -200,7 +200,7 @@ Status DeletePartition(Cluster& cluster, const std::string& name) {
   return {};
 }
 
-Status Change(Cluster& cluster, const ChangeInventory& request) {
+Status ChangeNodesOrPartitions(Cluster& cluster, const ChangeInventory& request) {
   switch (request.action) {
     case ChangeInventory::Action::kCreateNodes:
       return CreateNodes(cluster, request);
@@ -375,7 +375,7 @@ Result<Done> Decide(Cluster& cluster, const RequestContext& /*context*/,
 Result<Done> Decide(Cluster& cluster, const RequestContext& context,
                     const ChangeInventory& request) {
   if (EarlierAnswer(cluster, context) != nullptr) return Done();
-  RETURN_IF_ERROR(Change(cluster, request));
+  RETURN_IF_ERROR(ChangeNodesOrPartitions(cluster, request));
   ReviewReservedNodes(cluster);
   cluster.Emit(Answered{context.request_id, context.caller.owner.uid});
   return Done();

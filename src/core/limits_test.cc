@@ -16,7 +16,7 @@ using testing::EndsWith;
 using testing::Pair;
 using testing::StartsWith;
 
-constexpr uint32_t Flag(QosFlag flag) { return 1U << static_cast<uint32_t>(flag); }
+constexpr uint32_t QosBit(QosFlag flag) { return 1U << static_cast<uint32_t>(flag); }
 
 TEST_F(PolicyTest, AJobGetsItsDefaultsOrIsRefused) {
   QosOf("low");
@@ -59,7 +59,7 @@ TEST_F(PolicyTest, SubmitLimitsCountTasksAndHoldForUpdates) {
 
 TEST_F(PolicyTest, DenyOnLimitRefusesWhatCouldNeverStart) {
   Qos& strict = QosOf("strict");
-  strict.flags = Flag(QosFlag::kDenyOnLimit);
+  strict.flags = QosBit(QosFlag::kDenyOnLimit);
   strict.per_job.wall = minutes(10);
   strict.group.tres = {{"cpu", 3}};
   strict.minimum.tres = {{"cpu", 2}};
@@ -99,7 +99,7 @@ TEST_F(PolicyTest, TheFirstLimitThatIsSetTakesPrecedence) {
   QosOf("part").per_user.jobs = 2;
   QosOf("own").per_user.jobs = 1;
   QosOf("over").per_user.jobs = 1;
-  QosOf("over").flags = Flag(QosFlag::kOverPartQos);
+  QosOf("over").flags = QosBit(QosFlag::kOverPartQos);
   AccountOf("physics").max.jobs = 1;
   Member("user1", "physics");
   Member("user2", "physics");
@@ -261,7 +261,7 @@ TEST_F(PolicyTest, MaxTresMinsHoldsForEachJob) {
 
 TEST_F(PolicyTest, JobsWaitWhileTheirFairShareIsBelowTheUsageThreshold) {
   QosOf("lax").usage_threshold = QosOf("strict").usage_threshold = Factor{Factor::kOne * 3 / 4};
-  QosOf("strict").flags = Flag(QosFlag::kEnforceUsageThreshold);
+  QosOf("strict").flags = QosBit(QosFlag::kEnforceUsageThreshold);
   Member("user1", "physics");
   Member("user2", "physics");
   Publish();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/host_list.h"
+#include "base/text.h"
 #include "core/request_limits.h"
 #include "model/limits.h"
 
@@ -33,10 +34,6 @@ std::vector<NamedContainer> AllOf(const Cluster& cluster, uint32_t uid) {
        ++entry)
     own.push_back(entry->second);
   return own;
-}
-
-bool Has(const std::vector<std::string>& nodes, const std::string& node) {
-  return std::ranges::find(nodes, node) != nodes.end();
 }
 
 // A job may be submitted before the one that makes its container has run.
@@ -74,10 +71,10 @@ void Remember(Cluster& cluster, uint32_t uid, NamedContainer container) {
 
 // Returns whether the report changes anything.
 bool Learn(NamedContainer& container, const std::string& node, const std::string& image) {
-  const bool at_home = Has(container.nodes, node);
+  const bool at_home = IsListed(container.nodes, node);
   if (!container.confirmed || (at_home && image != container.image)) {
     if (!at_home) container.nodes.push_back(node);
-  } else if (at_home || Has(container.copies, node)) {
+  } else if (at_home || IsListed(container.copies, node)) {
     return false;
   } else if (image == container.image) {
     container.copies.push_back(node);

@@ -7,7 +7,7 @@
 namespace drover {
 namespace {
 
-using Kind = PreemptionConfig::Kind;
+using PreemptionKind = PreemptionConfig::Kind;
 
 PreemptMode ModeOf(const Qos& qos, PreemptMode usual) {
   switch (qos.preempt_mode) {
@@ -36,9 +36,9 @@ Caste::Caste(const Cluster& cluster, const Job& job, const std::string& partitio
 Caste::Caste(const PreemptionConfig& config, const DirectoryIndex& directory, const Job& job,
              const Partition* its_partition)
     : partition(its_partition) {
-  if (config.kind == Kind::kNone || partition == nullptr) return;
+  if (config.kind == PreemptionKind::kNone || partition == nullptr) return;
   const Qos* own = directory.FindQos(job.request->qos);
-  if (config.kind == Kind::kPartition) {
+  if (config.kind == PreemptionKind::kPartition) {
     mode = partition->preempt_mode.value_or(config.mode);
     grace_time = partition->grace_time;
   } else if (own != nullptr) {
@@ -60,7 +60,7 @@ Caste::Caste(const PreemptionConfig& config, const DirectoryIndex& directory, co
 bool HasInferiors(const Cluster& cluster, const Caste& caste) {
   if (caste.qos != nullptr)
     return !caste.qos->preempts.empty() || PreemptsWithin(cluster, *caste.qos);
-  return cluster.config().scheduling->preemption.kind == Kind::kPartition &&
+  return cluster.config().scheduling->preemption.kind == PreemptionKind::kPartition &&
          caste.partition != nullptr &&
          std::ranges::any_of(cluster.partitions(), [&](const Partition& other) {
            return other.priority_tier < caste.partition->priority_tier;

@@ -9,9 +9,9 @@
 namespace drover {
 namespace {
 
-using Action = ChangeReservation::Action;
+using ReservationAction = ChangeReservation::Action;
 using Flag = ReservationFlag;
-using Kind = ListChange::Kind;
+using ChangeKind = ListChange::Kind;
 using std::chrono::hours;
 using std::chrono::minutes;
 using testing::StartsWith;
@@ -87,7 +87,7 @@ TEST_F(Reservations, EndTheirJobsAfterTheOverrunAndHoldThoseThatWait) {
   Do(New("r"));
   Run("ann", {"r"});
   Run("ann", {"r"});
-  EXPECT_THAT(Do({.action = Action::kDelete, .name = "r"}),
+  EXPECT_THAT(Do({.action = ReservationAction::kDelete, .name = "r"}),
               StartsWith("Requested reservation is in use"));
   EXPECT_LE(cluster_->NextWake(), now_ + hours(1));
   Pass(3600);
@@ -114,7 +114,7 @@ TEST_F(Reservations, WithFlexOrNoHoldLetTheirJobsGoOn) {
 TEST_F(Reservations, RecurAndKeepTheirWaitingJobs) {
   const Time first = now_;
   Do(New("r", {}, Bit(Flag::kHourly)));
-  Do({.action = Action::kUpdate, .name = "r", .duration = minutes(20)});
+  Do({.action = ReservationAction::kUpdate, .name = "r", .duration = minutes(20)});
   Run("ann", {"r"});
   Run("ann", {"r"});
   Pass(20 * 60);
@@ -122,7 +122,7 @@ TEST_F(Reservations, RecurAndKeepTheirWaitingJobs) {
   EXPECT_EQ(Queue(), "1 TO, 2 PD Reservation");
   EXPECT_EQ(Get("r").start, first + hours(1));
   EXPECT_EQ(Get("r").id, 2);
-  Do({.action = Action::kUpdate, .name = "r", .skip = true});
+  Do({.action = ReservationAction::kUpdate, .name = "r", .skip = true});
   EXPECT_EQ(Get("r").start, first + hours(2));
   Pass(100 * 3600 - 15 * 60);
   EXPECT_EQ(Get("r").start, first + hours(100));
@@ -135,10 +135,12 @@ TEST_F(Reservations, OverlapOnlyByLeave) {
   EXPECT_THAT(Do(New("a", hours(24 * 40 + 1))), overlaps);
   EXPECT_THAT(Do(New("b", minutes(90), Bit(Flag::kWeekly))), overlaps);
   EXPECT_EQ(Do(New("c", hours(2), Bit(Flag::kWeekly))), "c");
-  EXPECT_THAT(Do({.action = Action::kUpdate, .name = "daily", .duration_change = minutes(1)}),
-              overlaps);
+  EXPECT_THAT(
+      Do({.action = ReservationAction::kUpdate, .name = "daily", .duration_change = minutes(1)}),
+      overlaps);
   EXPECT_EQ(Do(New("repair", hours(1), Bit(Flag::kMaintenance))), "repair");
-  EXPECT_EQ(Do({.action = Action::kUpdate, .name = "daily", .duration = minutes(30)}), "daily");
+  EXPECT_EQ(Do({.action = ReservationAction::kUpdate, .name = "daily", .duration = minutes(30)}),
+            "daily");
   Pass(3600);
   Run("ann", {"daily"});
   Run("ann", {"repair"});
@@ -163,29 +165,33 @@ TEST_F(Reservations, AvoidRunningJobsAndReplaceLostNodes) {
 
 TEST_F(Reservations, AdmitOnlyWhomTheyList) {
   const auto denied = StartsWith("Access denied to requested reservation");
-  const auto users = [&](Kind kind, std::vector<std::string> names) {
-    Do({.action = Action::kUpdate, .name = "r", .users = ListChange{kind, std::move(names)}});
+  const auto users = [&](ChangeKind kind, std::vector<std::string> names) {
+    Do({.action = ReservationAction::kUpdate,
+        .name = "r",
+        .users = ListChange{kind, std::move(names)}});
     return ToString(Get("r").users);
   };
   Do(New("r", hours(1)));
   EXPECT_THAT(Run("bob", {"r"}), denied);
-  EXPECT_EQ(users(Kind::kAdd, {"bob"}), "ann,bob");
+  EXPECT_EQ(users(ChangeKind::kAdd, {"bob"}), "ann,bob");
   EXPECT_EQ(Run("bob", {"r"}), "ok");
-  EXPECT_EQ(users(Kind::kRemove, {"ann", "bob"}), "ann,bob");
-  EXPECT_EQ(users(Kind::kSet, {"ann", "-bob"}), "ann,bob");
+  EXPECT_EQ(users(ChangeKind::kRemove, {"ann", "bob"}), "ann,bob");
+  EXPECT_EQ(users(ChangeKind::kSet, {"ann", "-bob"}), "ann,bob");
   EXPECT_EQ(Queue(), "1 PD Reservation");
-  EXPECT_EQ(users(Kind::kSet, {"-bob"}), "-bob");
+  EXPECT_EQ(users(ChangeKind::kSet, {"-bob"}), "-bob");
   EXPECT_EQ(Queue(), "1 RD ReservationDeleted");
   EXPECT_EQ(Run("ann", {"r"}), "ok");
-  EXPECT_EQ(users(Kind::kRemove, {"cy"}), "-bob,-cy");
-  EXPECT_EQ(users(Kind::kAdd, {"bob"}), "-cy");
-  Do({.action = Action::kUpdate,
+  EXPECT_EQ(users(ChangeKind::kRemove, {"cy"}), "-bob,-cy");
+  EXPECT_EQ(users(ChangeKind::kAdd, {"bob"}), "-cy");
+  Do({.action = ReservationAction::kUpdate,
       .name = "r",
       .users = ListChange(),
       .groups = ListChange{.names = {"bob-team"}}});
   EXPECT_THAT(Run("ann", {"r"}), denied);
   EXPECT_EQ(Run("bob", {"r"}), "ok");
-  Do({.action = Action::kUpdate, .name = "r", .accounts = ListChange{.names = {"physics"}}});
+  Do({.action = ReservationAction::kUpdate,
+      .name = "r",
+      .accounts = ListChange{.names = {"physics"}}});
   EXPECT_THAT(Run("bob", {"r"}), denied);
 }
 
@@ -208,8 +214,8 @@ TEST_F(Reservations, AreMadeOnceByARepeatedRequest) {
   EXPECT_EQ(Do(unnamed, "same"), "ann_1");
   Restart();
   EXPECT_EQ(Do(unnamed, "same"), "ann_1");
-  EXPECT_EQ(Do({.action = Action::kDelete, .name = "ann_1"}, "gone"), "ann_1");
-  EXPECT_EQ(Do({.action = Action::kDelete, .name = "ann_1"}, "gone"), "ann_1");
+  EXPECT_EQ(Do({.action = ReservationAction::kDelete, .name = "ann_1"}, "gone"), "ann_1");
+  EXPECT_EQ(Do({.action = ReservationAction::kDelete, .name = "ann_1"}, "gone"), "ann_1");
   EXPECT_EQ(Do(unnamed), "ann_2");
   EXPECT_EQ(cluster_->state().reservations.size(), 1);
 }

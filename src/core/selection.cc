@@ -15,7 +15,7 @@ namespace {
 constexpr size_t kMaxFailuresReported = 10'000;
 constexpr size_t kMaxSeparateMentions = 32;
 
-bool Passes(const auto& wanted, const auto& value) {
+bool Admits(const auto& wanted, const auto& value) {
   return wanted.empty() || wanted.contains(value);
 }
 
@@ -164,11 +164,11 @@ JobMatcher::JobMatcher(const JobFilter& filter)
 
 bool JobMatcher::MatchesAttributes(const Job& job) const {
   // A job that waits is pending, whatever its hold is shown as.
-  const bool in_state = Passes(states_, ShownState(job)) ||
-                        (job.state == JobState::kPending && Passes(states_, job.state));
-  if (!Passes(users_, job.owner.uid) || !in_state) return false;
+  const bool in_state = Admits(states_, ShownState(job)) ||
+                        (job.state == JobState::kPending && Admits(states_, job.state));
+  if (!Admits(users_, job.owner.uid) || !in_state) return false;
   const JobRequest& request = *job.request;
-  const auto in_partition = [&](const std::string& name) { return Passes(partitions_, name); };
+  const auto in_partition = [&](const std::string& name) { return Admits(partitions_, name); };
   const auto on_node = [&](const NodeShare& share) { return nodes_.contains(share.node); };
   const auto in_reservation = [&](const std::string& name) { return reservations_.contains(name); };
   const auto is_wanted = [&](const LicenseCount& held) { return licenses_.contains(held.name); };
@@ -178,9 +178,9 @@ bool JobMatcher::MatchesAttributes(const Job& job) const {
     return false;
   if (!licenses_.empty() && std::ranges::none_of(request.resources.licenses, is_wanted))
     return false;
-  return Passes(associations_, Number(job.association)) && Passes(names_, request.name) &&
-         Passes(accounts_, request.account) && Passes(qos_, request.qos) &&
-         Passes(wckeys_, request.wckey) &&
+  return Admits(associations_, Number(job.association)) && Admits(names_, request.name) &&
+         Admits(accounts_, request.account) && Admits(qos_, request.qos) &&
+         Admits(wckeys_, request.wckey) &&
          (HasStarted(job) ? in_partition(job.partition)
                           : std::ranges::any_of(request.partitions, in_partition)) &&
          (nodes_.empty() || std::ranges::any_of(job.allocation, on_node));

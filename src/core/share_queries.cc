@@ -15,7 +15,7 @@
 namespace drover {
 namespace {
 
-constexpr size_t kRowsInPage = 500;
+constexpr size_t kSharesInPage = 500;
 
 // For each holder and resource, with all beneath it.
 class MinuteTable {
@@ -161,7 +161,7 @@ Result<ShareListing> ShareListing::Make(Cluster& cluster, const Caller& caller,
 
 ShareRows ShareListing::NextPage() {
   ShareRows page{{}, all_.cluster, all_.fair_tree, all_.resources};
-  while (!finished() && page.rows.size() < kRowsInPage)
+  while (!finished() && page.rows.size() < kSharesInPage)
     page.rows.push_back(std::move(all_.rows[next_++]));
   return page;
 }
@@ -188,7 +188,7 @@ Result<PriorityListing> PriorityListing::Make(Cluster& cluster, const Caller& ca
 
 PriorityRows PriorityListing::NextPage() {
   PriorityRows page{{}, priorities_->directory().cluster(), priorities_->Weights()};
-  while (page.rows.size() < kRowsInPage) {
+  while (page.rows.size() < kSharesInPage) {
     const Shared<JobRecord>& record = table_.FindFrom(static_cast<JobId>(next_id_));
     finished_ = !record;
     if (finished_) break;

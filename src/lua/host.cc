@@ -63,7 +63,7 @@ void PutList(lua_State* state, const char* name, const std::vector<std::string>&
   if (!items.empty()) Put(state, name, Join(items, ","));
 }
 
-double Minutes(Duration length) {
+double InMinutes(Duration length) {
   if (length >= kUnlimited) return kInfinite;
   return static_cast<double>(std::chrono::ceil<std::chrono::minutes>(length).count());
 }
@@ -132,8 +132,8 @@ void PushPartition(lua_State* state, const PartitionFacts& facts) {
   PutList(state, "alternate", SplitList(p.alternate));
   PutList(state, "billing_weights_str", SplitList(p.billing_text));
   PutList(state, "qos", SplitList(p.qos));
-  Put(state, "default_time", p.default_time ? Minutes(*p.default_time) : kNoValue);
-  Put(state, "max_time", Minutes(p.max_time));
+  Put(state, "default_time", p.default_time ? InMinutes(*p.default_time) : kNoValue);
+  Put(state, "max_time", InMinutes(p.max_time));
   const MemoryPolicy& memory = p.own_memory;
   PutNumber(state, memory.default_per_cpu_mib != 0 ? "def_mem_per_cpu" : "def_mem_per_node",
             std::max(memory.default_per_cpu_mib, memory.default_per_node_mib));
@@ -209,7 +209,7 @@ int Reservations(lua_State* state) {
       Put(state, "name", reservation.name);
       PutNumber(state, "start_time", UnixSeconds(reservation.start));
       PutNumber(state, "end_time", UnixSeconds(reservation.end()));
-      Put(state, "duration", Minutes(reservation.duration));
+      Put(state, "duration", InMinutes(reservation.duration));
       PutNumber(state, "node_cnt", reservation.nodes.size());
       PutList(state, "node_list", SplitList(CompressHostList(reservation.nodes)));
       PutList(state, "partition", SplitList(reservation.partition));
@@ -248,7 +248,7 @@ int Tell(lua_State* state) {
 
 int ToMinutes(lua_State* state) {
   const Result<Duration> length = ParseDuration(TextAt(state, 1));
-  return Push(state, length.ok() ? Minutes(*length) : kNoValue);
+  return Push(state, length.ok() ? InMinutes(*length) : kNoValue);
 }
 
 constexpr auto kFunctions = std::to_array<luaL_Reg>({

@@ -87,7 +87,7 @@ void Stop(const UsageLedger& ledger, Meter& meter, const std::vector<TresFigure>
 }
 
 template <class Row>
-const Row* FindRow(const std::vector<Shared<Row>>& table, uint32_t id) {
+const Row* FindById(const std::vector<Shared<Row>>& table, uint32_t id) {
   const auto place =
       std::ranges::lower_bound(table, id, {}, [](const Shared<Row>& row) { return KeyOf(*row); });
   return place != table.end() && KeyOf(**place) == id ? place->get() : nullptr;
@@ -97,20 +97,20 @@ void AdoptAssociations(UsageLedger& ledger, const Directory& before, const Direc
                        Time now) {
   std::vector<std::pair<uint32_t, std::vector<Gauge>>> bequests;
   for (Meter& meter : ledger.associations) {
-    const Association* was = FindRow(before.associations, meter.id);
-    const Association* is = FindRow(after.associations, meter.id);
+    const Association* was = FindById(before.associations, meter.id);
+    const Association* is = FindById(after.associations, meter.id);
     if (was == nullptr || (is != nullptr && is->usage_resets == was->usage_resets)) continue;
     Advance(ledger, meter, now);
     if (is != nullptr) {
       Zero(meter);
       continue;
     }
-    while (was != nullptr && FindRow(after.associations, KeyOf(*was)) == nullptr)
-      was = FindRow(before.associations, Number(was->parent));
+    while (was != nullptr && FindById(after.associations, KeyOf(*was)) == nullptr)
+      was = FindById(before.associations, Number(was->parent));
     if (was != nullptr) bequests.emplace_back(KeyOf(*was), meter.gauges);
   }
   std::erase_if(ledger.associations, [&](const Meter& meter) {
-    return FindRow(after.associations, meter.id) == nullptr;
+    return FindById(after.associations, meter.id) == nullptr;
   });
   for (const auto& [heir, gauges] : bequests) {
     Meter& meter = Open(ledger, ledger.associations, heir, now);
@@ -144,9 +144,9 @@ void AdoptDirectory(UsageLedger& ledger, const Directory& before, const Director
                     Time now) {
   AdoptAssociations(ledger, before, after, now);
   std::erase_if(ledger.qos,
-                [&](const Meter& meter) { return FindRow(after.qos, meter.id) == nullptr; });
+                [&](const Meter& meter) { return FindById(after.qos, meter.id) == nullptr; });
   for (const Shared<Qos>& qos : after.qos) {
-    const Qos* was = FindRow(before.qos, KeyOf(*qos));
+    const Qos* was = FindById(before.qos, KeyOf(*qos));
     if (was == qos.get()) continue;
     Meter& meter = Open(ledger, ledger.qos, KeyOf(*qos), now);
     meter.permanent = qos->Has(QosFlag::kNoDecay);

@@ -19,7 +19,7 @@ ChangeDirectory NewAccount(std::string name) {
   return {.entity = DirectoryEntity::kAccount, .where = {{"name", std::move(name)}}};
 }
 
-std::string Describe(const Job& job) {
+std::string DescribeJob(const Job& job) {
   return fmt::format("job {} (attempt {})", DisplayId(job), job.attempt);
 }
 
@@ -138,8 +138,8 @@ size_t Policies::AuditLimits(const std::vector<const Job*>& started) {
         cpus += Allocated(*other).cpus;
     }
     if (cpus > limit) {
-      ledger_.Violated(fmt::format("{} took its account to {} CPUs, of {} allowed", Describe(*job),
-                                   cpus, limit));
+      ledger_.Violated(fmt::format("{} took its account to {} CPUs, of {} allowed",
+                                   DescribeJob(*job), cpus, limit));
     }
   }
   return under_limit;
@@ -166,7 +166,7 @@ size_t Policies::AuditReservations(const std::vector<const Job*>& started) {
                   (job->state != JobState::kTimeout || job->end_time >= booking.end);
       }
       if (!allowed)
-        ledger_.Violated(fmt::format("{} did not keep to {}", Describe(*job), booking.name));
+        ledger_.Violated(fmt::format("{} did not keep to {}", DescribeJob(*job), booking.name));
     }
   }
   return inside;
@@ -182,7 +182,7 @@ size_t Policies::AuditPreemptions(const std::vector<HistoryRow>& history) {
     ++preemptions;
     if (job.partition == kHigherPartition || partitions[job.preemption.by] != kHigherPartition) {
       ledger_.Violated(fmt::format("{} was preempted by job {}, which had no right to",
-                                   Describe(job), job.preemption.by));
+                                   DescribeJob(job), job.preemption.by));
     }
   }
   return preemptions;

@@ -19,7 +19,7 @@
 namespace drover {
 namespace {
 
-constexpr size_t kChunkBytes = size_t{64} << 10;
+constexpr size_t kFileChunkBytes = size_t{64} << 10;
 constexpr int64_t kNanoseconds = 1'000'000'000;
 
 Result<IncomingFile> ParseAnnouncement(const std::vector<std::string>& words) {
@@ -84,9 +84,10 @@ class Receiver {
 
   int Copy() {
     if (!WriteAll(STDOUT_FILENO, "ready\n").ok()) return EPIPE;
-    std::array<char, kChunkBytes> chunk;
+    std::array<char, kFileChunkBytes> chunk;
     for (uint64_t left = file_.size; left > 0;) {
-      const ssize_t count = read(STDIN_FILENO, chunk.data(), std::min<uint64_t>(left, kChunkBytes));
+      const ssize_t count =
+          read(STDIN_FILENO, chunk.data(), std::min<uint64_t>(left, kFileChunkBytes));
       if (count <= 0) return ECANCELED;
       for (ssize_t done = 0; done < count;) {
         const ssize_t written = write(draft_.get(), chunk.data() + done, count - done);
@@ -142,11 +143,11 @@ class Receiver {
   bool IsThereAlready() const {
     // Reading must not undo --preserve.
     const Fd other(open(file_.path.c_str(), O_RDONLY | O_NOATIME | O_NONBLOCK | O_CLOEXEC));
-    std::string ours(kChunkBytes, '\0');
+    std::string ours(kFileChunkBytes, '\0');
     std::string theirs = ours;
-    for (off_t offset = 0;; offset += kChunkBytes) {
-      const ssize_t count = pread(draft_.get(), ours.data(), kChunkBytes, offset);
-      if (count < 0 || pread(other.get(), theirs.data(), kChunkBytes, offset) != count ||
+    for (off_t offset = 0;; offset += kFileChunkBytes) {
+      const ssize_t count = pread(draft_.get(), ours.data(), kFileChunkBytes, offset);
+      if (count < 0 || pread(other.get(), theirs.data(), kFileChunkBytes, offset) != count ||
           ours != theirs) {
         return false;
       }

@@ -14,18 +14,11 @@
 namespace drover {
 namespace {
 
-using Kind = GpuBinding::Kind;
+using GpuBindingKind = GpuBinding::Kind;
 
 constexpr auto kDeviceLists =
     std::to_array<const char*>({"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK",
                                 "GPU_DEVICE_ORDINAL", "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"});
-
-std::string CommaList(const std::vector<uint32_t>& numbers) {
-  std::vector<std::string> texts;
-  texts.reserve(numbers.size());
-  for (const uint32_t number : numbers) texts.push_back(std::to_string(number));
-  return Join(texts, ",");
-}
 
 // The numbers of those held whole or in part, ascending.
 std::vector<uint32_t> GpusIn(const std::vector<GresGrant>& grants) {
@@ -126,7 +119,8 @@ class Binder {
       : plan_(plan), binding_(order.gpu_binding), gpus_(GpusIn(plan.part().gres)) {
     const bool located = std::ranges::any_of(
         plan.equipment.devices, [](const Device& device) { return !device.cores.empty(); });
-    if (located && (binding_.kind == Kind::kClosest || plan.equipment.isolation.bind_tasks)) {
+    if (located &&
+        (binding_.kind == GpuBindingKind::kClosest || plan.equipment.isolation.bind_tasks)) {
       cpus_ = DealCpus(plan, order);
     }
   }
@@ -138,19 +132,19 @@ class Binder {
     const IdSet all = IdSet::FromRanges({{0, static_cast<uint32_t>(gpus_.size() - 1)}});
     IdSet near;
     switch (binding_.kind) {
-      case Kind::kList:
+      case GpuBindingKind::kList:
         if (binding_.list.empty()) break;
         return binding_.list[task % binding_.list.size()].Intersection(all);
-      case Kind::kSingle:
+      case GpuBindingKind::kSingle:
         return Deal(task, 1, std::max(binding_.count, 1U));
-      case Kind::kPerTask:
+      case GpuBindingKind::kPerTask:
         return Deal(task, std::clamp<size_t>(binding_.count, 1, gpus_.size()), 1);
-      case Kind::kClosest:
+      case GpuBindingKind::kClosest:
         for (uint32_t place = 0; place < gpus_.size(); ++place) {
           if (IsNear(task, place)) near.Insert(place);
         }
         break;
-      case Kind::kNone:
+      case GpuBindingKind::kNone:
         break;
     }
     return near.empty() ? all : near;
@@ -220,7 +214,7 @@ void AddGpuVariables(const RunPlan& plan, Environment& environment) {
 
 void BindTaskToGpus(const RunPlan& plan, const StartTasks& order, size_t local_task,
                     Environment& environment) {
-  if (order.gpu_binding.kind == Kind::kNone || GpusIn(plan.part().gres).empty()) return;
+  if (order.gpu_binding.kind == GpuBindingKind::kNone || GpusIn(plan.part().gres).empty()) return;
   const Binder binder(plan, order);
   std::vector<uint32_t> own = binder.Given(local_task).ToVector();
   for (uint32_t& place : own) place = binder.gpus()[place];
@@ -229,7 +223,8 @@ void BindTaskToGpus(const RunPlan& plan, const StartTasks& order, size_t local_t
 
 std::string DescribeGpuBinding(const RunPlan& plan, const StartTasks& order, size_t local_task) {
   const GpuBinding& binding = order.gpu_binding;
-  if ((!binding.verbose && binding.kind != Kind::kList) || GpusIn(plan.part().gres).empty())
+  if ((!binding.verbose && binding.kind != GpuBindingKind::kList) ||
+      GpusIn(plan.part().gres).empty())
     return "";
   const Binder binder(plan, order);
   if (binder.Asked(local_task).empty()) {

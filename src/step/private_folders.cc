@@ -26,7 +26,7 @@ namespace {
 
 using Record = PrivateFoldersRecord;
 
-constexpr size_t kMaxRecordBytes = size_t{1} << 20;
+constexpr size_t kMaxFolderRecordBytes = size_t{1} << 20;
 constexpr uint32_t kInitScriptSeconds = 10;
 constexpr std::string_view kSharedMemory = "/dev/shm";
 constexpr std::string_view kHoldersSuffix = ".holders";
@@ -47,7 +47,7 @@ std::string RecordPath(const RunPlan& plan) {
 }
 
 Result<Record> ReadRecord(const std::string& path) {
-  ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path, kMaxRecordBytes));
+  ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path, kMaxFolderRecordBytes));
   Record record;
   if (!DecodeMessage(bytes, record).ok() || record.version != Record::kVersion ||
       !record.folder.starts_with('/')) {

@@ -18,7 +18,7 @@ namespace {
 
 constexpr uint64_t kBlockBytes = 512;
 // The status file lists the process's groups, of which there may be 65,536.
-constexpr size_t kMaxProcFileBytes = size_t{1} << 20;
+constexpr size_t kMaxUsageFileBytes = size_t{1} << 20;
 
 uint64_t LeadingNumber(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
@@ -32,8 +32,8 @@ uint64_t NumberAfter(std::string_view text, std::string_view label) {
   return place == std::string_view::npos ? 0 : LeadingNumber(text.substr(place + label.size()));
 }
 
-std::string ReadProcFile(pid_t pid, std::string_view name) {
-  Result<std::string> text = ReadFile(fmt::format("/proc/{}/{}", pid, name), kMaxProcFileBytes);
+std::string ReadUsageFile(pid_t pid, std::string_view name) {
+  Result<std::string> text = ReadFile(fmt::format("/proc/{}/{}", pid, name), kMaxUsageFileBytes);
   return text.ok() ? *std::move(text) : "";
 }
 
@@ -68,7 +68,7 @@ void Add(ProcessUsage& sum, const ProcessUsage& more) {
 }
 
 ProcessUsage MeasureProcess(pid_t pid) {
-  const std::string stat = ReadProcFile(pid, "stat");
+  const std::string stat = ReadUsageFile(pid, "stat");
   // The name before this may hold anything.
   const size_t name_end = stat.rfind(") ");
   if (name_end == std::string::npos) return {};
@@ -78,8 +78,8 @@ ProcessUsage MeasureProcess(pid_t pid) {
     return number - 3 < fields.size() ? LeadingNumber(fields[number - 3]) : 0;
   };
   const auto time = [](uint64_t ticks) { return Duration(ticks * 1000 / sysconf(_SC_CLK_TCK)); };
-  const std::string status = ReadProcFile(pid, "status");
-  const std::string io = ReadProcFile(pid, "io");
+  const std::string status = ReadUsageFile(pid, "status");
+  const std::string io = ReadUsageFile(pid, "io");
   return {.user_cpu = time(field(14) + field(16)),
           .system_cpu = time(field(15) + field(17)),
           .major_faults = field(12) + field(13),

@@ -6,16 +6,7 @@
 #include "step/gpu_environment.h"
 
 namespace drover {
-namespace {
-
-std::string CommaList(const std::vector<uint32_t>& numbers) {
-  std::vector<std::string> texts;
-  texts.reserve(numbers.size());
-  for (const uint32_t number : numbers) texts.push_back(std::to_string(number));
-  return Join(texts, ",");
-}
-
-}  // namespace
+namespace {}  // namespace
 
 void AddStepVariables(const Step& step, bool preserve_counts, Environment& environment) {
   std::vector<uint32_t> counts;

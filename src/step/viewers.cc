@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kMaxViewers = 16;
 constexpr Duration kInputPause{20};
-constexpr Duration kLastOutputLimit = std::chrono::seconds(60);
+constexpr Duration kLastViewingLimit = std::chrono::seconds(60);
 
 }  // namespace
 
@@ -62,7 +62,7 @@ void Viewers::Finish(const Finished& last) {
   if (last_) return;
   last_ = last;
   for (auto& [id, viewer] : viewers_) Send(viewer, EncodeVisit(last));
-  loop_.After(kLastOutputLimit, [this] {
+  loop_.After(kLastViewingLimit, [this] {
     viewers_.clear();
     handlers_.on_empty();
   });

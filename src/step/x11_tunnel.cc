@@ -11,16 +11,16 @@ namespace drover {
 namespace {
 
 constexpr size_t kMaxConnections = 128;
-constexpr size_t kPieceBytes = size_t{64} << 10;
+constexpr size_t kX11PieceBytes = size_t{64} << 10;
 constexpr uint64_t kWindowBytes = uint64_t{256} << 10;
 // Far above the window for output, so that output which nobody reads freezes no window.
-constexpr uint64_t kMaxBacklogBytes = uint64_t{16} << 20;
-constexpr Duration kBacklogPause{20};
+constexpr uint64_t kMaxX11BacklogBytes = uint64_t{16} << 20;
+constexpr Duration kX11BacklogPause{20};
 
 }  // namespace
 
 bool X11Tunnel::HasRoom() const {
-  return connections_.size() < kMaxConnections && link_.backlog_bytes() < kMaxBacklogBytes;
+  return connections_.size() < kMaxConnections && link_.backlog_bytes() < kMaxX11BacklogBytes;
 }
 
 void X11Tunnel::Add(uint64_t id, Fd socket) {
@@ -46,14 +46,14 @@ void X11Tunnel::OnMessage(const X11Message& message) {
 
 void X11Tunnel::Read(uint64_t id) {
   Connection& connection = connections_.at(id);
-  if (pause_ == Loop::TimerId::kNone && link_.backlog_bytes() >= kMaxBacklogBytes) {
-    pause_ = loop_.After(kBacklogPause, [this] {
+  if (pause_ == Loop::TimerId::kNone && link_.backlog_bytes() >= kMaxX11BacklogBytes) {
+    pause_ = loop_.After(kX11BacklogPause, [this] {
       pause_ = Loop::TimerId::kNone;
       for (auto& [other_id, other] : connections_) Rewatch(other);
     });
   }
   if (pause_ == Loop::TimerId::kNone) {
-    std::array<char, kPieceBytes> piece;
+    std::array<char, kX11PieceBytes> piece;
     const ssize_t count = recv(connection.socket.get(), piece.data(), piece.size(), MSG_DONTWAIT);
     if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR)) return Close(id);
     if (count > 0) {

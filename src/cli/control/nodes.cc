@@ -11,7 +11,7 @@
 namespace drover {
 namespace {
 
-using Action = ChangeInventory::Action;
+using InventoryAction = ChangeInventory::Action;
 using Kind = Assignment::Kind;
 using State = UpdateNodes::State;
 
@@ -29,7 +29,8 @@ Status CreateFrom(Session& session, Assignments assignments, const Assignment& n
   const bool nodes = NamesNodes(name);
   const std::vector<SettingSpec> known =
       SettingsOf(nodes ? SettingScope::kNode : SettingScope::kPartition);
-  ChangeInventory request{nodes ? Action::kCreateNodes : Action::kCreatePartition, name.value};
+  ChangeInventory request{nodes ? InventoryAction::kCreateNodes : InventoryAction::kCreatePartition,
+                          name.value};
   for (const Assignment& assignment : assignments) {
     if (assignment.kind != Kind::kSet) return Unsupported(assignment);
     if (&assignment == &name) continue;
@@ -94,9 +95,10 @@ Status DeleteEntity(Session& session, Words words) {
   const bool apart = first.kind == Kind::kBare;
   if (words.size() != (apart ? 2 : 1) || (!apart && first.kind != Kind::kSet))
     return Fail("delete takes one {}=NAME", nodes ? "NodeName" : "PartitionName");
-  RETURN_IF_ERROR(Ask(session, (nodes ? "delete_node " : "delete_partition ") + Printable(words[0]),
-                      ChangeInventory{nodes ? Action::kDeleteNodes : Action::kDeletePartition,
-                                      apart ? words[1] : first.value}));
+  RETURN_IF_ERROR(
+      Ask(session, (nodes ? "delete_node " : "delete_partition ") + Printable(words[0]),
+          ChangeInventory{nodes ? InventoryAction::kDeleteNodes : InventoryAction::kDeletePartition,
+                          apart ? words[1] : first.value}));
   return {};
 }
 

@@ -13,7 +13,7 @@
 namespace drover {
 namespace {
 
-using Action = ChangeReservation::Action;
+using ReservationAction = ChangeReservation::Action;
 using Given = const Assignment&;
 using Kind = Assignment::Kind;
 
@@ -110,13 +110,14 @@ Status SetFlags(Draft& draft, Given given) {
 }
 
 template <auto Member>
-Status SetText(Draft& draft, Given given) {
+Status SetDraftText(Draft& draft, Given given) {
   draft.request.*Member = given.value;
   return {};
 }
 
 Status SetSkip(Draft& draft, Given /*given*/) {
-  if (draft.request.action == Action::kCreate) return Fail("a new one cannot be skipped");
+  if (draft.request.action == ReservationAction::kCreate)
+    return Fail("a new one cannot be skipped");
   draft.request.skip = true;
   return {};
 }
@@ -128,7 +129,7 @@ struct Key {
   bool takes_signs = false;
 };
 
-constexpr auto kKeys = std::to_array<Key>({
+constexpr auto kReservationKeys = std::to_array<Key>({
     {"Accounts", 1, SetList<&ChangeReservation::accounts>, true},
     {"BurstBuffer", 2},
     {"Comment", 3},
@@ -137,7 +138,7 @@ constexpr auto kKeys = std::to_array<Key>({
     {"CPUCnt", 4},
     {"Duration", 1, SetDuration, true},
     {"EndTime", 1, SetTime<&ChangeReservation::end>},
-    {"Features", 2, SetText<&ChangeReservation::features>},
+    {"Features", 2, SetDraftText<&ChangeReservation::features>},
     {"Flags", 2, SetFlags, true},
     {"Groups", 1, SetList<&ChangeReservation::groups>, true},
     {"Licenses", 1, SetLicenses},
@@ -145,9 +146,9 @@ constexpr auto kKeys = std::to_array<Key>({
     {"NodeCnt", 5, SetNodeCount},
     {"NodeCount", 5, SetNodeCount},
     {"Nodes", 5, SetNodes, true},
-    {"PartitionName", 1, SetText<&ChangeReservation::partition>},
+    {"PartitionName", 1, SetDraftText<&ChangeReservation::partition>},
     {"QOS", 1},
-    {"ReservationName", 1, SetText<&ChangeReservation::name>},
+    {"ReservationName", 1, SetDraftText<&ChangeReservation::name>},
     {"Skip", 2, SetSkip},
     {"StartTime", 1, SetTime<&ChangeReservation::start>},
     {"TRES", 1, SetTres},
@@ -157,11 +158,11 @@ constexpr auto kKeys = std::to_array<Key>({
 });
 
 Status Take(Draft& draft, Given given) {
-  const auto* key = std::ranges::find_if(kKeys, [&](const Key& known) {
+  const auto* key = std::ranges::find_if(kReservationKeys, [&](const Key& known) {
     return Abbreviates(given.key, known.name, known.least_letters);
   });
   if (given.kind == Kind::kBare && ChoosesReservation(given)) return {};
-  if (key == kKeys.end() || (given.kind == Kind::kBare) != (key->set == SetSkip))
+  if (key == kReservationKeys.end() || (given.kind == Kind::kBare) != (key->set == SetSkip))
     return Fail("Unknown parameter {}", Printable(given.word));
   if (key->set == nullptr) return Fail("{} is not supported", key->name);
   if ((given.kind == Kind::kAdd || given.kind == Kind::kSubtract) && !key->takes_signs)
@@ -176,7 +177,7 @@ Status CheckComplete(const ChangeReservation& request) {
   if (request.start && request.end && request.duration &&
       *request.start + *request.duration != *request.end)
     return Fail("StartTime + Duration does not equal EndTime");
-  if (request.action == Action::kUpdate)
+  if (request.action == ReservationAction::kUpdate)
     return request.name.empty() ? Fail("Reservation must be given") : Status();
   if (!request.start) return Fail("A start time must be given");
   if (!request.end && !request.duration) return Fail("An end time or duration must be given");
@@ -187,7 +188,7 @@ Status CheckComplete(const ChangeReservation& request) {
   return {};
 }
 
-Result<ChangeReservation> MakeRequest(Action action, Assignments assignments) {
+Result<ChangeReservation> MakeRequest(ReservationAction action, Assignments assignments) {
   Draft draft{{.action = action}};
   Status status;
   for (const Assignment& given : assignments) {
@@ -196,7 +197,7 @@ Result<ChangeReservation> MakeRequest(Action action, Assignments assignments) {
   if (status.ok()) status = CheckComplete(draft.request);
   if (status.ok()) return draft.request;
   return Fail("scontrol: error: {}.  No reservation {}.", status.error().message,
-              action == Action::kCreate ? "created" : "update");
+              action == ReservationAction::kCreate ? "created" : "update");
 }
 
 // The controller knows users and groups by name. One that is gone can still be taken off a list.
@@ -216,7 +217,7 @@ Status Resolve(std::optional<ListChange>& list, bool updates, std::string_view w
 
 Result<ReservationRows> Send(Session& session, std::string_view call_name,
                              ChangeReservation request) {
-  const bool updates = request.action == Action::kUpdate;
+  const bool updates = request.action == ReservationAction::kUpdate;
   Status resolved = Resolve(request.users, updates, "user", ParseUid, UserName);
   if (resolved.ok()) resolved = Resolve(request.groups, updates, "group", ParseGid, GroupName);
   if (!resolved.ok()) return CallError(call_name, resolved.error());
@@ -252,7 +253,7 @@ bool ChoosesReservation(const Assignment& assignment) {
 Status Create(Session& session, Words words) {
   std::vector<Assignment> assignments;
   for (const std::string& word : words) assignments.push_back(ParseAssignment(word));
-  ASSIGN_OR_RETURN(ChangeReservation request, MakeRequest(Action::kCreate, assignments));
+  ASSIGN_OR_RETURN(ChangeReservation request, MakeRequest(ReservationAction::kCreate, assignments));
   ASSIGN_OR_RETURN(const ReservationRows made,
                    Send(session, "Error creating the reservation", std::move(request)));
   for (const Reservation& reservation : made.reservations)
@@ -261,7 +262,7 @@ Status Create(Session& session, Words words) {
 }
 
 Status UpdateReservation(Session& session, Assignments assignments) {
-  ASSIGN_OR_RETURN(ChangeReservation request, MakeRequest(Action::kUpdate, assignments));
+  ASSIGN_OR_RETURN(ChangeReservation request, MakeRequest(ReservationAction::kUpdate, assignments));
   RETURN_IF_ERROR(Send(session, "Error updating the reservation", std::move(request)));
   Print("Reservation updated.\n");
   return {};
@@ -271,9 +272,9 @@ Status Delete(Session& session, Words words) {
   const Assignment first = ParseAssignment(words[0]);
   if (words.size() != (first.kind == Kind::kBare ? 2 : 1))
     return Fail("delete takes one ReservationName=NAME");
-  RETURN_IF_ERROR(
-      Send(session, "delete_reservation " + Printable(words[0]),
-           {.action = Action::kDelete, .name = words.size() == 2 ? words[1] : first.value}));
+  RETURN_IF_ERROR(Send(
+      session, "delete_reservation " + Printable(words[0]),
+      {.action = ReservationAction::kDelete, .name = words.size() == 2 ? words[1] : first.value}));
   return {};
 }
 

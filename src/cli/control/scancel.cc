@@ -67,7 +67,7 @@ Status SetMe(Settings& settings, std::string_view /*value*/) {
   return {};
 }
 
-constexpr auto kOptions = std::to_array<Option<Settings>>({
+constexpr auto kScancelOptions = std::to_array<Option<Settings>>({
     {{"account", 'A', "NAME", "only jobs of this account", "SCANCEL_ACCOUNT"},
      SetFilter<&JobFilter::accounts>},
     {{"batch", 'b', "", "signal only the batch script's shell", "SCANCEL_BATCH"},
@@ -257,8 +257,8 @@ int Cancel(const Settings& settings, Client& client, ControlJobs request) {
 
 int RunScancel(const Arguments& arguments) {
   Settings settings;
-  const Result<Arguments> operands =
-      ReadOptions<Settings>(kScancel, kOptions, arguments, Operands::kMixWithOptions, settings);
+  const Result<Arguments> operands = ReadOptions<Settings>(kScancel, kScancelOptions, arguments,
+                                                           Operands::kMixWithOptions, settings);
   if (!operands.ok()) return ReportError(kScancel, operands.error());
   if (const Status chosen = ChooseJobs(*operands, settings); !chosen.ok()) {
     return ReportError(kScancel, chosen.error());
@@ -286,7 +286,7 @@ const Command kScancel = {
         "TERM, "
         "and KILL after KillWait. A signal goes to the job's steps, and to its batch script only "
         "with --batch or --full.",
-    .options = [] { return SpecsOf<Settings>(kOptions); },
+    .options = [] { return SpecsOf<Settings>(kScancelOptions); },
     .run = RunScancel,
 };
 

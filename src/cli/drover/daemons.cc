@@ -199,9 +199,9 @@ Result<Settings> ReadSettings(const Command& command, std::span<const Row> table
   return settings;
 }
 
-using Run = std::function<Status(const ConfigSource&, const ClusterConfig&, const OnReady&)>;
+using RunsDaemon = std::function<Status(const ConfigSource&, const ClusterConfig&, const OnReady&)>;
 
-Status Start(const Command& command, Settings settings, const Run& run) {
+Status Start(const Command& command, Settings settings, const RunsDaemon& run) {
   if (settings.config_path.empty() && settings.server.endpoints.empty()) {
     ASSIGN_OR_RETURN(settings.config_path, FindConfigFile());
   }

@@ -16,13 +16,13 @@ namespace {
 
 constexpr Duration kAnswerLimit = std::chrono::seconds(10);
 
-struct Settings {
+struct DownSettings {
   std::string folder;
 };
 
-constexpr Option<Settings> kOptions[] = {
+constexpr Option<DownSettings> kDownOptions[] = {
     {{"dir", 0, "DIR", "Stop the cluster that was started with this --dir, not your personal one"},
-     [](Settings& s, std::string_view value) -> Status {
+     [](DownSettings& s, std::string_view value) -> Status {
        ASSIGN_OR_RETURN(s.folder, AbsolutePath(std::string(value)));
        return {};
      }},
@@ -60,10 +60,10 @@ void RemoveDeadSockets(const std::string& folder) {
 }
 
 Status Down(const Arguments& arguments) {
-  Settings settings;
-  ASSIGN_OR_RETURN(
-      const Arguments operands,
-      ReadOptions<Settings>(kDroverDown, kOptions, arguments, Operands::kMixWithOptions, settings));
+  DownSettings settings;
+  ASSIGN_OR_RETURN(const Arguments operands,
+                   ReadOptions<DownSettings>(kDroverDown, kDownOptions, arguments,
+                                             Operands::kMixWithOptions, settings));
   if (!operands.empty()) {
     return Fail(ErrorCode::kUsage, "unexpected argument {}", Quoted(operands.front()));
   }
@@ -98,7 +98,7 @@ const Command kDroverDown = {
     .details =
         "Running jobs are cancelled. Pending jobs and the history stay for the next drover up. It "
         "returns when the daemons have gone.",
-    .options = [] { return SpecsOf<Settings>(kOptions); },
+    .options = [] { return SpecsOf<DownSettings>(kDownOptions); },
     .run = [](const Arguments& arguments) { return ExitStatusOf(kDroverDown, Down(arguments)); },
 };
 

@@ -12,29 +12,29 @@
 namespace drover {
 namespace {
 
-struct Settings {
+struct ServerSettings {
   ServerOptions server;
   std::optional<int> nice;
 };
 
 using Text = std::string_view;
 
-Status StayInForeground(Settings& settings, Text /*value*/) {
+Status StayInForeground(ServerSettings& settings, Text /*value*/) {
   settings.server.foreground = true;
   return {};
 }
 
-constexpr Option<Settings> kOptions[] = {
+constexpr Option<ServerSettings> kServerOptions[] = {
     {{"foreground", 'D', "", "Stay in the foreground, and log there too"}, StayInForeground},
     {{"nice", 'n', "N", "Run at this nice value"},
-     [](Settings& s, Text value) -> Status {
+     [](ServerSettings& s, Text value) -> Status {
        ASSIGN_OR_RETURN(const int64_t nice, ParseSigned(value, -20, 19));
        s.nice = static_cast<int>(nice);
        return {};
      }},
     {{"systemd", 0, "", "As -D, for a systemd service of Type=notify"}, StayInForeground},
     {{"verbose", 'v', "", "Log in detail"},
-     [](Settings& s, Text) -> Status {
+     [](ServerSettings& s, Text) -> Status {
        s.server.verbose = true;
        return {};
      }},
@@ -43,11 +43,11 @@ constexpr Option<Settings> kOptions[] = {
       Support::kRefused}},
 };
 
-Status Run(const Arguments& arguments) {
-  Settings settings;
-  ASSIGN_OR_RETURN(
-      const Arguments operands,
-      ReadOptions<Settings>(kSlurmdbd, kOptions, arguments, Operands::kMixWithOptions, settings));
+Status RunServer(const Arguments& arguments) {
+  ServerSettings settings;
+  ASSIGN_OR_RETURN(const Arguments operands,
+                   ReadOptions<ServerSettings>(kSlurmdbd, kServerOptions, arguments,
+                                               Operands::kMixWithOptions, settings));
   if (!operands.empty())
     return Fail(ErrorCode::kUsage, "unexpected argument {}", Quoted(operands.front()));
   ASSIGN_OR_RETURN(settings.server.config_path, FindServerConfigFile());
@@ -72,8 +72,8 @@ const Command kSlurmdbd = {
         "/etc/slurm-llnl.\n\n"
         "SIGHUP reads that again, SIGUSR2 reopens the log file, and SIGTERM stops the daemon. Jobs "
         "go on while it is away, and their controllers keep their history until it is back.",
-    .options = [] { return SpecsOf<Settings>(kOptions); },
-    .run = [](const Arguments& arguments) { return ExitStatusOf(kSlurmdbd, Run(arguments)); },
+    .options = [] { return SpecsOf<ServerSettings>(kServerOptions); },
+    .run = [](const Arguments& arguments) { return ExitStatusOf(kSlurmdbd, RunServer(arguments)); },
 };
 
 }  // namespace drover

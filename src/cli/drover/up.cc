@@ -33,16 +33,16 @@ constexpr Duration kRegistrationLimit = std::chrono::seconds(30);
 constexpr Duration kProbeLimit = std::chrono::seconds(1);
 constexpr useconds_t kProbePauseMicroseconds = 3000;
 
-struct Settings {
+struct UpSettings {
   std::string folder;
   std::string config_path;
   std::optional<uint32_t> nodes;
 };
 
-constexpr Option<Settings> kOptions[] = {
+constexpr Option<UpSettings> kUpOptions[] = {
     {{"nodes", 'N', "N",
       "Run N nodes, which each claim all this host's CPUs and memory, and divide its GPUs"},
-     [](Settings& s, std::string_view value) -> Status {
+     [](UpSettings& s, std::string_view value) -> Status {
        const Result<uint64_t> count = ParseUnsigned(value, kMaxLocalNodes);
        if (!count.ok() || *count == 0) {
          return Fail("{} is not a number from 1 to {}", Quoted(value), kMaxLocalNodes);
@@ -51,12 +51,12 @@ constexpr Option<Settings> kOptions[] = {
        return {};
      }},
     {{"dir", 0, "DIR", "Keep here the files for which slurm.conf names no place"},
-     [](Settings& s, std::string_view value) -> Status {
+     [](UpSettings& s, std::string_view value) -> Status {
        ASSIGN_OR_RETURN(s.folder, AbsolutePath(std::string(value)));
        return {};
      }},
     {{"config", 'f', "FILE", "Start the cluster of this slurm.conf, not a personal one"},
-     [](Settings& s, std::string_view value) -> Status {
+     [](UpSettings& s, std::string_view value) -> Status {
        ASSIGN_OR_RETURN(s.config_path, AbsolutePath(std::string(value)));
        return {};
      }},
@@ -196,7 +196,7 @@ Result<std::vector<NodeRow>> Starter::Run(LocalCluster& cluster) {
 }
 
 // While a personal cluster runs, its nodes stay as they are.
-Result<ClusterConfig> PreparePersonal(const Settings& settings, const DaemonOptions& options,
+Result<ClusterConfig> PreparePersonal(const UpSettings& settings, const DaemonOptions& options,
                                       const LocalCluster& cluster) {
   const bool running = !cluster.RunningDaemons().empty();
   if (!running) RETURN_IF_ERROR(WritePersonalConfig(settings.folder, settings.nodes.value_or(1)));
@@ -231,11 +231,11 @@ void PrintSummary(const ClusterConfig& config, const std::vector<NodeRow>& rows,
   }
 }
 
-Result<Settings> ReadSettings(const Arguments& arguments) {
-  Settings settings;
-  ASSIGN_OR_RETURN(
-      const Arguments operands,
-      ReadOptions<Settings>(kDroverUp, kOptions, arguments, Operands::kMixWithOptions, settings));
+Result<UpSettings> ReadUpSettings(const Arguments& arguments) {
+  UpSettings settings;
+  ASSIGN_OR_RETURN(const Arguments operands,
+                   ReadOptions<UpSettings>(kDroverUp, kUpOptions, arguments,
+                                           Operands::kMixWithOptions, settings));
   if (!operands.empty()) {
     return Fail(ErrorCode::kUsage, "unexpected argument {}", Quoted(operands.front()));
   }
@@ -252,7 +252,7 @@ Result<Settings> ReadSettings(const Arguments& arguments) {
 }
 
 Status Up(const Arguments& arguments) {
-  ASSIGN_OR_RETURN(const Settings settings, ReadSettings(arguments));
+  ASSIGN_OR_RETURN(const UpSettings settings, ReadUpSettings(arguments));
   const bool personal = settings.config_path.empty();
   const DaemonOptions options{.local_folder = settings.folder, .owner_only = personal};
   umask(022);
@@ -294,7 +294,7 @@ const Command kDroverUp = {
         "With --config it starts the controller and an agent for each node of that file. Started "
         "by root, that cluster runs jobs as their users.\n\n"
         "It starts only what is not running, and returns when every node has registered.",
-    .options = [] { return SpecsOf<Settings>(kOptions); },
+    .options = [] { return SpecsOf<UpSettings>(kUpOptions); },
     .run = [](const Arguments& arguments) { return ExitStatusOf(kDroverUp, Up(arguments)); },
 };
 

@@ -49,7 +49,7 @@ Status SetNoShell(SallocOptions& options, std::string_view /*value*/) {
   return {};
 }
 
-Status SetImmediate(SallocOptions& options, std::string_view value) {
+Status SetPatience(SallocOptions& options, std::string_view value) {
   ASSIGN_OR_RETURN(options.immediate, ParseImmediate(value));
   return {};
 }
@@ -59,17 +59,17 @@ Status SetKillSignal(SallocOptions& options, std::string_view value) {
   return {};
 }
 
-Status SetX11(SallocOptions& options, std::string_view value) {
+Status SetForwarding(SallocOptions& options, std::string_view value) {
   ASSIGN_OR_RETURN(options.x11, ParseX11Nodes(value));
   return {};
 }
 
-constexpr auto kOptions = std::to_array<Option<SallocOptions>>({
+constexpr auto kSallocOptions = std::to_array<Option<SallocOptions>>({
     {{"no-shell", 0, "", "Run nothing, and leave the job for srun --jobid and scancel."},
      SetNoShell},
     {{"immediate", 'I', "[SECONDS]", "Give up unless the job starts at once, or within SECONDS.",
       "SALLOC_IMMEDIATE"},
-     SetImmediate},
+     SetPatience},
     {{"kill-command", 'K', "[SIGNAL]",
       "Signal the command if the job ends first: HUP at a terminal, else TERM.", "SALLOC_KILL_CMD"},
      SetKillSignal},
@@ -79,7 +79,7 @@ constexpr auto kOptions = std::to_array<Option<SallocOptions>>({
      SetBell<false>},
     {{"x11", 0, "[NODES]",
       "Have each srun forward your X display to all of the job's nodes, the first or the last."},
-     SetX11},
+     SetForwarding},
     {{"wait-all-nodes", 0, "0|1", "With 0, run the command while the nodes still boot.",
       "SALLOC_WAIT_ALL_NODES"},
      SetWaitAllNodes},
@@ -90,7 +90,7 @@ constexpr auto kOptions = std::to_array<Option<SallocOptions>>({
 });
 
 std::vector<OptionSpec> Specs() {
-  return SubmitterSpecs<SallocOptions>(Submitter::kForSalloc, kOptions);
+  return SubmitterSpecs<SallocOptions>(Submitter::kForSalloc, kSallocOptions);
 }
 
 std::string UserShell() {
@@ -190,7 +190,7 @@ Result<std::vector<SallocOptions>> ReadComponents(const std::vector<ParsedArgume
     const std::vector<OptionLayer> layers = {passed_on, variables.uses, part.uses};
     ASSIGN_OR_RETURN(passed_on, PassedOn(Specs(), layers));
     ASSIGN_OR_RETURN(SallocOptions options,
-                     ApplyLayers<SallocOptions>(Submitter::kForSalloc, kOptions, layers));
+                     ApplyLayers<SallocOptions>(Submitter::kForSalloc, kSallocOptions, layers));
     components.push_back(std::move(options));
   }
   const bool no_shell = components.back().no_shell;

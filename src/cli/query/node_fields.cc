@@ -208,7 +208,7 @@ Text PreemptModeOf(Group group) {
 Text OrAll(const std::vector<Text>& list) { return list.empty() ? "all" : Join(list, ","); }
 SortValue ByPartitionName(Group group) { return {.text = group.partition->name}; }
 
-constexpr auto kFields = std::to_array<NodeField>({
+constexpr auto kNodeFields = std::to_array<NodeField>({
     // Of the partition
     {{'P', "Partition", "PARTITION"},
      [](Group g) { return g.partition->name + (g.partition->is_default ? "*" : ""); },
@@ -306,6 +306,6 @@ constexpr auto kFields = std::to_array<NodeField>({
 
 }  // namespace
 
-std::span<const NodeField> NodeFields() { return kFields; }
+std::span<const NodeField> NodeFields() { return kNodeFields; }
 
 }  // namespace drover

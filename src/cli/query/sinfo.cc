@@ -22,7 +22,7 @@ namespace {
 
 using Names = std::set<std::string>;
 
-struct Settings {
+struct SinfoSettings {
   ReportOptions report;
   std::optional<Names> partitions;
   std::optional<Names> nodes;
@@ -42,79 +42,81 @@ struct Settings {
   bool reservations = false;
 };
 
-Status SetPartitions(Settings& settings, std::string_view value) {
+Status SetPartitions(SinfoSettings& settings, std::string_view value) {
   const std::vector<std::string> names = SplitList(value);
   settings.partitions.emplace(names.begin(), names.end());
   return {};
 }
 
-Status SetAllPartitions(Settings& settings, std::string_view /*value*/) {
+Status SetAllPartitions(SinfoSettings& settings, std::string_view /*value*/) {
   settings.partitions.reset();
   settings.all_partitions = true;
   return {};
 }
 
-Status SetNodes(Settings& settings, std::string_view value) {
+Status SetNodes(SinfoSettings& settings, std::string_view value) {
   ASSIGN_OR_RETURN(const std::vector<std::string> names, ExpandHostList(value));
   settings.nodes.emplace(names.begin(), names.end());
   return {};
 }
 
 template <bool HasNames>
-Status SetFormat(Settings& settings, std::string_view value) {
+Status SetFormat(SinfoSettings& settings, std::string_view value) {
   const bool everything = HasNames && EqualsIgnoreCase(value, "all");
   settings.format = everything ? "%all" : value;
   settings.format_has_names = HasNames && !everything;
   return {};
 }
 
-constexpr auto kOptions = std::to_array<Option<Settings>>({
+constexpr auto kSinfoOptions = std::to_array<Option<SinfoSettings>>({
     {{"all", 'a', "", "also partitions that are hidden or closed to you", "SINFO_ALL"},
      SetAllPartitions},
     {{"clusters,cluster", 'M', "LIST", "these clusters, or all", "SLURM_CLUSTERS"},
-     SetClusters<Settings>},
-    {{"dead", 'd', "", "only nodes that do not respond"}, SetTo<&Settings::only_silent, true>},
+     SetClusters<SinfoSettings>},
+    {{"dead", 'd', "", "only nodes that do not respond"}, SetTo<&SinfoSettings::only_silent, true>},
     {{"exact", 'e', "", "put nodes on one line only if all figures shown are equal"},
-     SetTo<&Settings::exact, true>},
+     SetTo<&SinfoSettings::exact, true>},
     {{"federation", 0, "", kNoFederation, "SINFO_FEDERATION", Support::kHarmless}},
     {{"format", 'o', "FORMAT", "columns by letter, as in \"%10P %N\"", "SINFO_FORMAT"},
      SetFormat<false>},
     {{"Format", 'O', "FIELDS", "columns by name, as in Partition:10,NodeList"}, SetFormat<true>},
     {{"future", 'F', "", "also nodes in the state FUTURE", "SINFO_FUTURE"},
-     SetTo<&Settings::future_nodes, true>},
-    {{"hide", 0, "", "undo --all"}, SetTo<&Settings::all_partitions, false>},
-    {{"iterate", 'i', "SECONDS", "report again at this interval"}, SetIterate<Settings>},
+     SetTo<&SinfoSettings::future_nodes, true>},
+    {{"hide", 0, "", "undo --all"}, SetTo<&SinfoSettings::all_partitions, false>},
+    {{"iterate", 'i', "SECONDS", "report again at this interval"}, SetIterate<SinfoSettings>},
     {{"json", 0, "[VERSION]", kOnlyText, "", Support::kRefused}},
     {{"list-reasons", 'R', "", "why nodes are down, drained or failing, or lack a GPU"},
-     SetTo<&Settings::reasons, true>},
+     SetTo<&SinfoSettings::reasons, true>},
     {{"local", 0, "", kNoFederation, "SINFO_LOCAL", Support::kHarmless}},
-    {{"long", 'l', "", "the date and more columns"}, SetLong<Settings>},
+    {{"long", 'l', "", "the date and more columns"}, SetLong<SinfoSettings>},
     {{"noconvert", 0, "", "sizes are always shown in megabytes", "", Support::kHarmless}},
     {{"Node", 'N', "", "one line for each node in each partition"},
-     SetTo<&Settings::each_node, true>},
+     SetTo<&SinfoSettings::each_node, true>},
     {{"nodes", 'n', "HOSTS", "only these nodes"}, SetNodes},
-    {{"noheader", 'h', "", "no line of headings"}, SetNoHeadings<Settings>},
+    {{"noheader", 'h', "", "no line of headings"}, SetNoHeadings<SinfoSettings>},
     {{"partition,partitions", 'p', "LIST", "only these partitions", "SINFO_PARTITION"},
      SetPartitions},
-    {{"reservation", 'T', "", "show reservations instead"}, SetTo<&Settings::reservations, true>},
-    {{"responding", 'r', "", "only nodes that respond"}, SetTo<&Settings::only_responding, true>},
+    {{"reservation", 'T', "", "show reservations instead"},
+     SetTo<&SinfoSettings::reservations, true>},
+    {{"responding", 'r', "", "only nodes that respond"},
+     SetTo<&SinfoSettings::only_responding, true>},
     {{"sort", 'S', "LIST", "the order, as format letters; - reverses one", "SINFO_SORT"},
-     SetText<&Settings::sort>},
+     SetText<&SinfoSettings::sort>},
     {{"states", 't', "LIST", "only nodes in any of these states, or with & in all of them"},
-     SetText<&Settings::states>},
-    {{"summarize", 's', "", "one line for each partition"}, SetTo<&Settings::summary, true>},
+     SetText<&SinfoSettings::states>},
+    {{"summarize", 's', "", "one line for each partition"}, SetTo<&SinfoSettings::summary, true>},
     {{"verbose", 'v', "", kNothingToLog, "", Support::kHarmless}},
     {{"yaml", 0, "[VERSION]", kOnlyText, "", Support::kRefused}},
 });
 
-Result<Settings> ReadSettings(const Arguments& arguments) {
-  Settings settings;
+Result<SinfoSettings> ReadSettings(const Arguments& arguments) {
+  SinfoSettings settings;
   ASSIGN_OR_RETURN(const ParsedArguments typed,
                    ParseArguments(kSinfo, arguments, Operands::kMixWithOptions));
   ASSIGN_OR_RETURN(const ParsedArguments inherited, ParseVariables(kSinfo));
-  RETURN_IF_ERROR(ApplyOptions<Settings>(kOptions, inherited, settings));
+  RETURN_IF_ERROR(ApplyOptions<SinfoSettings>(kSinfoOptions, inherited, settings));
   settings.inherited_format = std::exchange(settings.format, std::nullopt);
-  RETURN_IF_ERROR(ApplyOptions<Settings>(kOptions, typed, settings));
+  RETURN_IF_ERROR(ApplyOptions<SinfoSettings>(kSinfoOptions, typed, settings));
   if (!typed.operands.empty()) {
     return Fail("Unrecognized option: {}", Printable(typed.operands.front()));
   }
@@ -122,7 +124,7 @@ Result<Settings> ReadSettings(const Arguments& arguments) {
 }
 
 // A format of sinfo's own is as wide as the longest name among the groups.
-std::string ChooseFormat(const Settings& settings, const std::vector<NodeGroup>& groups) {
+std::string ChooseFormat(const SinfoSettings& settings, const std::vector<NodeGroup>& groups) {
   size_t partition_width = 9;
   size_t node_width = 9;
   for (const NodeGroup& group : groups) {
@@ -146,7 +148,7 @@ std::string ChooseFormat(const Settings& settings, const std::vector<NodeGroup>&
 
 class ClusterReport {
  public:
-  explicit ClusterReport(Settings settings)
+  explicit ClusterReport(SinfoSettings settings)
       : settings_(std::move(settings)), fields_(NodeFields()), labels_(LabelsOf(fields_)) {}
 
   Status Prepare() {
@@ -305,7 +307,7 @@ class ClusterReport {
     return SortRows(groups, fields, keys_);
   }
 
-  Settings settings_;
+  SinfoSettings settings_;
   std::span<const NodeField> fields_;
   std::vector<FieldLabel> labels_;
   NodeStateFilter states_;
@@ -316,7 +318,7 @@ class ClusterReport {
 };
 
 int RunSinfo(const Arguments& arguments) {
-  const Result<Settings> settings = ReadSettings(arguments);
+  const Result<SinfoSettings> settings = ReadSettings(arguments);
   if (!settings.ok()) return ReportError(kSinfo, settings.error());
   ClusterReport report(*settings);
   if (const Status prepared = report.Prepare(); !prepared.ok()) {
@@ -340,7 +342,7 @@ const Command kSinfo = {
         "%a Available, %l Time, %N NodeList, %n NodeHost, %D Nodes, %F NodeAIOT, %t StateCompact, "
         "%T StateLong, %E Reason, %c CPUs, %C CPUsState, %O CPUsLoad, %m Memory, %e FreeMem, "
         "%f Features, %G Gres, and AllocMem and GresUsed.",
-    .options = [] { return SpecsOf<Settings>(kOptions); },
+    .options = [] { return SpecsOf<SinfoSettings>(kSinfoOptions); },
     .run = RunSinfo,
 };
 

@@ -9,60 +9,60 @@
 namespace drover {
 namespace {
 
-using Line = const StepLine&;
+using OfStep = const StepLine&;
 using Text = std::string;
 
-Text Null(Line /*line*/) { return "(null)"; }
+Text Null(OfStep /*line*/) { return "(null)"; }
 
-SortValue IdOrder(Line line) {
+SortValue IdOrder(OfStep line) {
   return {static_cast<int64_t>(Number(line.job->id)), fmt::format("{:10}", Number(line.step->id))};
 }
 
-Duration Used(Line line) {
+Duration Used(OfStep line) {
   if (!IsSet(line.step->start_time)) return {};
   return std::max(Duration(), line.context->now - line.step->start_time);
 }
 
-SortValue NodeOrder(Line line) {
+SortValue NodeOrder(OfStep line) {
   return HostSortValue(line.step->nodes.empty() ? "" : line.step->nodes.front().node);
 }
 
-constexpr auto kFields = std::to_array<Field<StepLine>>({
-    {{'i', "StepID", "STEPID"}, [](Line l) { return StepDisplayId(*l.job, *l.step); }, IdOrder},
-    {{0, "JobID", "JOB_ID"}, [](Line l) { return std::to_string(Number(l.job->id)); }, IdOrder},
+constexpr auto kStepFields = std::to_array<Field<StepLine>>({
+    {{'i', "StepID", "STEPID"}, [](OfStep l) { return StepDisplayId(*l.job, *l.step); }, IdOrder},
+    {{0, "JobID", "JOB_ID"}, [](OfStep l) { return std::to_string(Number(l.job->id)); }, IdOrder},
     {{0, "ArrayJobID", "ARRAY_JOB_ID"},
-     [](Line l) { return std::to_string(Number(l.job->array.id)); }},
+     [](OfStep l) { return std::to_string(Number(l.job->array.id)); }},
     {{0, "ArrayTaskID", "ARRAY_TASK_ID"},
-     [](Line l) { return IsArray(*l.job) ? ArrayTaskText(*l.job) : "N/A"; }},
-    {{'j', "StepName,Name", "NAME"}, [](Line l) { return l.step->name; }},
-    {{'u', "UserName", "USER"}, [](Line l) { return l.job->owner.user; }},
+     [](OfStep l) { return IsArray(*l.job) ? ArrayTaskText(*l.job) : "N/A"; }},
+    {{'j', "StepName,Name", "NAME"}, [](OfStep l) { return l.step->name; }},
+    {{'u', "UserName", "USER"}, [](OfStep l) { return l.job->owner.user; }},
     {{'U', "UserID", "UID"},
-     [](Line l) { return std::to_string(l.job->owner.uid); },
-     [](Line l) { return SortValue{l.job->owner.uid}; }},
-    {{'P', "Partition", "PARTITION"}, [](Line l) { return l.job->partition; }},
-    {{0, "Cluster", "CLUSTER"}, [](Line l) { return l.context->cluster_name; }},
-    {{0, "StepState", "STATE"}, [](Line l) { return Text(StateName(l.step->state)); }},
-    {{'N', "Nodes", "NODELIST"}, [](Line l) { return NodeList(*l.step); }, NodeOrder},
+     [](OfStep l) { return std::to_string(l.job->owner.uid); },
+     [](OfStep l) { return SortValue{l.job->owner.uid}; }},
+    {{'P', "Partition", "PARTITION"}, [](OfStep l) { return l.job->partition; }},
+    {{0, "Cluster", "CLUSTER"}, [](OfStep l) { return l.context->cluster_name; }},
+    {{0, "StepState", "STATE"}, [](OfStep l) { return Text(StateName(l.step->state)); }},
+    {{'N', "Nodes", "NODELIST"}, [](OfStep l) { return NodeList(*l.step); }, NodeOrder},
     {{'A', "NumTasks", "TASKS"},
-     [](Line l) { return std::to_string(TaskCount(*l.step)); },
-     [](Line l) { return SortValue{TaskCount(*l.step)}; }},
+     [](OfStep l) { return std::to_string(TaskCount(*l.step)); },
+     [](OfStep l) { return SortValue{TaskCount(*l.step)}; }},
     {{0, "NumCPUs", "NUM_CPUS"},
-     [](Line l) { return std::to_string(CpuCount(*l.step)); },
-     [](Line l) { return SortValue{CpuCount(*l.step)}; }},
+     [](OfStep l) { return std::to_string(CpuCount(*l.step)); },
+     [](OfStep l) { return SortValue{CpuCount(*l.step)}; }},
     {{'S', "StartTime", "START_TIME"},
-     [](Line l) { return TimeOr(l.step->start_time, "N/A"); },
-     [](Line l) { return SortValue{UnixSeconds(l.step->start_time)}; }},
+     [](OfStep l) { return TimeOr(l.step->start_time, "N/A"); },
+     [](OfStep l) { return SortValue{UnixSeconds(l.step->start_time)}; }},
     {{'l', "TimeLimit", "TIME_LIMIT"},
-     [](Line l) { return FormatShortDuration(l.step->time_limit); },
-     [](Line l) { return SortValue{l.step->time_limit.count()}; }},
+     [](OfStep l) { return FormatShortDuration(l.step->time_limit); },
+     [](OfStep l) { return SortValue{l.step->time_limit.count()}; }},
     {{'M', "TimeUsed", "TIME"},
-     [](Line l) { return FormatShortDuration(Used(l)); },
-     [](Line l) { return SortValue{Used(l).count()}; }},
+     [](OfStep l) { return FormatShortDuration(Used(l)); },
+     [](OfStep l) { return SortValue{Used(l).count()}; }},
     {{'b', "tres-per-node,gres", "TRES_PER_NODE"},
-     [](Line l) { return OrNull(StepGresText(*l.step)); }},
+     [](OfStep l) { return OrNull(StepGresText(*l.step)); }},
     {{0, "tres-per-step,tres-per-job", "TRES_PER_STEP"},
-     [](Line l) { return OrNull(StepTotalText(*l.step)); }},
-    {{0, "CPUFreq", "CPU_FREQ"}, [](Line /*line*/) { return Text("Unknown-Unknown:Unknown"); }},
+     [](OfStep l) { return OrNull(StepTotalText(*l.step)); }},
+    {{0, "CPUFreq", "CPU_FREQ"}, [](OfStep /*line*/) { return Text("Unknown-Unknown:Unknown"); }},
     {{0, "Container", "CONTAINER"}, Null},
     {{0, "ContainerID", "CONTAINER_ID"}, Null},
     {{0, "Network", "NETWORK"}, Null},
@@ -77,6 +77,6 @@ constexpr auto kFields = std::to_array<Field<StepLine>>({
 
 }  // namespace
 
-std::span<const Field<StepLine>> StepFields() { return kFields; }
+std::span<const Field<StepLine>> StepFields() { return kStepFields; }
 
 }  // namespace drover

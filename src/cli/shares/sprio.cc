@@ -31,19 +31,19 @@ struct PriorityLine {
   const std::string* tres_weights;  // As slurm.conf has them.
 };
 
-using L = const PriorityLine&;
+using P = const PriorityLine&;
 
 constexpr auto kParts =
     std::to_array({&PriorityParts::age, &PriorityParts::association, &PriorityParts::fair_share,
                    &PriorityParts::size, &PriorityParts::partition, &PriorityParts::qos});
 constexpr std::string_view kPartLetters = "ABFJPQ";
 
-double WeightedTres(L l, size_t i) {
+double WeightedTres(P l, size_t i) {
   return l.row->factors.tres[i].value * l.weights->tres.at(i).value;
 }
 
 // Unlike the priority itself, this keeps its fraction.
-double Sum(L l) {
+double Sum(P l) {
   double sum = -static_cast<double>(l.row->nice);
   for (const auto part : kParts) sum += l.row->factors.*part * l.weights->*part;
   for (size_t i = 0; i < l.row->factors.tres.size(); ++i) sum += WeightedTres(l, i);
@@ -51,7 +51,7 @@ double Sum(L l) {
 }
 
 template <auto Part, bool Weighted>
-std::string PartText(L l) {
+std::string PartText(P l) {
   if (l.row == nullptr) return fmt::format("{:.0f}", l.weights->*Part);
   const double factor = l.row->factors.*Part;
   return Weighted ? fmt::format("{:.0f}", factor * l.weights->*Part)
@@ -59,7 +59,7 @@ std::string PartText(L l) {
 }
 
 template <auto Part>
-SortValue PartOrder(L l) {
+SortValue PartOrder(P l) {
   constexpr double kPrecision = 1e9;
   return {static_cast<int64_t>(l.row->factors.*Part * kPrecision)};
 }
@@ -70,7 +70,7 @@ constexpr Field<PriorityLine> PartField(char letter, std::string_view heading) {
 }
 
 template <bool Weighted>
-std::string TresText(L l) {
+std::string TresText(P l) {
   if (l.row == nullptr) return Weighted ? *l.tres_weights : "";
   std::vector<std::string> items;
   for (size_t i = 0; i < l.row->factors.tres.size(); ++i) {
@@ -82,33 +82,33 @@ std::string TresText(L l) {
   return Join(items, ",");
 }
 
-SortValue TresSum(L l) {
+SortValue TresSum(P l) {
   double sum = 0;
   for (size_t i = 0; i < l.row->factors.tres.size(); ++i) sum += WeightedTres(l, i);
   return {static_cast<int64_t>(sum)};
 }
 
 template <auto Member>
-std::string NameText(L l) {
+std::string NameText(P l) {
   return l.row == nullptr ? "" : l.row->*Member;
 }
 
 template <auto Member>
-std::string NumberText(L l) {
+std::string NumberText(P l) {
   return l.row == nullptr ? "" : std::to_string(l.row->*Member);
 }
 
 template <auto Member>
-SortValue NumberOrder(L l) {
+SortValue NumberOrder(P l) {
   return {static_cast<int64_t>(l.row->*Member)};
 }
 
-std::string NormalizedPriority(L l) {
+std::string NormalizedPriority(P l) {
   if (l.row == nullptr) return "";
   return fmt::format("{:.14f}", l.row->fixed ? l.row->priority : Sum(l) / UINT32_MAX);
 }
 
-constexpr auto kFields = std::to_array<Field<PriorityLine>>({
+constexpr auto kPriorityFields = std::to_array<Field<PriorityLine>>({
     PartField<&PriorityParts::age, false>('a', "AGE"),
     PartField<&PriorityParts::age, true>('A', "AGE"),
     PartField<&PriorityParts::association, false>('b', "ASSOC"),
@@ -122,15 +122,15 @@ constexpr auto kFields = std::to_array<Field<PriorityLine>>({
     PartField<&PriorityParts::qos, false>('q', "QOS"),
     PartField<&PriorityParts::qos, true>('Q', "QOS"),
     // Slurm names the cluster only in a federation.
-    {{'c', "", "CLUSTER"}, [](L l) { return std::string(l.row == nullptr ? "" : "(null)"); }},
+    {{'c', "", "CLUSTER"}, [](P l) { return std::string(l.row == nullptr ? "" : "(null)"); }},
     {{'i', "", "JOBID"},
-     [](L l) { return l.row == nullptr ? "Weights" : fmt::format("{}", l.row->job); },
+     [](P l) { return l.row == nullptr ? "Weights" : fmt::format("{}", l.row->job); },
      NumberOrder<&PriorityRow::job>},
     {{'n', "", "QOSNAME"}, NameText<&PriorityRow::qos>},
     {{'N', "", "NICE"}, NumberText<&PriorityRow::nice>, NumberOrder<&PriorityRow::nice>},
     {{'o', "", "ACCOUNT"}, NameText<&PriorityRow::account>},
     {{'r', "", "PARTITION"}, NameText<&PriorityRow::partition>},
-    {{'S', "", "SITE"}, [](L l) { return std::string(l.row == nullptr ? "1" : "0"); }},
+    {{'S', "", "SITE"}, [](P l) { return std::string(l.row == nullptr ? "1" : "0"); }},
     {{'t', "", "TRES"}, TresText<false>, TresSum},
     {{'T', "", "TRES"}, TresText<true>, TresSum},
     {{'u', "", "USER"}, NameText<&PriorityRow::user>},
@@ -140,7 +140,7 @@ constexpr auto kFields = std::to_array<Field<PriorityLine>>({
      NumberOrder<&PriorityRow::priority>},
 });
 
-constexpr auto kOptions = std::to_array<Option<PrioritySettings>>({
+constexpr auto kSprioOptions = std::to_array<Option<PrioritySettings>>({
     {{"clusters,cluster", 'M', "NAME", "ask this cluster", "SLURM_CLUSTERS"},
      SetClusters<PrioritySettings>},
     {{"federation", 0, "", kNoFederation, "SPRIO_FEDERATION", Support::kHarmless}},
@@ -184,7 +184,7 @@ std::string DefaultFormat(const PrioritySettings& settings, const PriorityParts&
 Result<PrioritySettings> ReadSettings(const Arguments& arguments) {
   PrioritySettings settings;
   ASSIGN_OR_RETURN(const Arguments operands,
-                   ReadOptions<PrioritySettings>(kSprio, kOptions, arguments,
+                   ReadOptions<PrioritySettings>(kSprio, kSprioOptions, arguments,
                                                  Operands::kMixWithOptions, settings));
   for (const std::string& operand : operands) {
     if (settings.jobs != "") return Fail("Unrecognized option: {}", operand);
@@ -217,7 +217,7 @@ Result<std::string> FetchTresWeights(Client& client) {
 Status ShowPriorities(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const PrioritySettings settings, ReadSettings(arguments));
   ASSIGN_OR_RETURN(const ListPriorities request, MakeRequest(settings));
-  const std::vector<FieldLabel> labels = LabelsOf(kFields);
+  const std::vector<FieldLabel> labels = LabelsOf(kPriorityFields);
   ASSIGN_OR_RETURN(const std::vector<SortKey> keys, ParseSortList(settings.sort, labels));
   ASSIGN_OR_RETURN(Client client, OpenCluster(settings.report.clusters));
   PriorityRows all;
@@ -241,13 +241,13 @@ Status ShowPriorities(const Arguments& arguments) {
   std::vector<PriorityLine> lines;
   lines.reserve(all.rows.size());
   for (const PriorityRow& row : all.rows) lines.push_back({&row, &all.weights, &tres_weights});
-  std::vector<size_t> order = SortRows(lines, kFields, keys);
+  std::vector<size_t> order = SortRows(lines, kPriorityFields, keys);
   if (settings.weights) {
     lines = {{nullptr, &all.weights, &tres_weights}};
     order = {0};
   }
-  if (settings.report.headings) PrintHeadings(kFields, layout);
-  PrintRows(lines, order, kFields, layout);
+  if (settings.report.headings) PrintHeadings(kPriorityFields, layout);
+  PrintRows(lines, order, kPriorityFields, layout);
   return {};
 }
 
@@ -264,7 +264,7 @@ const Command kSprio = {
         "priority. "
         "The parts are %A (age), %B (association), %F (fair share), %J (size), %P (partition), %Q "
         "(QOS) and %T (TRES); in lower case, these give the factors without their weights.",
-    .options = [] { return SpecsOf<PrioritySettings>(kOptions); },
+    .options = [] { return SpecsOf<PrioritySettings>(kSprioOptions); },
     .run =
         [](const Arguments& arguments) {
           const Status shown = ShowPriorities(arguments);

@@ -86,13 +86,13 @@ Status AddNamespaces(JobOptions& options, Value value) {
 }
 
 template <std::string ContainerOptions::* kMember>
-Status SetText(JobOptions& options, Value value) {
+Status SetContainerText(JobOptions& options, Value value) {
   options.container.*kMember = value;
   return {};
 }
 
 template <bool ContainerOptions::* kMember>
-Status SetFlag(JobOptions& options, Value /*value*/) {
+Status SetContainerFlag(JobOptions& options, Value /*value*/) {
   options.container.*kMember = true;
   return {};
 }
@@ -107,7 +107,7 @@ Status SetSwitch(JobOptions& options, Value /*value*/) {
 #define PYXIS_VARIABLE(name) \
   "PYXIS_CONTAINER_" name "|PYXIS_CONTAINER_" name "|PYXIS_CONTAINER_" name
 
-constexpr auto kOptions = std::to_array<Option<JobOptions>>({
+constexpr auto kContainerOptions = std::to_array<Option<JobOptions>>({
     {{"container-image", 0, "IMAGE",
       "Run in this image: [USER@][REGISTRY#]IMAGE[:TAG][@DIGEST], a squashfs file or an archive.",
       PYXIS_VARIABLE("IMAGE")},
@@ -122,10 +122,10 @@ constexpr auto kOptions = std::to_array<Option<JobOptions>>({
      AddMounts},
     {{"container-workdir", 0, "FOLDER", "The working folder inside, in place of the image's.",
       PYXIS_VARIABLE("WORKDIR")},
-     SetText<&ContainerOptions::workdir>},
+     SetContainerText<&ContainerOptions::workdir>},
     {{"container-save", 0, "FILE", "Write the container to a squashfs file after the last task.",
       PYXIS_VARIABLE("SAVE")},
-     SetText<&ContainerOptions::save_path>},
+     SetContainerText<&ContainerOptions::save_path>},
     {{"container-env", 0, "NAMES", "The variables whose values in the job go before the image's.",
       PYXIS_VARIABLE("ENV")},
      AddKeptVariables},
@@ -148,7 +148,7 @@ constexpr auto kOptions = std::to_array<Option<JobOptions>>({
      SetSwitch<&ContainerSwitches::entrypoint, false>},
     {{"container-entrypoint-log", 0, "", "Show what the entrypoint prints.",
       PYXIS_VARIABLE("ENTRYPOINT_LOG")},
-     SetFlag<&ContainerOptions::entrypoint_log>},
+     SetContainerFlag<&ContainerOptions::entrypoint_log>},
     {{"container-readonly", 0, "", "Make the container's own files read-only.",
       PYXIS_VARIABLE("READONLY")},
      SetSwitch<&ContainerSwitches::writable, false>},
@@ -156,7 +156,7 @@ constexpr auto kOptions = std::to_array<Option<JobOptions>>({
      SetSwitch<&ContainerSwitches::writable, true>},
     {{"container-inventory", 0, "",
       "For `drover images`: the command is a request to your cache of images on the node."},
-     SetFlag<&ContainerOptions::inventory>},
+     SetContainerFlag<&ContainerOptions::inventory>},
 });
 
 bool AsksForContainer(const ContainerOptions& container) {
@@ -210,7 +210,7 @@ Status SettleFromInside(JobOptions& options) {
 
 }  // namespace
 
-std::span<const Option<JobOptions>> ContainerOptionTable() { return kOptions; }
+std::span<const Option<JobOptions>> ContainerOptionTable() { return kContainerOptions; }
 
 Status SettleContainer(const Command& command, JobOptions& options) {
   ContainerOptions& container = options.container;

@@ -76,7 +76,7 @@ Status SetSampling(JobOptions& options, std::string_view value) {
   return {};
 }
 
-constexpr auto kOptions = std::to_array<Option<JobOptions>>({
+constexpr auto kPlacementOptions = std::to_array<Option<JobOptions>>({
     {{"hint", 0, "TYPE",
       "nomultithread and compute_bound use one thread of each core, memory_bound spreads tasks "
       "over sockets too, and multithread uses all threads.",
@@ -113,6 +113,6 @@ constexpr auto kOptions = std::to_array<Option<JobOptions>>({
 
 }  // namespace
 
-std::span<const Option<JobOptions>> PlacementOptions() { return kOptions; }
+std::span<const Option<JobOptions>> PlacementOptions() { return kPlacementOptions; }
 
 }  // namespace drover

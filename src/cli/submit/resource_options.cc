@@ -29,13 +29,13 @@ Status SetGpus(JobOptions& options, std::string_view value) {
 }
 
 template <std::string ResourceRequest::* kMember>
-Status SetText(JobOptions& options, std::string_view value) {
+Status SetResourceText(JobOptions& options, std::string_view value) {
   options.request.resources.*kMember = value;
   return {};
 }
 
 template <bool ResourceRequest::* kMember>
-Status SetFlag(JobOptions& options, std::string_view /*value*/) {
+Status SetResourceFlag(JobOptions& options, std::string_view /*value*/) {
   options.request.resources.*kMember = true;
   return {};
 }
@@ -91,7 +91,7 @@ Status SetOversubscribe(JobOptions& options, std::string_view /*value*/) {
 
 using Needs = ResourceRequest;
 
-constexpr auto kOptions = std::to_array<Option<JobOptions>>({
+constexpr auto kResourceOptions = std::to_array<Option<JobOptions>>({
     {{"nodes", 'N', "MIN[-MAX]", "How many nodes to use.", "||SLURM_JOB_NUM_NODES,SLURM_NNODES"},
      SetWith<ParseNodeCount>},
     {{"ntasks", 'n', "N", "How many tasks to run.", "||SLURM_NTASKS,SLURM_NPROCS"},
@@ -141,16 +141,16 @@ constexpr auto kOptions = std::to_array<Option<JobOptions>>({
      SetGpus<&Needs::gpus_per_task>},
     {{"constraint", 'C', "FEATURES", "Use only nodes with these features, as in 'big&(ib|eth)'.",
       "SBATCH_CONSTRAINT|SALLOC_CONSTRAINT|SLURM_CONSTRAINT"},
-     SetText<&Needs::constraint>},
+     SetResourceText<&Needs::constraint>},
     {{"prefer", 0, "FEATURES", "Try nodes with these features first."},
-     SetText<&Needs::preferred_constraint>},
+     SetResourceText<&Needs::preferred_constraint>},
     {{"nodelist", 'w', "HOSTS",
       "Include these nodes, or as many of them as --nodes allows. A value with a slash names a "
       "file of them."},
-     SetText<&Needs::required_nodes>},
+     SetResourceText<&Needs::required_nodes>},
     {{"nodefile", 'F', "FILE", "Include the nodes that the file names."}, SetNodeFile},
     {{"exclude", 'x', "HOSTS", "Avoid these nodes. A value with a slash names a file of them."},
-     SetText<&Needs::excluded_nodes>},
+     SetResourceText<&Needs::excluded_nodes>},
     {{"sockets-per-node", 0, "N", "Use only nodes with at least this many sockets."},
      SetCount<&Needs::sockets_per_node>},
     {{"cores-per-socket", 0, "N", "Use only nodes with at least this many cores a socket."},
@@ -171,14 +171,15 @@ constexpr auto kOptions = std::to_array<Option<JobOptions>>({
      SetOversubscribe},
     {{"overcommit", 'O', "", "Allow more tasks than CPUs.",
       "SBATCH_OVERCOMMIT|SALLOC_OVERCOMMIT|SLURM_OVERCOMMIT"},
-     SetFlag<&Needs::overcommit>},
-    {{"contiguous", 0, "", "Use nodes that follow one another."}, SetFlag<&Needs::contiguous>},
+     SetResourceFlag<&Needs::overcommit>},
+    {{"contiguous", 0, "", "Use nodes that follow one another."},
+     SetResourceFlag<&Needs::contiguous>},
     {{"spread-job", 0, "", "Use as many nodes as possible.",
       "SBATCH_SPREAD_JOB|SALLOC_SPREAD_JOB|SLURM_SPREAD_JOB"},
-     SetFlag<&Needs::spread>},
+     SetResourceFlag<&Needs::spread>},
     {{"use-min-nodes", 0, "", "Prefer the low end of a range of node counts.",
       "SBATCH_USE_MIN_NODES|SALLOC_USE_MIN_NODES|SLURM_USE_MIN_NODES"},
-     SetFlag<&Needs::use_min_nodes>},
+     SetResourceFlag<&Needs::use_min_nodes>},
     {{"distribution", 'm', "METHOD",
       "How tasks are dealt to nodes: block, cyclic, plane=SIZE or arbitrary. Then :block, :cyclic "
       "or :fcyclic for sockets, the same for cores, and ,Pack or ,NoPack.",
@@ -188,6 +189,6 @@ constexpr auto kOptions = std::to_array<Option<JobOptions>>({
 
 }  // namespace
 
-std::span<const Option<JobOptions>> ResourceOptions() { return kOptions; }
+std::span<const Option<JobOptions>> ResourceOptions() { return kResourceOptions; }
 
 }  // namespace drover

@@ -21,13 +21,13 @@ namespace drover {
 namespace {
 
 template <std::string SbatchOptions::* kMember>
-Status SetText(SbatchOptions& options, std::string_view value) {
+Status SetBatchText(SbatchOptions& options, std::string_view value) {
   options.*kMember = value;
   return {};
 }
 
 template <bool SbatchOptions::* kMember>
-Status SetFlag(SbatchOptions& options, std::string_view /*value*/) {
+Status SetBatchFlag(SbatchOptions& options, std::string_view /*value*/) {
   options.*kMember = true;
   return {};
 }
@@ -72,22 +72,22 @@ Status SetGroup(SbatchOptions& options, std::string_view value) {
 // any is applied.
 Status AlreadyApplied(SbatchOptions& /*options*/, std::string_view /*value*/) { return {}; }
 
-constexpr auto kOptions = std::to_array<Option<SbatchOptions>>({
+constexpr auto kBatchOptions = std::to_array<Option<SbatchOptions>>({
     {{"wrap", 0, "COMMAND", "Submit a script that runs COMMAND with sh."}, AlreadyApplied},
     {{"array", 'a', "TASKS[%MOST]",
       "Submit one job for each index, as in 0-9, 1,4 or 0-30:2, running at most MOST at once.",
       "SBATCH_ARRAY_INX"},
-     SetText<&SbatchOptions::array>},
+     SetBatchText<&SbatchOptions::array>},
     {{"wait", 'W', "", "Return when the job has ended, with its exit code.", "SBATCH_WAIT"},
-     SetFlag<&SbatchOptions::wait>},
-    {{"parsable", 0, "", "Print only the job's id."}, SetFlag<&SbatchOptions::parsable>},
+     SetBatchFlag<&SbatchOptions::wait>},
+    {{"parsable", 0, "", "Print only the job's id."}, SetBatchFlag<&SbatchOptions::parsable>},
     {{"requeue", 0, "", "Let the job be run again, as after a node's failure.", "SBATCH_REQUEUE"},
      SetRequeue<true>},
     {{"no-requeue", 0, "", "Never run the job again.", "SBATCH_NO_REQUEUE"}, SetRequeue<false>},
     {{"kill-on-invalid-dep", 0, "yes|no", "Cancel the job if its dependency can never hold."},
      SetKillOnInvalidDependency},
     {{"export-file", 0, "FILE|FD", "Take the environment from NAME=VALUE entries that end in NUL."},
-     SetText<&SbatchOptions::export_file>},
+     SetBatchText<&SbatchOptions::export_file>},
     {{"get-user-env", 0, "[MODE]", "Start from the user's login environment on the node.",
       "SBATCH_GET_USER_ENV"},
      SetLoginEnvironment},
@@ -186,13 +186,13 @@ Status SetArray(std::string_view text, SubmitJob& submission) {
 }
 
 std::vector<OptionSpec> SbatchSpecs() {
-  return SubmitterSpecs<SbatchOptions>(Submitter::kForSbatch, kOptions);
+  return SubmitterSpecs<SbatchOptions>(Submitter::kForSbatch, kBatchOptions);
 }
 
 Result<SbatchOptions> ReadDirectiveOptions(const BatchScript& script) {
   ASSIGN_OR_RETURN(std::vector<OptionLayer> components, ReadDirectives(script, Dialect::kSlurm));
   if (components.size() > 1) return Fail("a job of {} cannot be heterogeneous", script.path);
-  return ApplyLayers<SbatchOptions>(Submitter::kForSbatch, kOptions, std::move(components));
+  return ApplyLayers<SbatchOptions>(Submitter::kForSbatch, kBatchOptions, std::move(components));
 }
 
 Result<std::vector<SbatchOptions>> ReadSbatchOptions(const std::vector<ParsedArguments>& typed,
@@ -211,7 +211,7 @@ Result<std::vector<SbatchOptions>> ReadSbatchOptions(const std::vector<ParsedArg
     }
     ASSIGN_OR_RETURN(
         SbatchOptions options,
-        ApplyLayers<SbatchOptions>(Submitter::kForSbatch, kOptions, std::move(layers)));
+        ApplyLayers<SbatchOptions>(Submitter::kForSbatch, kBatchOptions, std::move(layers)));
     components.push_back(std::move(options));
   }
   return components;

@@ -33,7 +33,7 @@ Status CheckProfile(JobOptions& /*options*/, std::string_view value) {
   return AcceptOnly(value, {"none"}, "Drover does not profile jobs");
 }
 
-constexpr auto kOptions = std::to_array<Option<JobOptions>>({
+constexpr auto kUnsupportedOptions = std::to_array<Option<JobOptions>>({
     {{"mem-bind", 0, "none", "Do not bind tasks to memory. Other values are refused.",
       "SBATCH_MEM_BIND|SALLOC_MEM_BIND|SLURM_MEM_BIND"},
      CheckMemoryBinding},
@@ -71,6 +71,6 @@ constexpr auto kOptions = std::to_array<Option<JobOptions>>({
 
 }  // namespace
 
-std::span<const Option<JobOptions>> UnsupportedOptions() { return kOptions; }
+std::span<const Option<JobOptions>> UnsupportedOptions() { return kUnsupportedOptions; }
 
 }  // namespace drover

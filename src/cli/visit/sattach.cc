@@ -15,42 +15,45 @@ namespace {
 
 using Value = std::string_view;
 
-struct Settings : AttachOptions {
+struct AttachSettings : AttachOptions {
   bool layout = false;
   bool usage = false;
 };
 
 template <auto kMember>
-Status TurnOn(Settings& settings, Value /*value*/) {
+Status SetAttachFlag(AttachSettings& settings, Value /*value*/) {
   settings.*kMember = true;
   return {};
 }
 
 template <auto kMember>
-Status SetTask(Settings& settings, Value value) {
+Status SetTask(AttachSettings& settings, Value value) {
   ASSIGN_OR_RETURN(settings.*kMember, ParseUint32(value));
   return {};
 }
 
 template <int kVerbosity>
-Status SetVerbosity(Settings& settings, Value /*value*/) {
+Status SetVerbosity(AttachSettings& settings, Value /*value*/) {
   settings.verbosity = kVerbosity;
   return {};
 }
 
-constexpr Option<Settings> kOptions[] = {
+constexpr Option<AttachSettings> kSattachOptions[] = {
     {{"error-filter", 0, "TASK", "Show only this task's standard error."},
-     SetTask<&Settings::error_task>},
-    {{"input-filter", 0, "TASK", "Send input to this task alone."}, SetTask<&Settings::input_task>},
-    {{"label", 'l', "", "Put the task's number before each line."}, TurnOn<&Settings::label>},
+     SetTask<&AttachSettings::error_task>},
+    {{"input-filter", 0, "TASK", "Send input to this task alone."},
+     SetTask<&AttachSettings::input_task>},
+    {{"label", 'l', "", "Put the task's number before each line."},
+     SetAttachFlag<&AttachSettings::label>},
     {{"layout", 0, "", "Show which tasks are on which node, and do not attach."},
-     TurnOn<&Settings::layout>},
+     SetAttachFlag<&AttachSettings::layout>},
     {{"output-filter", 0, "TASK", "Show only this task's standard output."},
-     SetTask<&Settings::output_task>},
+     SetTask<&AttachSettings::output_task>},
     {{"pty", 0, "", "Join the terminal of task 0 of a step that srun --pty started."},
-     TurnOn<&Settings::pty>},
+     SetAttachFlag<&AttachSettings::pty>},
     {{"quiet", 'Q', "", "Say nothing but errors."}, SetVerbosity<-1>},
-    {{"usage", 'u', "", "Show a brief list of the options."}, TurnOn<&Settings::usage>},
+    {{"usage", 'u', "", "Show a brief list of the options."},
+     SetAttachFlag<&AttachSettings::usage>},
     {{"verbose", 'v', "", "Name each node once it is attached."}, SetVerbosity<1>},
 };
 
@@ -66,7 +69,7 @@ std::string LayoutText(const Step& step) {
   return text;
 }
 
-Status CompleteFilters(Settings& settings, const Step& step) {
+Status CompleteFilters(AttachSettings& settings, const Step& step) {
   for (std::optional<uint32_t>* task :
        {&settings.input_task, &settings.output_task, &settings.error_task}) {
     if (*task && settings.pty) return Fail("--pty cannot be combined with a filter");
@@ -82,11 +85,11 @@ Result<int> Print(std::string_view text) {
   return 0;
 }
 
-Result<int> Run(const Arguments& arguments) {
-  Settings settings;
-  ASSIGN_OR_RETURN(
-      const Arguments operands,
-      ReadOptions<Settings>(kSattach, kOptions, arguments, Operands::kMixWithOptions, settings));
+Result<int> RunSattach(const Arguments& arguments) {
+  AttachSettings settings;
+  ASSIGN_OR_RETURN(const Arguments operands,
+                   ReadOptions<AttachSettings>(kSattach, kSattachOptions, arguments,
+                                               Operands::kMixWithOptions, settings));
   if (settings.usage) return Print(UsageText(kSattach));
   if (operands.size() != 1) return Fail(ErrorCode::kUsage, "give one step, as JOB.STEP");
   ASSIGN_OR_RETURN(const JobRef ref, ParseJobRef(operands.front()));
@@ -126,10 +129,10 @@ const Command kSattach = {
         "input, does nothing to the step. Nor does the step wait for it: if it falls 4 MiB behind, "
         "it misses output and says how much.\n\n"
         "SLURM_EXIT_ERROR replaces the exit status, 1, of a failure to attach.",
-    .options = [] { return SpecsOf<Settings>(kOptions); },
+    .options = [] { return SpecsOf<AttachSettings>(kSattachOptions); },
     .run =
         [](const Arguments& arguments) {
-          const Result<int> status = Run(arguments);
+          const Result<int> status = RunSattach(arguments);
           if (status.ok()) return *status;
           ReportError(kSattach, status.error());
           return ErrorStatus();

@@ -14,18 +14,18 @@ using Value = std::string_view;
 
 constexpr int kNothingSentStatus = 255;
 
-struct Settings : BroadcastOrder {
+struct BroadcastSettings : BroadcastOrder {
   std::string job_name;
   bool verbose = false;
 };
 
 template <auto kMember>
-Status TurnOn(Settings& settings, Value /*value*/) {
+Status TurnOn(BroadcastSettings& settings, Value /*value*/) {
   settings.*kMember = true;
   return {};
 }
 
-Status SetBlockSize(Settings& settings, Value value) {
+Status SetBlockSize(BroadcastSettings& settings, Value value) {
   const size_t unit = value.empty() ? Value::npos : Value("kKmM").find(value.back());
   if (unit != Value::npos) value.remove_suffix(1);
   ASSIGN_OR_RETURN(const uint64_t count, ParseUint32(value));
@@ -33,25 +33,26 @@ Status SetBlockSize(Settings& settings, Value value) {
   return {};
 }
 
-Status SetTimeout(Settings& settings, Value value) {
+Status SetTimeout(BroadcastSettings& settings, Value value) {
   ASSIGN_OR_RETURN(const uint32_t seconds, ParseUint32(value));
   settings.patience.reset();
   if (seconds > 0) settings.patience = std::chrono::seconds(seconds);
   return {};
 }
 
-Status CheckNoLibraries(Settings& /*settings*/, Value value) {
+Status CheckNoLibraries(BroadcastSettings& /*settings*/, Value value) {
   if (const Result<bool> wanted = ParseBool(value); wanted.ok() && !*wanted) return {};
   return Fail("Drover does not send a program's libraries: send each with an sbcast of its own");
 }
 
-constexpr Option<Settings> kOptions[] = {
+constexpr Option<BroadcastSettings> kSbcastOptions[] = {
     {{"compress", 'C', "[LIBRARY]", "The file is sent as it is, and arrives the same either way.",
       "SBCAST_COMPRESS", Support::kHarmless}},
     {{"exclude", 0, "FOLDERS", "No libraries are sent.", "SBCAST_EXCLUDE", Support::kHarmless}},
-    {{"force", 'f', "", "Replace DEST if it exists.", "SBCAST_FORCE"}, TurnOn<&Settings::replace>},
+    {{"force", 'f', "", "Replace DEST if it exists.", "SBCAST_FORCE"},
+     TurnOn<&BroadcastSettings::replace>},
     {{"jobid", 'j', "JOB[.STEP]", "To the nodes of this job or step, not those of SLURM_JOB_ID."},
-     [](Settings& settings, Value value) {
+     [](BroadcastSettings& settings, Value value) {
        settings.job_name = value;
        return Status();
      }},
@@ -59,7 +60,7 @@ constexpr Option<Settings> kOptions[] = {
     {{"nodelist", 'w', "NODES", "A file goes to all nodes of a job or step: use --jobid=JOB.STEP.",
       "", Support::kRefused}},
     {{"preserve", 'p', "", "Keep the times of modification and access.", "SBCAST_PRESERVE"},
-     TurnOn<&Settings::keep_times>},
+     TurnOn<&BroadcastSettings::keep_times>},
     {{"send-libs", 0, "[yes|no]", "Only no is accepted.", "SBCAST_SEND_LIBS"}, CheckNoLibraries},
     {{"size", 's', "BYTES[k|m]", "Send blocks of this size, within 1k to 64k.", "SBCAST_SIZE"},
      SetBlockSize},
@@ -68,14 +69,15 @@ constexpr Option<Settings> kOptions[] = {
      SetTimeout},
     {{"treewidth,fanout", 'F', "N", "Each node gets the file straight from sbcast.",
       "SBCAST_TREE_WIDTH,SBCAST_FANOUT", Support::kHarmless}},
-    {{"verbose", 'v', "", "Name each node that has the file."}, TurnOn<&Settings::verbose>},
+    {{"verbose", 'v', "", "Name each node that has the file."},
+     TurnOn<&BroadcastSettings::verbose>},
 };
 
-Result<JobRef> ReadArguments(const Arguments& arguments, Settings& settings) {
+Result<JobRef> ReadArguments(const Arguments& arguments, BroadcastSettings& settings) {
   if (const char* const own = std::getenv("SLURM_JOB_ID")) settings.job_name = own;
-  ASSIGN_OR_RETURN(
-      const Arguments operands,
-      ReadOptions<Settings>(kSbcast, kOptions, arguments, Operands::kMixWithOptions, settings));
+  ASSIGN_OR_RETURN(const Arguments operands,
+                   ReadOptions<BroadcastSettings>(kSbcast, kSbcastOptions, arguments,
+                                                  Operands::kMixWithOptions, settings));
   if (operands.size() != 2) {
     return Fail(ErrorCode::kUsage, "Need two file names, have {} names", operands.size());
   }
@@ -116,8 +118,8 @@ Result<std::vector<NodeOutcome>> Send(const JobRef& ref, BroadcastOrder order) {
   return all;
 }
 
-int Run(const Arguments& arguments) {
-  Settings settings;
+int RunSbcast(const Arguments& arguments) {
+  BroadcastSettings settings;
   const Result<JobRef> ref = ReadArguments(arguments, settings);
   if (!ref.ok()) return ReportError(kSbcast, ref.error());
   const Result<std::vector<NodeOutcome>> outcomes = Send(*ref, settings);
@@ -149,8 +151,8 @@ const Command kSbcast = {
         "A node that fails is named with the reason, and the others get the file all the same. The "
         "exit status is then the error's number, and 255 if nothing could be sent. The timeout is "
         "MessageTimeout unless one is given.",
-    .options = [] { return SpecsOf<Settings>(kOptions); },
-    .run = Run,
+    .options = [] { return SpecsOf<BroadcastSettings>(kSbcastOptions); },
+    .run = RunSbcast,
 };
 
 }  // namespace drover
