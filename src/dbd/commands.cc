@@ -15,11 +15,6 @@ constexpr size_t kMaxSessionsOfUser = 1024;
 constexpr size_t kMaxBytesOfUser = size_t{1} << 30;
 constexpr size_t kMaxDecodedBytes = size_t{64} << 20;
 
-const ClusterEntry* FindCluster(const Directory& directory, const std::string& name) {
-  const auto found = std::ranges::find(directory.clusters, name, &ClusterEntry::name);
-  return found == directory.clusters.end() ? nullptr : found->get();
-}
-
 // As in Slurm, what any cluster tracks is known to all.
 ClusterContact ResourcesOfAll(const Directory& directory) {
   ClusterContact all;

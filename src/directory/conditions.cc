@@ -17,6 +17,8 @@ std::vector<Key> KeysOf(Entity entity) {
     case Entity::kCluster:
     case Entity::kFlatFile:
       return {kCluster};
+    case Entity::kFederation:
+      return {kName};
     case Entity::kAccount:
       return {kAccount, kCluster, kUser,       kPartition,   kParent,
               kQos,     kId,      kDefaultQos, kDescription, kOrganization};

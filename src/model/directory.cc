@@ -1,5 +1,7 @@
 #include "model/directory.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace drover {
@@ -55,6 +57,41 @@ std::optional<uint64_t> FindLimit(const TresLimits& limits, std::string_view nam
     if (limit.name == name) return limit.count;
   }
   return std::nullopt;
+}
+
+std::string_view NameOf(FederationState state) {
+  switch (state) {
+    case FederationState::kActive:
+      return "ACTIVE";
+    case FederationState::kInactive:
+      return "INACTIVE";
+    case FederationState::kDrain:
+      return "DRAIN";
+    case FederationState::kDrainRemove:
+      return "DRAIN+REMOVE";
+    case FederationState::kDrained:
+      return "DRAINED";
+  }
+  return "?";
+}
+
+const ClusterEntry* FindCluster(const Directory& directory, std::string_view name) {
+  for (const auto& cluster : directory.clusters) {
+    if (EqualsIgnoreCase(cluster->name, name)) return cluster.get();
+  }
+  return nullptr;
+}
+
+std::vector<Shared<ClusterEntry>> FederationOf(const Directory& directory,
+                                               std::string_view cluster) {
+  std::vector<Shared<ClusterEntry>> members;
+  const ClusterEntry* const self = FindCluster(directory, cluster);
+  if (self == nullptr || self->membership.federation.empty()) return members;
+  for (const auto& other : directory.clusters) {
+    if (other->membership.federation == self->membership.federation) members.push_back(other);
+  }
+  std::ranges::sort(members, {}, [](const auto& member) { return member->membership.id; });
+  return members;
 }
 
 UserDefaults DefaultsOn(const User& user, std::string_view cluster) {

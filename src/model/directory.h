@@ -1,4 +1,5 @@
-// The directory: clusters, accounts, users, associations, QOS and wckeys, as sacctmgr keeps them.
+// The directory: clusters, federations, accounts, users, associations, QOS and wckeys, as sacctmgr
+// keeps them.
 // Names are in lower case, but for those of users who are spelled otherwise on the system.
 #pragma once
 
@@ -57,6 +58,13 @@ struct LimitSet {
          tres_run_minutes)
 };
 
+struct ControllerAddress {
+  std::string host;
+  uint16_t port = 0;
+  bool operator==(const ControllerAddress&) const = default;
+  FIELDS(host, port)
+};
+
 // What a controller tells the store of its cluster.
 struct ClusterContact {
   std::string host;  // Empty if none has yet.
@@ -65,16 +73,48 @@ struct ClusterContact {
   std::vector<std::string> tracked_gres;  // As in ClusterConfig, as is the next.
   std::vector<std::string> gres_types;
   std::vector<std::string> licenses;
+  std::vector<ControllerAddress> others;  // The cluster's other controllers, which may take over.
   bool operator==(const ClusterContact&) const = default;
-  FIELDS(host, port, protocol, tracked_gres, gres_types, licenses)
+  FIELDS(host, port, protocol, tracked_gres, gres_types, licenses, others)
+};
+
+inline constexpr uint32_t kMaxFederatedClusters = 63;
+
+enum class FederationState : uint8_t {
+  kActive,       // Accepts jobs and schedules them.
+  kInactive,     // Does neither.
+  kDrain,        // Accepts none, and schedules those that it has.
+  kDrainRemove,  // Likewise, and leaves the federation once it has none.
+  kDrained,      // Was kDrain, and has no federated job left.
+};
+
+// As sacctmgr and scontrol print it.
+std::string_view NameOf(FederationState state);
+
+// A cluster's place in a federation.
+struct Membership {
+  std::string federation;  // Empty: it is in none, and the rest is zero.
+  uint32_t id = 0;         // From 1 to kMaxFederatedClusters.
+  FederationState state = FederationState::kActive;
+  bool operator==(const Membership&) const = default;
+  FIELDS(federation, id, state)
+};
+
+// Its members are the clusters that name it.
+struct Federation {
+  std::string name;
+  bool operator==(const Federation&) const = default;
+  FIELDS(name)
 };
 
 struct ClusterEntry {
   std::string name;
   bool added = false;  // By an administrator, and not just by its controller's first start.
   ClusterContact contact;
+  Membership membership;
+  std::vector<std::string> features;  // Sorted. For --cluster-constraint.
   bool operator==(const ClusterEntry&) const = default;
-  FIELDS(name, added, contact)
+  FIELDS(name, added, contact, membership, features)
 };
 
 struct Account {
@@ -212,11 +252,19 @@ struct Directory {
   std::vector<Shared<Wckey>> wckeys;
   // Tells one store's directory from another's, whose versions and ids mean something else.
   std::string origin;
+  std::vector<Shared<Federation>> federations;
   FIELDS(version, last_association_id, last_qos_id, last_wckey_id, clusters, accounts, users,
-         associations, qos, wckeys, origin)
+         associations, qos, wckeys, origin, federations)
 };
 
+// Null if there is none. The name may be in any letter case.
+const ClusterEntry* FindCluster(const Directory& directory, std::string_view name);
+// The clusters of that cluster's federation, itself among them, by id. Empty if it is in none.
+std::vector<Shared<ClusterEntry>> FederationOf(const Directory& directory,
+                                               std::string_view cluster);
+
 inline const std::string& KeyOf(const ClusterEntry& row) { return row.name; }
+inline const std::string& KeyOf(const Federation& row) { return row.name; }
 inline const std::string& KeyOf(const Account& row) { return row.name; }
 inline const std::string& KeyOf(const User& row) { return row.name; }
 inline uint32_t KeyOf(const Association& row) { return Number(row.id); }
@@ -231,6 +279,7 @@ void ForEachTable(const auto& visit, auto&... directories) {
   visit(directories.associations...);
   visit(directories.qos...);
   visit(directories.wckeys...);
+  visit(directories.federations...);
 }
 
 // What leads from one version to another.

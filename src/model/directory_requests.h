@@ -16,10 +16,11 @@ enum class DirectoryEntity : uint8_t {
   kCoordinator,
   kQos,
   kWckey,
-  kAssociation,  // This and the rest can only be listed.
+  kAssociation,  // This and the next three can only be listed.
   kTres,
   kTransaction,
   kFlatFile,  // Of the cluster that is named: each row is a line of it.
+  kFederation,
 };
 
 // KEY=VALUE, KEY+=VALUE or KEY-=VALUE.

@@ -26,6 +26,7 @@ struct StorageConfig {
   std::string tls_authority;
   std::string tls_authority_folder;
   std::string tls_ciphers;
+  std::string file;  // If set, the store is this SQLite file, and the rest means nothing.
   bool operator==(const StorageConfig&) const = default;
 };
 
