@@ -1,0 +1,1 @@
+drover_library(http wire ${CMAKE_DL_LIBS})
