@@ -66,6 +66,8 @@ void Read(const ConfItem& item, ClientConfig& config) {
     static_cast<void>(SetAuthInfo(config.auth, item.value));
   } else if (is("DroverKeyFile")) {
     config.auth.key_file = JoinPath(ParentFolder(config.path), item.value);
+  } else if (is("FederationParameters")) {
+    config.shows_federation = ToLower(item.value).find("fed_display") != std::string::npos;
   } else if (is("MessageTimeout")) {
     const Result<uint64_t> seconds = ParseUnsigned(item.value, UINT16_MAX);
     if (seconds.ok() && *seconds > 0) config.message_timeout = std::chrono::seconds(*seconds);

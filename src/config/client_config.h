@@ -25,6 +25,7 @@ struct ClientConfig {
   uint16_t accounting_port = 0;
   std::string accounting_munge_socket;
   bool uses_accounting_server = false;
+  bool shows_federation = false;  // FederationParameters=fed_display.
 };
 
 // `path` as seen from any working folder.

@@ -38,6 +38,13 @@ Status SetGresTypes(ClusterDraft& draft, Text value, Remarks& /*remarks*/) {
   return {};
 }
 
+// Only commands act on it.
+Status CheckFederationParameters(ClusterDraft& /*draft*/, Text value, Remarks& /*remarks*/) {
+  for (const std::string& flag : SplitList(value))
+    RETURN_IF_ERROR(ParseChoice(flag, "fed_display"));
+  return {};
+}
+
 Status SetMessageTimeout(ClusterDraft& draft, Text value, Remarks& /*remarks*/) {
   uint32_t seconds = 0;
   RETURN_IF_ERROR(SetNumber(seconds, value, 1, UINT16_MAX));
@@ -157,7 +164,7 @@ constexpr S kSettings[] = {
                   return SetNumber(d.scheduling.priority.dampening, v, 1, UINT16_MAX);
                 })
         .Number("1"),
-    S::NotYet("FederationParameters"),
+    S::Honoured("FederationParameters", CheckFederationParameters),
     S::Honoured("FirstJobId", SetFirstJobId).Number("1"),
     S::NotYet("GetEnvTimeout").Number("2", "sec"),
     S::Honoured("GresTypes", SetGresTypes),
