@@ -119,7 +119,12 @@ Status NodeDaemon::Open() {
           .loop = loop_,
           .runner = *runner_,
           .dial = uplink_.Dialler(),
-          .measure_load = MeasureLoad,
+          .measure_load =
+              [this] {
+                NodeLoad load = MeasureLoad();
+                load.gpus = equipment_->gpu_loads();
+                return load;
+              },
           .random_bytes = RandomBytes,
           .quit = [this] { loop_.Stop(); },
           .check_devices =

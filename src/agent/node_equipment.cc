@@ -35,9 +35,22 @@ NodeEquipment::NodeEquipment(Loop& loop, SupervisorRunner& runner, NodeConfig no
                     Equip();
                     on_change_(devices());
                   },
-              .wants_readings = [this] { return !runner_.List().empty(); },
-              .on_readings = [this](const GpuReadings& readings) { runner_.Share(readings); }}) {
+              .wants_readings = [this] { return WantsReadings(); },
+              .on_readings = [this](const GpuReadings& readings) { OnReadings(readings); }}) {
   Equip();
+}
+
+bool NodeEquipment::WantsReadings() {
+  if (!runner_.List().empty()) return true;
+  gpu_loads_.clear();
+  return false;
+}
+
+void NodeEquipment::OnReadings(const GpuReadings& readings) {
+  runner_.Share(readings);
+  gpu_loads_.clear();
+  for (const GpuReading& gpu : readings.gpus)
+    gpu_loads_.push_back({gpu.number, gpu.busy_percent, gpu.memory_mib});
 }
 
 Status NodeEquipment::Reload(const ClusterConfig& config, const NodeConfig& node,

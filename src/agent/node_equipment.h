@@ -23,6 +23,7 @@ class NodeEquipment {
                 Result<Isolation> isolation, TopologyAddress place, OnChange on_change);
 
   const std::vector<Device>& devices() const { return watch_.devices(); }
+  const std::vector<GpuLoad>& gpu_loads() const { return gpu_loads_; }
   // Looks at the devices again. If the files are in error, it is with what they said before.
   Status Reload(const ClusterConfig& config, const NodeConfig& node, bool forget_faults);
   // After an error the last good one stays, for the steps of running jobs. Without one, nothing
@@ -32,6 +33,8 @@ class NodeEquipment {
  private:
   Status ReadPlan(const ClusterConfig& config, const NodeConfig& node);
   void Equip();
+  bool WantsReadings();
+  void OnReadings(const GpuReadings& readings);
 
   SupervisorRunner& runner_;
   NodeConfig node_;
@@ -39,6 +42,7 @@ class NodeEquipment {
   Result<Isolation> isolation_;
   TopologyAddress place_;
   const OnChange on_change_;
+  std::vector<GpuLoad> gpu_loads_;  // As of the latest look.
   DeviceWatch watch_;
 };
 

@@ -145,6 +145,7 @@ class RunningController final : public Controller, Turns, Administration {
     tick_ = loop_.After(kTick, [this] { Tick(); });
     Join();
     agents_.CheckSilence();
+    tally_.FollowTrend(cluster_);
     node_programs_.Tend();
     if (std::exchange(inventory_changed_, false)) census_due_ = true;
     sessions_.CheckAttendance();

@@ -6,6 +6,7 @@
 #include "controller/sessions.h"
 #include "core/crontabs.h"
 #include "core/limit_loads.h"
+#include "core/permissions.h"
 #include "core/queries.h"
 #include "core/reservations.h"
 #include "core/share_queries.h"
@@ -39,7 +40,12 @@ void Sessions::Query(SessionId id, const Session& session) {
   } else if (const auto* priorities = std::get_if<ListPriorities>(&request)) {
     send_pages(PriorityListing::Make(cluster_, session.caller, *priorities));
   } else if (const auto* info = std::get_if<GetClusterInfo>(&request)) {
-    Send(id, Describe(info->with_settings));
+    ClusterInfo described = Describe(info->with_settings);
+    const Privacy hidden = HiddenFrom(cluster_, session.caller);
+    described.hides_jobs = hidden.jobs;
+    described.hides_nodes = hidden.nodes || hidden.partitions;
+    described.hides_usage = hidden.usage || hidden.accounts || hidden.users;
+    Send(id, std::move(described));
   } else if (const auto* script = std::get_if<GetScript>(&request)) {
     const Result<std::string> hash = FindScript(cluster_, session.caller, script->job);
     Result<std::string> text = hash.ok() ? journal_.GetScript(*hash) : hash;

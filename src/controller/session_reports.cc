@@ -17,6 +17,11 @@ void Sessions::Report(SessionId id, const Session& session, const GetStatistics&
     std::erase_if(statistics.by_user,
                   [&](const RequestStatistics& row) { return row.id != session.caller.owner.uid; });
   }
+  if (request.trend_span > Duration())
+    statistics.trend = tally_.trend().Read(cluster_.now(), request.trend_span);
+  if (HiddenFrom(cluster_, session.caller).nodes) {
+    for (TrendPoint& point : statistics.trend) point = {point.time, point.running, point.pending};
+  }
   statistics.history_backlog = journal_.history().backlog() + books_.backlog();
   statistics.requests_under_way = static_cast<uint64_t>(std::ranges::count_if(
       sessions_, [](const auto& entry) { return entry.second.arrived.has_value(); }));

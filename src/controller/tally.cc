@@ -139,6 +139,14 @@ void Tally::CountRequest(const Request& request, const Owner& sender, Clock::tim
     count(by_user_[sender.uid], sender.user, sender.uid);
 }
 
+void Tally::FollowTrend(Cluster& cluster) {
+  if (!trend_.IsDue(cluster.now())) return;
+  TrendPoint sample = MeasureUse(cluster);
+  sample.running = static_cast<double>(counts_.running);
+  sample.pending = static_cast<double>(counts_.pending);
+  trend_.Add(sample);
+}
+
 Statistics Tally::Read(Time now) const {
   Statistics statistics = counts_;
   statistics.now = now;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 
+#include "controller/trend.h"
 #include "core/cluster.h"
 #include "model/requests.h"
 
@@ -20,7 +21,10 @@ class Tally {
   // After a Settle that began at `began`, whether or not it made a pass.
   void CountPass(const Cluster& cluster, Clock::time_point began);
   void CountRequest(const Request& request, const Owner& sender, Clock::time_point arrived);
+  // About once a second.
+  void FollowTrend(Cluster& cluster);
 
+  const Trend& trend() const { return trend_; }
   Statistics Read(Time now) const;
   void Reset(Time now);
 
@@ -30,6 +34,7 @@ class Tally {
 
   Statistics counts_;  // Without the requests.
   uint64_t passes_seen_ = 0;
+  Trend trend_;
   std::map<size_t, RequestStatistics> by_type_;
   std::map<uint32_t, RequestStatistics> by_user_;
 };

@@ -133,6 +133,7 @@ Result<Done> Decide(Cluster& cluster, const RequestContext& context, const SetCr
     table.entries.push_back({jobs[i].id, entry.first_line, entry.last_line});
     JobRecord record{std::move(jobs[i]), Share(context.store_content(entry.submission))};
     record.usage_secret = context.make_secret();
+    record.output_secret = context.make_secret();
     cluster.Emit(JobSubmitted{Share(std::move(record))});
   }
   cluster.Emit(CrontabChanged{Share(table)});

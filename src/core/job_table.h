@@ -29,9 +29,10 @@ struct JobRecord {
   Job job;
   Shared<BatchContent> content;  // Empty hashes unless it is a batch job.
   std::vector<StepSecret> secrets;
-  std::string usage_secret;  // See Launch.
-  uint32_t transfers = 0;    // How many it has started.
-  FIELDS(job, content, secrets, usage_secret, transfers)
+  std::string usage_secret;   // See Launch.
+  uint32_t transfers = 0;     // How many it has started.
+  std::string output_secret;  // Of a batch job: with it, its owner may read the script's output.
+  FIELDS(job, content, secrets, usage_secret, transfers, output_secret)
 };
 
 inline JobId IdOf(const JobRecord& record) { return record.job.id; }

@@ -316,6 +316,7 @@ Launch LaunchOf(const Cluster& cluster, JobId id, StepId step_id) {
                 .step = step,
                 .usage_secret = record->usage_secret};
   if (step_id == StepId::kBatch) {
+    launch.secret = record->output_secret;
     for (const Shared<Job>& component : ComponentsOf(cluster, job))
       launch.components.push_back(WithoutSteps(*component));
   } else if (HasTasks(step_id)) {

@@ -39,7 +39,10 @@ Result<StepAccess> Answer(const Cluster& cluster, const Caller& caller,
   });
 
   StepAccess access{.secret = record->usage_secret};
-  if (request.streams) {
+  if (request.streams && request.job.step == StepId::kBatch) {
+    if (record->output_secret.empty() || job.steps.empty()) return NoSuchJob();
+    access.secret = record->output_secret;
+  } else if (request.streams) {
     const auto own = std::ranges::find(record->secrets, request.job.step, &StepSecret::step);
     if (own == record->secrets.end() || job.steps.empty()) return NoSuchJob();
     access.secret = own->secret;

@@ -24,7 +24,8 @@ TEST_F(StepAccessTest, SlurmUserMaySeeUsageButNotStreams) {
     EXPECT_EQ(Access(64, "1.0", streams).ok(), !streams);
   }
   EXPECT_EQ(Access(kAnn, "1", true).error().code, ErrorCode::kNoSuchJob);
-  EXPECT_EQ(Access(kAnn, "1.batch", true).error().code, ErrorCode::kNoSuchJob);
+  EXPECT_TRUE(Access(kAnn, "1.batch", true).ok());
+  EXPECT_EQ(Access(64, "1.batch", true).error().code, ErrorCode::kDenied);
 }
 
 TEST_F(StepAccessTest, TransferLeavesNoTraceInItsJob) {

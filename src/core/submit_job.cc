@@ -150,6 +150,7 @@ Result<Submitted> Decide(Cluster& cluster, const RequestContext& context,
   for (Job& job : jobs) {
     JobRecord record{std::move(job), content};
     record.usage_secret = context.make_secret();
+    if (is_batch) record.output_secret = context.make_secret();
     cluster.Emit(JobSubmitted{Share(std::move(record))});
   }
   cluster.Emit(Answered{context.request_id, context.caller.owner.uid, id});

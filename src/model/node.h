@@ -58,10 +58,18 @@ struct AgentInfo {
          devices, fault)
 };
 
+struct GpuLoad {
+  uint32_t number = 0;  // As in Device.
+  uint32_t busy_percent = 0;
+  uint64_t memory_mib = 0;
+  FIELDS(number, busy_percent, memory_mib)
+};
+
 struct NodeLoad {
   uint32_t load_percent = 0;  // The load average times 100.
   uint64_t free_memory_mib = 0;
-  FIELDS(load_percent, free_memory_mib)
+  std::vector<GpuLoad> gpus;  // Only while the node has jobs, and of GPUs that can be measured.
+  FIELDS(load_percent, free_memory_mib, gpus)
 };
 
 struct NodeRow {

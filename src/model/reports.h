@@ -7,6 +7,7 @@
 
 #include "base/fields.h"
 #include "base/time.h"
+#include "model/trend.h"
 
 namespace drover {
 
@@ -131,15 +132,17 @@ struct Statistics {
   uint64_t clock_microseconds = 0;  // For reading the clock 1,000 times.
   std::vector<RequestStatistics> by_type;
   std::vector<RequestStatistics> by_user;
+  std::vector<TrendPoint> trend;  // If asked for. Oldest first.
   FIELDS(now, since, requests_under_way, history_backlog, submitted, started, completed, cancelled,
          failed, pending, running, backfilled, backfilled_since_start, backfilled_components,
-         passes, backfill_passes, clock_microseconds, by_type, by_user)
+         passes, backfill_passes, clock_microseconds, by_type, by_user, trend)
 };
 
 struct GetStatistics {
   using Reply = Statistics;
   bool reset = false;
-  FIELDS(reset)
+  Duration trend_span{};  // How far back Statistics::trend is to reach.
+  FIELDS(reset, trend_span)
 };
 
 }  // namespace drover

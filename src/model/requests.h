@@ -293,7 +293,7 @@ struct StepAccess {
 struct GetStepAccess {
   using Reply = StepAccess;
   JobRef job;
-  bool streams = false;  // The secret is that of the named step's streams, not that for usage.
+  bool streams = false;  // The secret is that of the named step's output, not that for usage.
   FIELDS(job, streams)
 };
 
@@ -387,7 +387,13 @@ struct ClusterInfo {
   std::vector<std::string> tracked_gres;
   std::vector<ShownSetting> settings;  // If asked for.
   Topology topology;                   // With the settings.
-  FIELDS(cluster_name, controller_host, start_time, tracked_gres, settings, topology)
+  // Whether PrivateData hides some of these from the caller. Callers from whom it hides none get
+  // the same listings, which a gateway may therefore share among them.
+  bool hides_jobs = false;
+  bool hides_nodes = false;  // Or partitions.
+  bool hides_usage = false;  // Or accounts or users.
+  FIELDS(cluster_name, controller_host, start_time, tracked_gres, settings, topology, hides_jobs,
+         hides_nodes, hides_usage)
 };
 
 struct GetClusterInfo {
