@@ -112,7 +112,7 @@ struct Launch {
   Shared<Step> step;
   std::string script;  // For the batch step, as is the next.
   BatchContext context;
-  std::string secret;                   // For other steps: the key of their streams.
+  std::string secret;                   // The key of its streams, or of a batch script's output.
   std::string usage_secret;             // The key with which sstat may ask.
   std::vector<Shared<Job>> components;  // For a heterogeneous job's batch step: all of them.
   std::optional<Shared<NamedContainer>> known_container;  // Of the step's container's name.
