@@ -57,6 +57,41 @@ TEST(JsonWriter, ReplacesEachByteThatIsNotUtf8) {
   EXPECT_EQ(AsJson("a\xe6\x97"), R"(a\ufffd\ufffd)");
 }
 
+TEST(JsonWriter, IndentsAlikeWhereverTheTextIsCut) {
+  const auto write = [](JsonWriter& json, bool flushes) {
+    json.BeginArray();
+    for (const char* text : {"a\\", "\",[{:"}) {
+      json.BeginObject();
+      if (flushes) json.Flush();
+      json.PlainKey("k").String(text + std::string(100'000, '"'));
+      json.PlainKey("n").Wrapped(R"({"a":[],"b":)", UINT64_MAX, "}");
+      json.EndObject();
+    }
+    json.EndArray();
+  };
+  const std::string whole = Written([&](JsonWriter& json) { write(json, false); });
+  EXPECT_EQ(Written([&](JsonWriter& json) { write(json, true); }), whole);
+  EXPECT_TRUE(
+      whole.ends_with("\\\"\",\n    \"n\": {\n      \"a\": [],\n"
+                      "      \"b\": 18446744073709551615\n    }\n  }\n]\n"));
+}
+
+TEST(JsonWriter, CompactTextHasNoBlanks) {
+  std::string text;
+  JsonWriter json(
+      [&](std::string_view bytes) {
+        text += bytes;
+        return Status();
+      },
+      {.indented = false});
+  json.BeginObject();
+  json.PlainKey("least").Integer(INT64_MIN);
+  json.Key("a b").String("c d");
+  json.EndObject();
+  EXPECT_TRUE(json.Finish().ok());
+  EXPECT_EQ(text, "{\"least\":-9223372036854775808,\"a b\":\"c d\"}\n");
+}
+
 TEST(JsonWriter, StreamsAndStopsAtTheFirstError) {
   int calls = 0;
   JsonWriter json([&](std::string_view) { return ++calls == 2 ? Status(Fail("full")) : Status(); });
