@@ -7,8 +7,8 @@
 #include "base/host_list.h"
 #include "base/users.h"
 #include "cli/control/record.h"
-#include "cli/query/job_view.h"
 #include "model/licenses.h"
+#include "views/job_view.h"
 
 namespace drover {
 namespace {

@@ -14,9 +14,10 @@
 #include "base/users.h"
 #include "cli/common/command.h"
 #include "cli/control/host_file.h"
-#include "cli/query/job_view.h"
+#include "cli/query/fetch_jobs.h"
 #include "cli/query/report.h"
 #include "cli/query/setters.h"
+#include "views/job_view.h"
 
 namespace drover {
 namespace {

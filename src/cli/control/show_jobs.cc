@@ -7,12 +7,13 @@
 #include "base/memory_size.h"
 #include "cli/control/record.h"
 #include "cli/control/show.h"
-#include "cli/query/gres_text.h"
-#include "cli/query/job_view.h"
+#include "cli/query/fetch_jobs.h"
 #include "model/file_pattern.h"
 #include "model/licenses.h"
 #include "model/mail.h"
 #include "model/tres.h"
+#include "views/gres_text.h"
+#include "views/job_view.h"
 
 namespace drover {
 namespace {

@@ -9,10 +9,10 @@
 #include "base/users.h"
 #include "cli/control/record.h"
 #include "cli/control/show.h"
-#include "cli/query/gres_text.h"
-#include "cli/query/job_view.h"
-#include "cli/query/node_view.h"
 #include "model/tres.h"
+#include "views/gres_text.h"
+#include "views/job_view.h"
+#include "views/node_view.h"
 
 namespace drover {
 namespace {

@@ -5,11 +5,11 @@
 
 #include "base/files.h"
 #include "base/memory_size.h"
-#include "cli/query/job_view.h"
 #include "cli/query/queue_lines.h"
 #include "model/file_pattern.h"
 #include "model/licenses.h"
 #include "model/tres.h"
+#include "views/job_view.h"
 
 namespace drover {
 namespace {

@@ -10,8 +10,8 @@
 
 #include "base/text.h"
 #include "cli/query/node_fields.h"
-#include "cli/query/node_view.h"
 #include "cli/query/queue_lines.h"
+#include "views/node_view.h"
 
 namespace drover {
 namespace {

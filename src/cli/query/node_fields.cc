@@ -7,9 +7,9 @@
 #include "base/host_list.h"
 #include "base/text.h"
 #include "base/users.h"
-#include "cli/query/gres_text.h"
-#include "cli/query/job_view.h"
-#include "cli/query/node_view.h"
+#include "views/gres_text.h"
+#include "views/job_view.h"
+#include "views/node_view.h"
 
 namespace drover {
 namespace {

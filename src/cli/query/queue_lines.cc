@@ -5,8 +5,8 @@
 #include <set>
 #include <utility>
 
-#include "cli/query/job_view.h"
 #include "model/limits.h"
+#include "views/job_view.h"
 
 namespace drover {
 namespace {

@@ -10,12 +10,12 @@
 #include "base/host_list.h"
 #include "base/text.h"
 #include "cli/common/command.h"
-#include "cli/query/gres_text.h"
 #include "cli/query/node_fields.h"
-#include "cli/query/node_view.h"
 #include "cli/query/reservation_table.h"
 #include "cli/query/setters.h"
 #include "cli/query/table.h"
+#include "views/gres_text.h"
+#include "views/node_view.h"
 
 namespace drover {
 namespace {

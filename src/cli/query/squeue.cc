@@ -8,9 +8,10 @@
 #include "base/text.h"
 #include "base/users.h"
 #include "cli/common/command.h"
-#include "cli/query/job_view.h"
+#include "cli/query/fetch_jobs.h"
 #include "cli/query/queue_lines.h"
 #include "cli/query/squeue_options.h"
+#include "views/job_view.h"
 
 namespace drover {
 namespace {

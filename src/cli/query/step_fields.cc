@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "cli/query/job_view.h"
 #include "cli/query/queue_lines.h"
+#include "views/job_view.h"
 
 namespace drover {
 namespace {

@@ -10,12 +10,8 @@
 #include "base/time.h"
 #include "model/job.h"
 #include "model/requests.h"
-#include "wire/client.h"
 
 namespace drover {
-
-// The whole answer to a ListJobs.
-Result<JobRows> FetchJobs(Client& client, ListJobs request);
 
 // Whatever step the reference has.
 bool NamesJob(const JobRef& ref, const Job& job);

@@ -1,8 +1,7 @@
-#include "cli/query/job_view.h"
+#include "views/job_view.h"
 
 #include <algorithm>
 #include <cstdlib>
-#include <iterator>
 #include <span>
 
 #include "base/host_list.h"
@@ -38,15 +37,6 @@ std::vector<Gres> TotalsByName(std::span<const StepNode> parts) {
 }
 
 }  // namespace
-
-Result<JobRows> FetchJobs(Client& client, ListJobs request) {
-  JobRows all{.now = WallClockNow()};
-  RETURN_IF_ERROR(client.Stream(std::move(request), [&](JobRows& part) {
-    all.now = part.now;
-    std::move(part.rows.begin(), part.rows.end(), std::back_inserter(all.rows));
-  }));
-  return all;
-}
 
 bool NamesJob(const JobRef& ref, const Job& job) {
   if (ref.component) return ref.id == job.het.leader && ref.component == job.het.offset;

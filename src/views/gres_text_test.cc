@@ -1,4 +1,4 @@
-#include "cli/query/gres_text.h"
+#include "views/gres_text.h"
 
 #include <gtest/gtest.h>
 

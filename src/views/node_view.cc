@@ -1,10 +1,10 @@
-#include "cli/query/node_view.h"
+#include "views/node_view.h"
 
 #include <algorithm>
 #include <array>
 
 #include "base/text.h"
-#include "cli/query/gres_text.h"
+#include "views/gres_text.h"
 
 namespace drover {
 namespace {
