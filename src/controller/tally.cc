@@ -49,6 +49,10 @@ constexpr std::pair<std::string_view, uint32_t> kRequestTypes[] = {
     {"REQUEST_CONTROL_SERVER", 9022},
     {"REQUEST_CONTAINER_INFO", 9050},
     {"REQUEST_EVENT_INFO", 9023},
+    {"REQUEST_AUTH_TOKEN", 5039},
+    {"REQUEST_CALLER_INFO", 9060},
+    {"REQUEST_EVENT_FEED", 9061},
+    {"REQUEST_METRICS", 9062},
 };
 static_assert(std::size(kRequestTypes) == std::variant_size_v<Request>);
 

@@ -201,12 +201,12 @@ struct ErrandsDone {
   FIELDS(ids)
 };
 
-using Event =
-    std::variant<std::monostate, JobSubmitted, TasksSplit, JobChanged, JobStarted, JobSuspended,
-                 JobEnded, JobRequeued, JobsPurged, StepStarted, StepStopping, RunEnded,
-                 ShareFailed, NodeChanged, PartitionChanged, OverridesDropped, Answered,
-                 AnswersExpired, ReservationChanged, UsageCharged, DirectoryChange, CrontabChanged,
-                 ErrandAdded, ErrandsDone, JobConfigured, NodesDeleted, ContainerRemembered>;
+using Event = std::variant<std::monostate, JobSubmitted, TasksSplit, JobChanged, JobStarted,
+                           JobSuspended, JobEnded, JobRequeued, JobsPurged, StepStarted,
+                           StepStopping, RunEnded, ShareFailed, NodeChanged, PartitionChanged,
+                           OverridesDropped, Answered, AnswersExpired, ReservationChanged,
+                           UsageCharged, DirectoryChange, CrontabChanged, ErrandAdded, ErrandsDone,
+                           JobConfigured, NodesDeleted, ContainerRemembered, TokenKeyMade>;
 
 struct Entry {
   Time time;

@@ -294,6 +294,11 @@ class Applier {
     return {};
   }
 
+  Status operator()(const TokenKeyMade& event) {
+    state_.token_key = event.key;
+    return {};
+  }
+
   Status operator()(const UsageCharged& event) {
     Charge(state_.usage, event);
     return {};

@@ -32,6 +32,7 @@ struct State {
   uint32_t last_reservation_id = 0;
   std::map<std::pair<uint32_t, std::string>, NamedContainer> containers;  // By uid and name.
   Errands errands;
+  std::string token_key;
 };
 
 // What Apply did to jobs, for those who keep something derived from them.

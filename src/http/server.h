@@ -21,10 +21,10 @@ using HttpPairs = std::vector<std::pair<std::string, std::string>>;
 // A request without its body.
 struct HttpHead {
   std::string method;
-  std::string path;    // Percent-decoded, and without the query.
-  HttpPairs query;     // Decoded, in order.
-  HttpPairs headers;   // With names in lower case.
-  std::string peer;    // Its numeric address.
+  std::string path;     // Percent-decoded, and without the query.
+  HttpPairs query;      // Decoded, in order.
+  HttpPairs headers;    // With names in lower case.
+  std::string peer;     // Its numeric address.
   bool secure = false;  // It came over TLS.
 
   // The first of that name. A header's must be given in lower case.
@@ -64,11 +64,11 @@ struct HttpLimits {
   // Beyond this, a newcomer displaces the connection that has waited longest for a request, and
   // gets 503 if there is none.
   size_t connections = 1024;
-  size_t head_bytes = size_t{16} << 10;           // Else 431.
-  size_t body_bytes = size_t{8} << 20;            // Else 413.
-  Duration head_time = std::chrono::seconds(5);   // For a TLS handshake and a head. Else 408.
-  Duration body_time = std::chrono::seconds(30);  // Else 408.
-  Duration idle_time = std::chrono::seconds(60);  // Between requests.
+  size_t head_bytes = size_t{16} << 10;            // Else 431.
+  size_t body_bytes = size_t{8} << 20;             // Else 413.
+  Duration head_time = std::chrono::seconds(5);    // For a TLS handshake and a head. Else 408.
+  Duration body_time = std::chrono::seconds(30);   // Else 408.
+  Duration idle_time = std::chrono::seconds(60);   // Between requests.
   Duration stall_time = std::chrono::seconds(30);  // For a reader to take anything at all.
 };
 

@@ -14,6 +14,7 @@
 #include "model/device.h"
 #include "model/gres.h"
 #include "model/hooks.h"
+#include "model/tokens.h"
 #include "model/topology.h"
 
 namespace drover {
@@ -226,6 +227,7 @@ struct ClusterConfig {
   std::string slurm_user;
   uint32_t slurm_uid = 0;  // Root's if this host has no such user.
   AuthConfig auth;
+  TokenConfig tokens;
   std::string socket_folder;  // Empty: the usual one. See wire/locate.h.
   DaemonFiles controller_files;
   DaemonFiles agent_files;

@@ -20,6 +20,7 @@
 #include "model/reservation.h"
 #include "model/server_requests.h"
 #include "model/shares.h"
+#include "model/watching.h"
 
 namespace drover {
 
@@ -436,13 +437,13 @@ using Request =
                  ListShares, ListPriorities, ListReservations, ChangeReservation, ListLicenses,
                  Explain, ReportUsage, GetStatistics, ChangeDirectory, ListDirectory, ListLoads,
                  SetCrontab, GetCrontab, ChangeInventory, ListClusters, ImportJobs, ControlServer,
-                 ListContainers, ListEvents>;
+                 ListContainers, ListEvents, IssueToken, DescribeCaller, FollowFeed, GetMetrics>;
 
-using Reply =
-    std::variant<std::monostate, Error, Done, Submitted, JobRows, JobStatus, JobOutcomes, Script,
-                 StepGrant, StepStatus, ClusterRows, ClusterInfo, HistoryRows, StepAccess,
-                 ShareRows, PriorityRows, ReservationRows, LicenseRows, Explanation, UsageReport,
-                 Statistics, DirectoryOutcome, DirectoryRows, LoadRows, KnownClusters,
-                 ImportOutcome, ServerInfo, ContainerRows, EventRows>;
+using Reply = std::variant<std::monostate, Error, Done, Submitted, JobRows, JobStatus, JobOutcomes,
+                           Script, StepGrant, StepStatus, ClusterRows, ClusterInfo, HistoryRows,
+                           StepAccess, ShareRows, PriorityRows, ReservationRows, LicenseRows,
+                           Explanation, UsageReport, Statistics, DirectoryOutcome, DirectoryRows,
+                           LoadRows, KnownClusters, ImportOutcome, ServerInfo, ContainerRows,
+                           EventRows, IssuedToken, CallerFacts, FeedPage, Metrics>;
 
 }  // namespace drover

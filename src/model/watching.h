@@ -78,8 +78,9 @@ struct FollowFeed {
 };
 
 struct Histogram {
-  std::vector<double> bounds;    // In seconds, ascending.
-  std::vector<uint64_t> counts;  // Of those up to each bound and above the one before, and the rest.
+  std::vector<double> bounds;  // In seconds, ascending.
+  std::vector<uint64_t>
+      counts;  // Of those up to each bound and above the one before, and the rest.
   double sum = 0;
   FIELDS(bounds, counts, sum)
 };

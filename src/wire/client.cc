@@ -203,7 +203,11 @@ class Client::Attempts {
     RETURN_IF_ERROR(Send(request_));
     for (;;) {
       ASSIGN_OR_RETURN(ReplyFrame frame, ReceiveFrame());
-      ShowNotices(frame);
+      if (client_.on_notice_) {
+        std::ranges::for_each(frame.notices, client_.on_notice_);
+      } else {
+        ShowNotices(frame);
+      }
       if (const auto* error = std::get_if<Error>(&frame.reply)) {
         answered_ = !MayPass(*error);
         return *error;
@@ -305,7 +309,9 @@ Result<Client> Client::Open() {
 }
 
 Status Client::Exchange(Request request, const std::function<Status(Reply&)>& on_part) {
-  Attempts attempts(*this, {kProtocolVersion, RandomBytes(kRequestIdBytes), std::move(request)});
+  if (bearer_ && destination_) return Fail("a token is of no use at {}", destination_->name);
+  Attempts attempts(*this,
+                    {kProtocolVersion, RandomBytes(kRequestIdBytes), std::move(request), bearer_});
   return attempts.Run(on_part);
 }
 

@@ -56,6 +56,10 @@ class Client {
   void InterruptOn(int fd) { interrupt_fd_ = fd; }
   // Later calls give up with kTimedOut after this long in all, waiting ones too.
   void SetPatience(std::optional<Duration> patience) { patience_ = patience; }
+  // Later calls are made as the token's user. Only this cluster's controller knows tokens.
+  void SetBearer(Bearer bearer) { bearer_ = std::move(bearer); }
+  // Takes the lines from the site's job_submit.lua, which otherwise go to standard error.
+  void OnNotice(std::function<void(const std::string& line)> take) { on_notice_ = std::move(take); }
 
   template <class T>
   Result<typename T::Reply> Call(T request) {
@@ -102,6 +106,8 @@ class Client {
   bool reached_daemon_ = false;
   int interrupt_fd_ = -1;
   std::optional<Duration> patience_;
+  std::optional<Bearer> bearer_;
+  std::function<void(const std::string& line)> on_notice_;
 };
 
 }  // namespace drover

@@ -31,7 +31,8 @@ struct RequestFrame {
   uint32_t protocol = 0;
   std::string id;  // Random, and the same in every retry, so that a change is made once.
   Request request;
-  FIELDS(protocol, id, request)
+  std::optional<Bearer> bearer;  // It is then made as the token's user.
+  FIELDS(protocol, id, request, bearer)
 };
 
 struct ReplyFrame {
