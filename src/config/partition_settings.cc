@@ -173,6 +173,12 @@ Status SetState(Partition& partition, Text value, Remarks& /*remarks*/) {
   return {};
 }
 
+Status SetDefaultGpus(Partition& partition, Text value, Remarks& /*remarks*/) {
+  ASSIGN_OR_RETURN(const size_t place, ParseChoice(value, "NONE,ALL"));
+  partition.gpus_by_default = place == 1;
+  return {};
+}
+
 using M = MemoryPolicy;
 
 constexpr PartitionRow kPartitionSettings[] = {
@@ -194,6 +200,9 @@ constexpr PartitionRow kPartitionSettings[] = {
     PartitionRow::Honoured("DenyAccounts", SetDenyList<&Partition::deny_accounts>),
     PartitionRow::Honoured("DenyQos", SetDenyList<&Partition::deny_qos>),
     PartitionRow::Honoured("DisableRootJobs", SetSwitch<&Partition::disable_root_jobs>),
+    PartitionRow::Honoured(
+        "DroverDefaultGpus", SetDefaultGpus,
+        "Drover's own. With ALL, a job that says nothing of GPUs gets its nodes'"),
     PartitionRow::NotYet("ExclusiveTopo"),
     PartitionRow::Honoured("ExclusiveUser", SetSwitch<&Partition::exclusive_user>),
     PartitionRow::Honoured(

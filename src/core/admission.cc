@@ -274,6 +274,8 @@ Result<Reason> Admit(Cluster& cluster, const Caller& caller, Job& job) {
   RETURN_IF_ERROR(AdmitReboot(cluster, caller, request));
   RETURN_IF_ERROR(ChoosePartitions(cluster, caller, job.owner.user, request));
   RETURN_IF_ERROR(ChooseWckey(cluster, job.owner.user, request));
+  // A job that is admitted again, after an update, keeps what it has.
+  if (!cluster.FindJob(job.id)) ApplyDefaultGpus(cluster, request);
 
   ResourceRequest& resources = request.resources;
   RETURN_IF_ERROR(CheckNodeLists(cluster, resources));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "core/cluster.h"
 
 namespace drover {
 namespace {
@@ -62,6 +63,28 @@ bool AsksForGpus(const ResourceRequest& request) {
          request.gpus_per_socket.count != 0 || (request.tasks_per_gpu != 0 && request.tasks != 0) ||
          std::ranges::any_of(request.gres_per_node,
                              [](const Gres& gres) { return gres.name == kGpu && gres.count != 0; });
+}
+
+void ApplyDefaultGpus(const Cluster& cluster, JobRequest& request) {
+  std::vector<Gres>& asked = request.resources.gres_per_node;
+  const auto concerns_gpus = [](const Gres& gres) {
+    return gres.name == kGpu || gres.name == kShard || gres.name == kMps;
+  };
+  if (request.states_gpus || AsksForGpus(request.resources) ||
+      std::ranges::any_of(asked, concerns_gpus))
+    return;
+  std::optional<uint64_t> fewest;
+  for (const std::string& name : request.partitions) {
+    const Partition& partition = *cluster.FindPartition(name);
+    if (!partition.gpus_by_default) return;
+    for (const std::string& node : partition.nodes) {
+      uint64_t gpus = 0;
+      for (const Gres& gres : cluster.FindNode(node)->gres)
+        gpus += gres.name == kGpu ? gres.count : 0;
+      fewest = std::min(gpus, fewest.value_or(gpus));
+    }
+  }
+  if (fewest > 0) asked.push_back({.name = std::string(kGpu), .count = *fewest});
 }
 
 Status CheckGres(const ClusterConfig& config, const ResourceRequest& request) {

@@ -61,7 +61,8 @@ NodeRecord NewRecord(const Cluster& cluster, NodeConfig node) {
   return record;
 }
 
-Status CreateNodes(Cluster& cluster, const ChangeInventory& request) {
+Result<std::vector<NodeConfig>> NodesDescribed(const Cluster& cluster,
+                                               const ChangeInventory& request) {
   const std::string where = "Invalid argument";
   ConfLine line = {{"NodeName", request.names, where}};
   for (const ShownSetting& setting : request.settings)
@@ -71,6 +72,11 @@ Status CreateNodes(Cluster& cluster, const ChangeInventory& request) {
       ReadDynamicNodes(line, cluster.config().node_policy->agent_port, findings);
   RETURN_IF_ERROR(findings.ToStatus());
   if (!findings.notes().empty()) return Fail("{}", findings.notes().front());
+  return nodes;
+}
+
+Status CreateNodes(Cluster& cluster, const ChangeInventory& request) {
+  ASSIGN_OR_RETURN(std::vector<NodeConfig> nodes, NodesDescribed(cluster, request));
   for (const NodeConfig& node : nodes) {
     if (!node.cloud && node.initial_state != InitialState::kFuture)
       return Fail("Invalid node state specified: a new node needs State=FUTURE or State=CLOUD");
@@ -82,6 +88,32 @@ Status CreateNodes(Cluster& cluster, const ChangeInventory& request) {
   for (NodeConfig& node : nodes) {
     NodeRecord record = NewRecord(cluster, std::move(node));
     record.created = true;
+    cluster.Emit(NodeChanged{std::move(record)});
+  }
+  return {};
+}
+
+Status ForeseeNodes(Cluster& cluster, const ChangeInventory& request) {
+  ASSIGN_OR_RETURN(std::vector<NodeConfig> nodes, NodesDescribed(cluster, request));
+  size_t added = 0;
+  for (const NodeConfig& node : nodes) {
+    const NodeConfig* known = cluster.FindNode(node.name);
+    if (known != nullptr && !known->dynamic)
+      return Fail("Invalid node name specified: {} is in {}", node.name, cluster.config().path);
+    RETURN_IF_ERROR(CheckDefinition(cluster, node));
+    added += known == nullptr ? 1 : 0;
+  }
+  RETURN_IF_ERROR(CheckRoom(cluster, added));
+  for (NodeConfig& node : nodes) {
+    if (cluster.PresenceOf(node.name).connected || cluster.index().by_node.contains(node.name))
+      continue;
+    node.cloud = true;
+    NodeCondition before = cluster.RecordOf(node.name).condition;
+    NodeRecord record = NewRecord(cluster, std::move(node));
+    if (before.drain && before.cause == NodeCondition::Cause::kAdministrator) {
+      before.down = false;
+      record.condition = std::move(before);
+    }
     cluster.Emit(NodeChanged{std::move(record)});
   }
   return {};
@@ -210,6 +242,8 @@ Status ChangeNodesOrPartitions(Cluster& cluster, const ChangeInventory& request)
       return CreatePartition(cluster, request);
     case ChangeInventory::Action::kDeletePartition:
       return DeletePartition(cluster, request.names);
+    case ChangeInventory::Action::kForeseeNodes:
+      return ForeseeNodes(cluster, request);
   }
   return Fail("the controller is too old to know this request");
 }

@@ -279,6 +279,7 @@ ClusterRows ListCluster(Cluster& cluster, const Caller& caller) {
     if (!record.hostname.empty()) row.config.hostname = std::move(record.hostname);
     if (const auto jobs = cluster.index().by_node.find(config.name);
         jobs != cluster.index().by_node.end()) {
+      row.jobs = static_cast<uint32_t>(jobs->second.size());
       // As in Slurm, the CPUs of a job that has ended do not count as allocated.
       for (const JobId id : jobs->second) {
         const Shared<Job> job = cluster.FindJob(id);

@@ -144,6 +144,7 @@ Result<Done> Decide(Cluster& cluster, const RequestContext& context, const Updat
     if (cluster.FindNode(name) == nullptr)
       return Fail("Invalid node name specified: there is no node {}", Quoted(name));
     NodeRecord record = cluster.RecordOf(name);
+    if (request.expected_reason && *request.expected_reason != record.condition.reason) continue;
     if (const Status status = ChangeCondition(cluster, context.caller, request, record);
         !status.ok()) {
       refusal = status;

@@ -132,6 +132,7 @@ struct Partition {
   std::optional<Duration> resume_timeout;
   bool power_down_on_idle = false;
   Origin origin = Origin::kFile;
+  bool gpus_by_default = false;  // DroverDefaultGpus=ALL
   FIELDS(name, nodes, is_default, state, max_time, default_time, over_time_limit, min_nodes,
          max_nodes, max_cpus_per_node, memory, default_cpus_per_gpu, priority_tier,
          priority_job_factor, exclusive, exclusive_user, hidden, root_only, disable_root_jobs,
@@ -139,7 +140,7 @@ struct Partition {
          allow_submit_hosts, alternate, own_memory, own_cpus_per_gpu, own_over_time_limit, qos,
          billing_weights, billing_text, preempt_mode, grace_time, jobs_per_cpu,
          forces_oversubscription, requires_reservation, cpu_unit, node_sets, suspend_time,
-         suspend_timeout, resume_timeout, power_down_on_idle, origin)
+         suspend_timeout, resume_timeout, power_down_on_idle, origin, gpus_by_default)
 };
 
 // kDefault offers both PMIx and PMI-2 to a step of several tasks.

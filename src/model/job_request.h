@@ -152,10 +152,12 @@ struct JobRequest {
   bool reboot = false;
   std::optional<bool> wait_all_nodes;
   std::optional<Shared<ContainerName>> container;
+  bool states_gpus = false;  // It says how many GPUs it wants, even if that is none.
   FIELDS(kind, name, partitions, account, qos, wckey, comment, resources, distribution, time_limit,
          begin, nice, priority, requeue, no_kill, kill_on_invalid_dependency, warning, work_dir,
          submit_dir, command, submit_line, input, output, error, open_mode, gpu_binding,
-         oom_kills_step, sample_interval, mail_types, mail_user, reboot, wait_all_nodes, container)
+         oom_kills_step, sample_interval, mail_types, mail_user, reboot, wait_all_nodes, container,
+         states_gpus)
 };
 
 // What only a job's owner and its supervisor may see of it, apart from the script. Stored by

@@ -92,9 +92,10 @@ struct NodeRow {
   NodePower power;
   bool future = false;
   bool dynamic_future = false;  // A FUTURE node that an agent has taken with slurmd -F.
+  uint32_t jobs = 0;            // Those that hold any of it, also while suspended or completing.
   FIELDS(config, condition, comment, extra, registered, responding, completing, agent, load,
          allocated_cpus, allocated_memory_mib, allocated_gres, last_busy, reservation,
-         in_maintenance, planned, power, future, dynamic_future)
+         in_maintenance, planned, power, future, dynamic_future, jobs)
 };
 
 }  // namespace drover

@@ -360,7 +360,10 @@ struct UpdateNodes {
   std::vector<std::string> addresses;
   std::vector<std::string> hostnames;
   NodePower::NextState next_state = NodePower::NextState::kUnchanged;
-  FIELDS(nodes, state, reason, comment, extra, weight, features, addresses, hostnames, next_state)
+  // A node with another reason is passed over, so that a program undoes only what it did itself.
+  std::optional<std::string> expected_reason;
+  FIELDS(nodes, state, reason, comment, extra, weight, features, addresses, hostnames, next_state,
+         expected_reason)
 };
 
 // Replaces the partition of that name, until the next Reconfigure.
@@ -372,7 +375,15 @@ struct UpdatePartition {
 
 // scontrol create and delete.
 struct ChangeInventory {
-  enum class Action : uint8_t { kCreateNodes, kDeleteNodes, kCreatePartition, kDeletePartition };
+  enum class Action : uint8_t {
+    kCreateNodes,
+    kDeleteNodes,
+    kCreatePartition,
+    kDeletePartition,
+    // Makes each a powered-down node that jobs may wait for, until an agent joins under its name
+    // and says what it really has. One that exists keeps its drain; one in use is passed over.
+    kForeseeNodes,
+  };
 
   using Reply = Done;
   Action action = Action::kCreateNodes;

@@ -147,6 +147,11 @@ Status SettleSwitchWait(const Command& command, ResourceRequest& resources) {
 void SettleDevices(JobOptions& options) {
   std::vector<Gres>& per_node = options.request.resources.gres_per_node;
   per_node = options.gres.value_or(std::vector<Gres>());
+  // A count of zero has left no other trace.
+  options.request.states_gpus = (options.gres && options.gres->empty()) ||
+                                std::ranges::any_of(options.given, [](const GivenOption& given) {
+                                  return given.name.starts_with("gpus") && !given.value.empty();
+                                });
   if (options.gpus_per_node.empty()) return;
   std::erase_if(per_node, [](const Gres& gres) { return gres.name == kGpu; });
   per_node.insert(per_node.end(), options.gpus_per_node.begin(), options.gpus_per_node.end());
