@@ -27,7 +27,8 @@ void Reception::ReadPurpose(uint64_t id) {
     return guest.watch->Want(true, false);
   }
   guest.watch.reset();
-  if (count == 1 && purpose != Purpose::kUsage && purpose != Purpose::kStreams) {
+  if (count == 1 && purpose != Purpose::kUsage && purpose != Purpose::kStreams &&
+      purpose != Purpose::kOutput) {
     return handlers_.on_srun(std::move(guests_.extract(id).mapped().socket));
   }
   const std::string& key = purpose == Purpose::kUsage ? launch_.usage_secret : launch_.secret;
@@ -38,16 +39,25 @@ void Reception::ReadPurpose(uint64_t id) {
   guest.channel = tls_.Wrap(loop_, std::move(guest.socket), Tls::Side::kServer, key);
   // Only one who holds the key can get a frame through.
   guest.channel->Start(
-      {.on_frame = [this, id, purpose](std::string_view) { OnProven(id, purpose); },
+      {.on_frame = [this, id, purpose](std::string_view frame) { OnProven(id, purpose, frame); },
        .on_closed = [this, id](const Error&) { guests_.erase(id); }});
 }
 
-void Reception::OnProven(uint64_t id, Purpose purpose) {
+void Reception::OnProven(uint64_t id, Purpose purpose, std::string_view frame) {
   if (purpose == Purpose::kStreams) {
     return handlers_.on_viewer(std::move(guests_.extract(id).mapped().channel));
   }
   Channel& channel = *guests_.at(id).channel;
-  channel.Send(EncodeVisit(handlers_.measure()));
+  VisitMessage first;
+  const auto* wish = DecodeVisit(frame, first).ok() ? std::get_if<VisitBegins>(&first) : nullptr;
+  if (purpose == Purpose::kUsage) {
+    channel.Send(EncodeVisit(handlers_.measure()));
+  } else if (wish != nullptr) {
+    handlers_.read_output(*wish, [this, id](const OutputPiece& piece) {
+      if (const auto guest = guests_.find(id); guest != guests_.end())
+        guest->second.channel->Send(EncodeVisit(piece));
+    });
+  }
   channel.Start({.on_frame = [this, id](std::string_view) { guests_.erase(id); },
                  .on_closed = [this, id](const Error&) { guests_.erase(id); }});
 }

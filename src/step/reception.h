@@ -1,4 +1,4 @@
-// Sorts the connections that the agent hands to a supervisor into srun's, sstat's and sattach's.
+// Sorts the connections that the agent hands to a supervisor into srun's and the visitors'.
 #pragma once
 
 #include <functional>
@@ -17,6 +17,8 @@ class Reception {
     std::function<void(Fd socket)> on_srun;  // Not yet proven.
     std::function<RunUsage()> measure;
     std::function<void(std::unique_ptr<Channel> channel)> on_viewer;
+    std::function<void(const VisitBegins& wish, std::function<void(const OutputPiece&)> done)>
+        read_output;
   };
 
   Reception(IoLoop& loop, Tls& tls, const Launch& launch, Handlers handlers)
@@ -32,7 +34,7 @@ class Reception {
   };
 
   void ReadPurpose(uint64_t id);
-  void OnProven(uint64_t id, Purpose purpose);
+  void OnProven(uint64_t id, Purpose purpose, std::string_view frame);
 
   IoLoop& loop_;
   Tls& tls_;

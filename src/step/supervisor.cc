@@ -17,6 +17,7 @@
 #include "step/file_receiver.h"
 #include "step/job_run.h"
 #include "step/mpi_host.h"
+#include "step/output_reader.h"
 #include "step/private_folders.h"
 #include "step/reception.h"
 #include "step/spool.h"
@@ -106,7 +107,18 @@ class Supervisor {
     handlers.on_viewer = [this](std::unique_ptr<Channel> channel) {
       if (session_) session_->viewers().Add(std::move(channel));
     };
+    handlers.read_output = [this](const VisitBegins& wish, OutputReader::Done done) {
+      ReadOutput(wish, std::move(done));
+    };
     return handlers;
+  }
+
+  void ReadOutput(const VisitBegins& wish, OutputReader::Done done) {
+    if (gone_ || !tasks_->running()) return done({.problem = "the step has no tasks now"});
+    const Route& route = wish.error_stream ? order_.error : order_.output;
+    const std::string path = TaskFilePath(plan_, order_, route, plan_.part().tasks.front());
+    if (!path.empty()) return output_reader_.Read(path, wish.offset, std::move(done));
+    done(session_ ? session_->viewers().Recent(wish.offset) : OutputPiece());
   }
 
   TaskGroup::Handlers TaskHandlers() {
@@ -379,6 +391,7 @@ class Supervisor {
   Spool spool_;
   ControlSocket control_;
   Reception reception_;
+  OutputReader output_reader_{loop_, plan_};
   Fd record_;
   StartTasks order_;
   std::optional<TaskGroup> tasks_;

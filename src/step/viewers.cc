@@ -53,6 +53,16 @@ void Viewers::Show(const Output& output) {
   }
 }
 
+OutputPiece Viewers::Recent(std::optional<uint64_t> offset) const {
+  OutputPiece piece{.offset = forgotten_bytes_};
+  for (const Output& output : recent_) piece.bytes += output.bytes;
+  if (offset && *offset >= piece.offset && *offset - piece.offset <= piece.bytes.size()) {
+    piece.bytes.erase(0, *offset - piece.offset);
+    piece.offset = *offset;
+  }
+  return piece;
+}
+
 void Viewers::OnTaskEnd(const TaskEnd& end) {
   ended_.tasks.push_back(end);
   for (auto& [id, viewer] : viewers_) Send(viewer, EncodeVisit(TasksEnded{{end}}));
@@ -74,6 +84,7 @@ void Viewers::Remember(const Output& output) {
   recent_bytes_ += cost(recent_.emplace_back(output));
   while (recent_bytes_ - cost(recent_.front()) >= kReplayBytes) {
     recent_bytes_ -= cost(recent_.front());
+    forgotten_bytes_ += recent_.front().bytes.size();
     recent_.pop_front();
   }
 }

@@ -32,6 +32,8 @@ class Viewers {
   bool empty() const { return viewers_.empty(); }
 
   void Show(const Output& output);
+  // What is remembered of both streams of all tasks, from `offset` on if it is that recent.
+  OutputPiece Recent(std::optional<uint64_t> offset) const;
   void OnTaskEnd(const TaskEnd& end);
   // The viewers then hang up, or are dropped after a while. Only the first call counts.
   void Finish(const Finished& last);
@@ -53,6 +55,7 @@ class Viewers {
   uint64_t arrivals_ = 0;
   std::deque<Output> recent_;
   size_t recent_bytes_ = 0;
+  uint64_t forgotten_bytes_ = 0;
   TasksEnded ended_;
   std::optional<Finished> last_;
 };

@@ -1,5 +1,5 @@
-// What sstat and sattach, the visitors, and a supervisor say to each other. docs/spool-format.md
-// describes the protocol.
+// What sstat, sattach and the dashboard, the visitors, and a supervisor say to each other.
+// docs/spool-format.md describes the protocol.
 #pragma once
 
 #include <cstdint>
@@ -14,12 +14,25 @@
 namespace drover {
 
 // A visitor sends this byte after the preamble, where srun has the first of TLS.
-enum class Purpose : char { kUsage = 'U', kStreams = 'A' };
+enum class Purpose : char { kUsage = 'U', kStreams = 'A', kOutput = 'O' };
 
 // A visitor's first message.
 struct VisitBegins {
   uint32_t protocol = 0;
-  FIELDS(protocol)
+  // For kOutput: which stream, and how much of it the visitor has.
+  bool error_stream = false;
+  std::optional<uint64_t> offset;
+  FIELDS(protocol, error_stream, offset)
+};
+
+inline constexpr size_t kMaxOutputPieceBytes = size_t{256} << 10;
+
+// The answer for kOutput: from the offset to the end, or else only the latest.
+struct OutputPiece {
+  uint64_t offset = 0;
+  std::string bytes;
+  std::string problem;  // Why there is nothing, if it can't be read.
+  FIELDS(offset, bytes, problem)
 };
 
 // The answer to sstat. Totals of memory are of what is held now, not of the peaks.
@@ -44,7 +57,7 @@ struct OutputSkipped {
 };
 
 using VisitMessage = std::variant<std::monostate, VisitBegins, RunUsage, ViewerInput, Output,
-                                  OutputSkipped, TasksEnded, Finished>;
+                                  OutputSkipped, TasksEnded, Finished, OutputPiece>;
 
 std::string EncodeVisit(const VisitMessage& message);
 Status DecodeVisit(std::string_view bytes, VisitMessage& message);

@@ -10,9 +10,9 @@
 #include "cli/launch/console.h"
 #include "cli/launch/input_reader.h"
 #include "cli/launch/terminal.h"
-#include "cli/visit/visit.h"
 #include "step/descriptors.h"
 #include "step/lines.h"
+#include "step/visit.h"
 
 namespace drover {
 namespace {

@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 
-#include "cli/visit/visit.h"
+#include "step/visit.h"
 // These come later, or a Route's kSrun would count as a shadow of the command's.
 #include "base/text.h"
 #include "cli/sacct/table.h"

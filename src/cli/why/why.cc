@@ -11,6 +11,7 @@
 #include "base/users.h"
 #include "cli/common/clusters.h"
 #include "core/explain.h"
+#include "model/explanation_names.h"
 
 namespace drover {
 namespace {
@@ -30,21 +31,6 @@ constexpr Option<Settings> kOptions[] = {
     {{"json", 0, "", "Print the answer as JSON"}, Set<&Settings::json>},
     {{"node", 0, "", "The name is a node's, though it looks like a job id"}, Set<&Settings::node>},
 };
-
-// The controller's thread must not wait for the user database.
-void NameUsers(Explanation& answer) {
-  for (Finding& finding : answer.findings) {
-    const auto fact = std::ranges::find(finding.facts, "by_uid", &Fact::key);
-    if (fact == finding.facts.end()) continue;
-    const std::string by_number = fmt::format("by uid {}", fact->number);
-    const std::string name = UserName(static_cast<uint32_t>(fact->number));
-    if (const size_t at = finding.text.find(by_number);
-        at != std::string::npos && name != std::to_string(fact->number))
-      finding.text.replace(at, by_number.size(), "by " + name);
-    finding.facts.push_back({.key = "by_user", .text = name});
-  }
-  if (!answer.findings.empty()) answer.summary = answer.findings.front().text;
-}
 
 std::string LineOf(const Finding& finding) {
   std::string line = Printable(finding.text);

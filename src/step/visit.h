@@ -1,4 +1,4 @@
-// One connection of sstat's or sattach's to a supervisor. It is not dialled again if it breaks.
+// One visitor's connection to a supervisor. It is not dialled again if it breaks.
 #pragma once
 
 #include <functional>
@@ -25,6 +25,7 @@ class Visit {
     const std::string& node;
     Purpose purpose{};
     Duration patience{};  // For the first message.
+    VisitBegins opening;  // Less its protocol.
   };
 
   Visit(IoLoop& loop, Tls& tls, const Target& target, Handlers handlers);

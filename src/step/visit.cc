@@ -1,4 +1,4 @@
-#include "cli/visit/visit.h"
+#include "step/visit.h"
 
 #include <sys/socket.h>
 
@@ -49,7 +49,8 @@ void Visit::SendPreamble() {
   channel_ = tls_.Wrap(loop_, std::move(connecting_), Tls::Side::kClient, target_.access.secret);
   channel_->Start({.on_frame = [this](std::string_view frame) { OnFrame(frame); },
                    .on_closed = [this](const Error& why) { GiveUp(why); }});
-  channel_->Send(EncodeVisit(VisitBegins{kProtocolVersion}));
+  target_.opening.protocol = kProtocolVersion;
+  channel_->Send(EncodeVisit(target_.opening));
 }
 
 void Visit::OnFrame(std::string_view frame) {
