@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "controller/sessions.h"
 #include "core/crontabs.h"
 #include "core/limit_loads.h"
@@ -46,6 +47,12 @@ void Sessions::Query(SessionId id, const Session& session) {
     described.hides_nodes = hidden.nodes || hidden.partitions;
     described.hides_usage = hidden.usage || hidden.accounts || hidden.users;
     Send(id, std::move(described));
+  } else if (std::holds_alternative<GetFederation>(request)) {
+    FederationInfo federation;
+    const std::string& self = cluster_.config().node_settings.cluster_name;
+    for (const Shared<ClusterEntry>& member : FederationOf(*cluster_.state().directory, self))
+      federation.members.push_back({*member, EqualsIgnoreCase(member->name, self)});
+    Send(id, std::move(federation));
   } else if (const auto* script = std::get_if<GetScript>(&request)) {
     const Result<std::string> hash = FindScript(cluster_, session.caller, script->job);
     Result<std::string> text = hash.ok() ? journal_.GetScript(*hash) : hash;

@@ -53,6 +53,7 @@ constexpr std::pair<std::string_view, uint32_t> kRequestTypes[] = {
     {"REQUEST_CALLER_INFO", 9060},
     {"REQUEST_EVENT_FEED", 9061},
     {"REQUEST_METRICS", 9062},
+    {"REQUEST_FED_INFO", 2049},
 };
 static_assert(std::size(kRequestTypes) == std::variant_size_v<Request>);
 

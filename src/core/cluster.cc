@@ -205,8 +205,29 @@ Shared<Job> Cluster::FindJob(JobId id) const {
   return record ? JobOf(record) : nullptr;
 }
 
-JobId Cluster::NextJobId() const {
-  return static_cast<JobId>(std::max(state_.last_job_id + 1, config_.first_job_id));
+JobId Cluster::NextJobId(uint32_t count) const {
+  const FederationLedger& ledger = state_.federation;
+  const uint64_t base = uint64_t{ledger.member_id} << kLocalIdBits;
+  uint64_t next = base != 0 ? ledger.last_local_id + uint64_t{1}
+                            : std::max(state_.last_job_id + 1, config_.first_job_id);
+  for (uint32_t free = 0; free < count;) {
+    if (base != 0 && next + count - 1 > kMaxLocalId) next = 1;
+    const JobId id{base + next + free};
+    if (state_.jobs.Find(id) || index_.arrays.contains(id)) {
+      next += std::exchange(free, 0) + 1;
+    } else {
+      ++free;
+    }
+  }
+  return JobId{base + next};
+}
+
+bool Cluster::HasFederatedJobs() const {
+  bool any = false;
+  state_.jobs.ForEach([&](const Shared<JobRecord>& record) {
+    any = any || (record->job.federated && !IsFinished(record->job));
+  });
+  return any;
 }
 
 const Partition* Cluster::FindPartition(std::string_view name) const {

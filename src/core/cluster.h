@@ -23,6 +23,7 @@
 namespace drover {
 
 class Accountant;
+class FederationDesk;
 
 struct Dispatch {
   std::string node;
@@ -63,7 +64,8 @@ class Cluster {
 
   // Null if there is none. The job stays as it is while it is held, whatever is emitted.
   Shared<Job> FindJob(JobId id) const;
-  JobId NextJobId() const;
+  // The first of `count` ids in a row that are free.
+  JobId NextJobId(uint32_t count = 1) const;
   // With scontrol's changes.
   const std::vector<Partition>& partitions() const { return partitions_; }
   const Partition* FindPartition(std::string_view name) const;
@@ -74,6 +76,11 @@ class Cluster {
   void ChangePresence(const std::string& node, const std::function<void(NodePresence&)>& change);
   Scheduler& scheduler();
   Accountant& accountant();
+  FederationDesk& federation() { return *federation_; }
+  const FederationDesk& federation() const { return *federation_; }
+  // Whether the cluster is the origin of an unfinished job of a federation, or has one from
+  // another.
+  bool HasFederatedJobs() const;
   PassCounters& pass_counters() { return pass_counters_; }
   const PassCounters& pass_counters() const { return pass_counters_; }
   const std::set<JobId>& throttled_arrays() const { return throttled_; }
@@ -130,6 +137,7 @@ class Cluster {
   // Each is null when it must be made afresh. The scheduler refers to the accountant.
   std::shared_ptr<Accountant> accountant_;
   std::unique_ptr<Scheduler> scheduler_;
+  std::shared_ptr<FederationDesk> federation_;
   PassCounters pass_counters_;
   std::set<Time> looks_;
   std::set<JobId> throttled_;

@@ -23,6 +23,9 @@ struct RequestContext {
     std::optional<std::string> admin_comment;
     bool priority = false;  // And nice value.
   } site;
+  // For a submission that this cluster can't run: the job as a sibling would admit it.
+  Shared<Job> admitted_elsewhere;
+  bool referred = false;  // It follows a Referral, and so names just the records that it means.
 };
 
 // The caller has checked LeastRoleFor. A refused request changes nothing, and one that is repeated

@@ -201,12 +201,50 @@ struct ErrandsDone {
   FIELDS(ids)
 };
 
-using Event = std::variant<std::monostate, JobSubmitted, TasksSplit, JobChanged, JobStarted,
-                           JobSuspended, JobEnded, JobRequeued, JobsPurged, StepStarted,
-                           StepStopping, RunEnded, ShareFailed, NodeChanged, PartitionChanged,
-                           OverridesDropped, Answered, AnswersExpired, ReservationChanged,
-                           UsageCharged, DirectoryChange, CrontabChanged, ErrandAdded, ErrandsDone,
-                           JobConfigured, NodesDeleted, ContainerRemembered, TokenKeyMade>;
+// The cluster has joined a federation, or with 0 has left one. New jobs' ids follow from this.
+struct MemberIdChanged {
+  uint32_t id = 0;
+  uint32_t last_local_id = 0;
+  FIELDS(id, last_local_id)
+};
+
+// What is not set stays as it is.
+struct FederatedJobChanged {
+  JobId id = JobId::kNone;
+  std::optional<Shared<FederatedPart>> part;
+  std::optional<Shared<AsSubmitted>> submitted;
+  std::optional<IdSet> tasks;  // Of a sibling's copy of an array.
+  FIELDS(id, part, submitted, tasks)
+};
+
+// The origin has heard that a job has started or ended on the sibling that holds it.
+struct JobMirrored {
+  JobId id = JobId::kNone;
+  JobState state = JobState::kRunning;
+  Reason reason = Reason::kNone;
+  ExitStatus exit;
+  ExitStatus derived_exit;
+  Time start_time;
+  Time end_time;
+  std::optional<uint32_t> cancelled_by;
+  std::string detail;
+  FIELDS(id, state, reason, exit, derived_exit, start_time, end_time, cancelled_by, detail)
+};
+
+// No grant of that origin's up to this number will be taken again.
+struct GrantSeen {
+  std::string origin;
+  uint64_t grant = 0;
+  FIELDS(origin, grant)
+};
+
+using Event =
+    std::variant<std::monostate, JobSubmitted, TasksSplit, JobChanged, JobStarted, JobSuspended,
+                 JobEnded, JobRequeued, JobsPurged, StepStarted, StepStopping, RunEnded,
+                 ShareFailed, NodeChanged, PartitionChanged, OverridesDropped, Answered,
+                 AnswersExpired, ReservationChanged, UsageCharged, DirectoryChange, CrontabChanged,
+                 ErrandAdded, ErrandsDone, JobConfigured, NodesDeleted, ContainerRemembered,
+                 TokenKeyMade, MemberIdChanged, FederatedJobChanged, JobMirrored, GrantSeen>;
 
 struct Entry {
   Time time;

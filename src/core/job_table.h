@@ -7,6 +7,7 @@
 
 #include "base/id_table.h"
 #include "model/job.h"
+#include "model/requests.h"
 
 namespace drover {
 
@@ -24,6 +25,13 @@ struct StepSecret {
   FIELDS(step, secret, request_id)
 };
 
+// What a sibling needs in order to admit a job by its own rules and with its own defaults.
+struct AsSubmitted {
+  JobRequest request;  // With later updates.
+  Caller caller;
+  FIELDS(request, caller)
+};
+
 // A job with the parts that no query shows.
 struct JobRecord {
   Job job;
@@ -32,7 +40,8 @@ struct JobRecord {
   std::string usage_secret;   // See Launch.
   uint32_t transfers = 0;     // How many it has started.
   std::string output_secret;  // Of a batch job: with it, its owner may read the script's output.
-  FIELDS(job, content, secrets, usage_secret, transfers, output_secret)
+  std::optional<Shared<AsSubmitted>> submitted;  // At its origin, if siblings may run it.
+  FIELDS(job, content, secrets, usage_secret, transfers, output_secret, submitted)
 };
 
 inline JobId IdOf(const JobRecord& record) { return record.job.id; }

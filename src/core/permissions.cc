@@ -43,6 +43,7 @@ struct Table {
   Role operator()(const ListDirectory&) const { return Role::kUser; }
 
   Role operator()(const ListEvents&) const { return Role::kUser; }
+  Role operator()(const GetFederation&) const { return Role::kUser; }
   Role operator()(const ListClusters&) const { return Role::kUser; }
   Role operator()(const ImportJobs&) const { return Role::kAdministrator; }
   Role operator()(const ControlServer& request) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/renumbering.h"
+#include "model/federated_job.h"
 #include "model/ledger.h"
 
 namespace drover {
@@ -53,6 +54,21 @@ void EndSuspension(Job& job, Time now) {
   if (job.state != JobState::kSuspended) return;
   job.suspended_for += now - job.suspend_time;
   job.suspend_time = now;
+}
+
+// A sibling's history hears of a job only once it has started there, or ended there in its stead.
+bool IsHistorical(const Job& job) {
+  return !IsGuest(job) || (!IsOffered(job) && job.state != JobState::kPending);
+}
+
+// At its origin, a job that is requeued is open to all clusters again.
+std::optional<Shared<FederatedPart>> PartAfterRequeue(const Job& job) {
+  if (!IsAway(job)) return job.federated;
+  FederatedPart part = *PartOf(job);
+  part.standing = FederatedPart::Standing::kHome;
+  part.holder.clear();
+  part.cancelled_by.reset();
+  return Share(std::move(part));
 }
 
 class Applier {
@@ -162,6 +178,7 @@ class Applier {
       request.begin = event.begin;
       const Exemptions exempt = ended.exempt;
       std::string cron_times = ended.cron_times;
+      std::optional<Shared<FederatedPart>> federated = PartAfterRequeue(ended);
       EarlierRun run{ended.state,         ended.reason, ended.exit,    ended.end_time,
                      ended.preemption.by, ended.detail, event.failures};
       record.job = Job{.id = ended.id,
@@ -180,6 +197,7 @@ class Applier {
                        .het = ended.het,
                        .started = {.priority = ended.started.priority}};
       record.job.exempt = exempt;
+      record.job.federated = std::move(federated);
       record.job.earlier_run = Share(std::move(run));
       record.job.cron_times = std::move(cron_times);
       UpdateEligibility(record.job, now_);
@@ -350,6 +368,46 @@ class Applier {
     return {};
   }
 
+  Status operator()(const MemberIdChanged& event) {
+    FederationLedger& ledger = state_.federation;
+    if (ledger.member_id != 0)
+      state_.last_job_id = std::max<uint64_t>(state_.last_job_id, ledger.last_local_id);
+    ledger.member_id = event.id;
+    ledger.last_local_id = event.last_local_id;
+    return {};
+  }
+
+  Status operator()(const FederatedJobChanged& event) {
+    return Change(event.id, true, [&](JobRecord& record) {
+      if (event.part) record.job.federated = event.part;
+      if (event.submitted) record.submitted = event.submitted;
+      if (event.tasks) record.job.array.tasks = *event.tasks;
+      uint64_t& last_grant = state_.federation.last_grant;
+      if (IsAway(record.job)) last_grant = std::max(last_grant, PartOf(record.job)->grant);
+    });
+  }
+
+  Status operator()(const JobMirrored& event) {
+    return Change(event.id, true, [&](JobRecord& record) {
+      Job& job = record.job;
+      job.state = event.state;
+      job.reason = event.reason;
+      job.exit = event.exit;
+      job.derived_exit = event.derived_exit;
+      job.start_time = event.start_time;
+      job.end_time = event.end_time;
+      job.cancelled_by = event.cancelled_by;
+      job.detail = event.detail;
+    });
+  }
+
+  Status operator()(const GrantSeen& event) {
+    std::vector<GrantSeen>& seen = state_.federation.seen;
+    std::erase_if(seen, [&](const GrantSeen& other) { return other.origin == event.origin; });
+    seen.push_back(event);
+    return {};
+  }
+
  private:
   static Error NoSuchJob(JobId id) {
     return Fail("the event is about job {}, which does not exist", id);
@@ -368,8 +426,13 @@ class Applier {
 
   Status Add(JobRecord record) {
     if (state_.jobs.Find(record.job.id)) return Fail("job {} exists already", record.job.id);
-    state_.last_job_id = std::max(state_.last_job_id, Number(record.job.id));
-    changes_.jobs.push_back({.after = Share(std::move(record)), .for_history = true});
+    const uint64_t id = Number(record.job.id);
+    if (!IsGuest(record.job)) {
+      if (state_.federation.member_id != 0) state_.federation.last_local_id = id & kMaxLocalId;
+      if (state_.federation.member_id == 0) state_.last_job_id = std::max(state_.last_job_id, id);
+    }
+    const bool for_history = IsHistorical(record.job);
+    changes_.jobs.push_back({.after = Share(std::move(record)), .for_history = for_history});
     state_.jobs.Put(changes_.jobs.back().after);
     return {};
   }
@@ -381,7 +444,9 @@ class Applier {
     edit(*after);
     TrackUsage(state_.usage, before->job, after->job, now_);
     // Tools take an ended row as final, so one that is to be requeued waits for its successor's.
-    changes_.jobs.push_back({before, after, for_history && !after->job.requeue_when_stopped});
+    changes_.jobs.push_back(
+        {before, after,
+         for_history && !after->job.requeue_when_stopped && IsHistorical(after->job)});
     state_.jobs.Put(std::move(after));
     return {};
   }

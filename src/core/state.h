@@ -18,6 +18,14 @@ struct KeptAnswer {
   FIELDS(time, answer)
 };
 
+struct FederationLedger {
+  uint32_t member_id = 0;      // 0 outside a federation.
+  uint32_t last_local_id = 0;  // The low bits of the last id that was given out as a member.
+  uint64_t last_grant = 0;
+  std::vector<GrantSeen> seen;  // One for each origin.
+  FIELDS(member_id, last_local_id, last_grant, seen)
+};
+
 struct State {
   JobTable jobs;
   uint64_t last_job_id = 0;
@@ -33,6 +41,7 @@ struct State {
   std::map<std::pair<uint32_t, std::string>, NamedContainer> containers;  // By uid and name.
   Errands errands;
   std::string token_key;
+  FederationLedger federation;
 };
 
 // What Apply did to jobs, for those who keep something derived from them.

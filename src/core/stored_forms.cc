@@ -45,6 +45,7 @@ Status WriteSnapshot(const State& state,
   for (const auto& [key, container] : state.containers)
     add(record.containers, ContainerRemembered{key.first, container});
   record.usage = state.usage;
+  record.federation = state.federation;
   record.token_key = state.token_key;
   record.directory = state.directory;
   record.last_reservation_id = state.last_reservation_id;
@@ -73,6 +74,7 @@ Status ReadSnapshotRecord(std::string_view bytes, State& state) {
   state.errands.begun_reservations.insert(record.begun_reservations.begin(),
                                           record.begun_reservations.end());
   state.token_key = record.token_key;
+  state.federation = record.federation;
   if (record.directory) state.directory = *record.directory;
   if (record.usage) state.usage = *std::move(record.usage);
   for (const KeptAnswer& kept : record.answers) {

@@ -26,9 +26,11 @@ struct SnapshotRecord {
   std::vector<Shared<Errand>> errands;  // By ascending id.
   std::vector<std::string> begun_reservations;
   std::vector<ContainerRemembered> containers;
-  std::string token_key;  // In the last record.
+  std::string token_key;        // In the last record.
+  FederationLedger federation;  // In the last record.
   FIELDS(last_job_id, jobs, nodes, changed_partitions, answers, reservations, usage, directory,
-         last_reservation_id, crontabs, errands, begun_reservations, containers, token_key)
+         last_reservation_id, crontabs, errands, begun_reservations, containers, token_key,
+         federation)
 };
 
 std::string EncodeBatch(const Batch& batch);

@@ -9,6 +9,7 @@
 #include "base/id_set.h"
 #include "base/time.h"
 #include "model/dependency.h"
+#include "model/federation.h"
 #include "model/gres.h"
 #include "model/ids.h"
 #include "model/job_request.h"
@@ -189,11 +190,12 @@ struct Job {
   std::string cron_times;  // As typed, if it comes from scrontab. See core/crontabs.h.
   JobStage stage = JobStage::kLaunched;
   uint32_t mailed = 0;  // Of the request's mail types, those that are sent only once.
+  std::optional<Shared<FederatedPart>> federated;  // See model/federated_job.h.
   FIELDS(id, attempt, owner, submit_host, request, array, dependencies, state, reason, hold,
          time_limit, requested, submit_time, eligible_time, start_time, end_time, suspend_time,
          suspended_for, partition, allocation, steps, next_step, exit, derived_exit, cancelled_by,
          detail, admin_comment, warned, requeue_when_stopped, stopped, association, accrue_time,
-         het, started, preemption, exempt, earlier_run, cron_times, stage, mailed)
+         het, started, preemption, exempt, earlier_run, cron_times, stage, mailed, federated)
 };
 
 inline bool IsArray(const Job& job) { return job.array.id != JobId::kNone; }
@@ -205,6 +207,9 @@ inline bool IsFinished(const Job& job) {
 }
 // kCompleting while an ended job still has processes.
 inline JobState ShownState(const Job& job) {
+  if (job.federated && (*job.federated)->standing == FederatedPart::Standing::kAway &&
+      job.state != JobState::kPending)
+    return JobState::kRevoked;
   if (job.hold == Hold::kSpecialExit && job.state == JobState::kPending)
     return JobState::kSpecialExit;
   if (job.hold == Hold::kReservationDeleted && job.state == JobState::kPending)

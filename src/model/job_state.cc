@@ -22,10 +22,10 @@ constexpr auto kStates = std::to_array<StateSpelling>({
     {"CANCELLED", "CA"},     {"FAILED", "F"},      {"TIMEOUT", "TO"},      {"NODE_FAIL", "NF"},
     {"REQUEUED", "RQ"},      {"COMPLETING", "CG"}, {"STOPPED", "ST"},      {"OUT_OF_MEMORY", "OOM"},
     {"PREEMPTED", "PR"},     {"DEADLINE", "DL"},   {"SPECIAL_EXIT", "SE"}, {"CONFIGURING", "CF"},
-    {"RESV_DEL_HOLD", "RD"}, {"BOOT_FAIL", "BF"},  {"REQUEUE_FED", "RF"},  {"REQUEUE_HOLD", "RH"},
-    {"RESIZING", "RS"},      {"REVOKED", "RV"},    {"SIGNALING", "SI"},    {"STAGE_OUT", "SO"},
+    {"RESV_DEL_HOLD", "RD"}, {"REVOKED", "RV"},    {"BOOT_FAIL", "BF"},    {"REQUEUE_FED", "RF"},
+    {"REQUEUE_HOLD", "RH"},  {"RESIZING", "RS"},   {"SIGNALING", "SI"},    {"STAGE_OUT", "SO"},
 });
-constexpr size_t kOwnStates = static_cast<size_t>(JobState::kReservationHold) + 1;
+constexpr size_t kOwnStates = static_cast<size_t>(JobState::kRevoked) + 1;
 
 // In the order of Reason.
 constexpr auto kReasons = std::to_array<std::string_view>({
@@ -65,8 +65,9 @@ constexpr auto kReasons = std::to_array<std::string_view>({
     "JobHoldMaxRequeue",
     "Prolog",
     "launch_failed_requeued_held",
+    "FedJobLock",
 });
-static_assert(kReasons.size() == static_cast<size_t>(Reason::kLaunchFailedHeld) + 1);
+static_assert(kReasons.size() == static_cast<size_t>(Reason::kFedJobLock) + 1);
 
 // A later release's daemon may send a value that this one has no name for.
 StateSpelling SpellingOf(JobState state) {

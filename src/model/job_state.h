@@ -25,9 +25,10 @@ enum class JobState : uint8_t {
   kOutOfMemory,
   kPreempted,
   kDeadline,
-  kSpecialExit,     // Only shown: pending, and held by RequeueExitHold.
-  kConfiguring,     // Only shown: running, but not yet ready to launch anything.
-  kReservationHold  // Only shown: pending, and held since its reservation is gone.
+  kSpecialExit,      // Only shown: pending, and held by RequeueExitHold.
+  kConfiguring,      // Only shown: running, but not yet ready to launch anything.
+  kReservationHold,  // Only shown: pending, and held since its reservation is gone.
+  kRevoked           // Only shown: another cluster of the federation runs it, or ran it.
 };
 
 inline bool HasEnded(JobState state) {
@@ -78,7 +79,8 @@ enum class Reason : uint8_t {
   kQosUsageThreshold,
   kJobHoldMaxRequeue,
   kProlog,
-  kLaunchFailedHeld
+  kLaunchFailedHeld,
+  kFedJobLock
 };
 
 // The values from here on are those of accounts' and QOS' limits: see model/limit_reasons.h.

@@ -58,8 +58,9 @@ struct SubmitJob {
   bool test_only = false;
   std::optional<Owner> run_as;         // --uid and --gid: for root alone.
   std::vector<JobRequest> components;  // Of a heterogeneous job: those after `request`.
+  ClusterChoice clusters;              // Within a federation.
   FIELDS(request, script, context, dependencies, array_tasks, array_throttle, hold, test_only,
-         run_as, components)
+         run_as, components, clusters)
 };
 
 struct JobRow {
@@ -85,15 +86,18 @@ struct JobRows {
 struct ListJobs {
   using Reply = JobRows;
   JobFilter filter;
-  bool skip_hidden = false;  // Leave out jobs of partitions that the caller is not shown.
-  FIELDS(filter, skip_hidden)
+  bool skip_hidden = false;   // Leave out jobs of partitions that the caller is not shown.
+  bool with_revoked = false;  // Also the records of jobs that are kRevoked.
+  FIELDS(filter, skip_hidden, with_revoked)
 };
 
 struct JobStatus {
   JobRow row;
   ExitStatus worst_exit;  // The highest code of an array's tasks. A signal counts as code 1.
   NodeSettings settings;
-  FIELDS(row, worst_exit, settings)
+  // It has started on this other cluster, where the command is to go on with the same id.
+  std::optional<ClusterEntry> moved_to;
+  FIELDS(row, worst_exit, settings, moved_to)
 };
 
 // Answered when the job has got that far or further. While one waits, a job of srun's or salloc's
@@ -127,12 +131,20 @@ struct JobFailure {
   FIELDS(job, error)
 };
 
+// A job that only another cluster of the federation can change.
+struct Referral {
+  std::string cluster;
+  JobRef job;
+  FIELDS(cluster, job)
+};
+
 // A job that the filter's `jobs` names and that can't be acted on is a failure (kNoSuchJob,
 // kJobFinished, kDenied, ...). One that only the other lists match is passed over in silence.
 struct JobOutcomes {
   std::vector<JobFailure> failures;
   uint32_t changed = 0;
-  FIELDS(failures, changed)
+  std::vector<Referral> referrals;  // The controller follows these up, so no command sees any.
+  FIELDS(failures, changed, referrals)
 };
 
 struct ControlJobs {
@@ -159,7 +171,8 @@ struct ControlJobs {
   std::string message;             // For kNotify.
   bool cron = false;               // scancel --cron
   bool special_exit = false;       // For kRequeueHold.
-  FIELDS(action, filter, signal, target, message, cron, special_exit)
+  std::string sibling;             // With kCancel: only takes a waiting job away from this cluster.
+  FIELDS(action, filter, signal, target, message, cron, special_exit, sibling)
 };
 
 // scontrol update job. What is not set stays as it is.
@@ -210,13 +223,15 @@ struct UpdateJobs {
   bool reset_accrue_time = false;
   std::optional<uint32_t> mail_types;
   std::optional<std::string> mail_user;
+  std::optional<List<std::string>> clusters;
+  std::optional<std::string> cluster_constraint;
   FIELDS(filter, name, comment, admin_comment, account, qos, wckey, partitions, time_limit,
          time_limit_change, end_time, begin, dependencies, nice, priority, requeue, array_throttle,
          min_nodes, max_nodes, tasks, cpus, tasks_per_node, cpus_per_task, min_cpus_per_node,
          memory_per_node_mib, memory_per_cpu_mib, tmp_disk_mib, gres_per_node, constraint,
          preferred_constraint, required_nodes, excluded_nodes, sharing, contiguous, work_dir, input,
          output, error, licenses, reservations, min_time, deadline, reset_accrue_time, mail_types,
-         mail_user)
+         mail_user, clusters, cluster_constraint)
 };
 
 struct Script {
@@ -429,6 +444,25 @@ struct ListHistory {
   FIELDS(query, cluster)
 };
 
+struct MemberRow {
+  ClusterEntry cluster;
+  bool self = false;
+  // The rest is of a sibling.
+  bool sends = false;     // This controller's connection to it is up.
+  bool receives = false;  // Its connection to this one is.
+  bool synced = false;    // Each has told the other of all its jobs since they connected.
+  FIELDS(cluster, self, sends, receives, synced)
+};
+
+struct FederationInfo {
+  std::vector<MemberRow> members;  // By id. Empty if the cluster is in no federation.
+  FIELDS(members)
+};
+
+struct GetFederation {
+  using Reply = FederationInfo;
+};
+
 // Reads slurm.conf again. A bad file changes nothing.
 struct Reconfigure {
   using Reply = Done;
@@ -448,13 +482,14 @@ using Request =
                  ListShares, ListPriorities, ListReservations, ChangeReservation, ListLicenses,
                  Explain, ReportUsage, GetStatistics, ChangeDirectory, ListDirectory, ListLoads,
                  SetCrontab, GetCrontab, ChangeInventory, ListClusters, ImportJobs, ControlServer,
-                 ListContainers, ListEvents, IssueToken, DescribeCaller, FollowFeed, GetMetrics>;
+                 ListContainers, ListEvents, IssueToken, DescribeCaller, FollowFeed, GetMetrics,
+                 GetFederation>;
 
 using Reply = std::variant<std::monostate, Error, Done, Submitted, JobRows, JobStatus, JobOutcomes,
                            Script, StepGrant, StepStatus, ClusterRows, ClusterInfo, HistoryRows,
                            StepAccess, ShareRows, PriorityRows, ReservationRows, LicenseRows,
                            Explanation, UsageReport, Statistics, DirectoryOutcome, DirectoryRows,
                            LoadRows, KnownClusters, ImportOutcome, ServerInfo, ContainerRows,
-                           EventRows, IssuedToken, CallerFacts, FeedPage, Metrics>;
+                           EventRows, IssuedToken, CallerFacts, FeedPage, Metrics, FederationInfo>;
 
 }  // namespace drover

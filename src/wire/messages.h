@@ -17,9 +17,10 @@ inline constexpr uint32_t kOldestProtocolVersion = 1;
 inline constexpr size_t kRequestIdBytes = 16;
 
 // The first frame on a TLS connection to the controller. An agent then sends Reports and gets
-// Orders. A relay then passes on the frames of one command. kController is said to slurmdbd.
+// Orders. A relay then passes on the frames of one command. kController is said to slurmdbd, and
+// kSibling by another controller of the federation: see core/sibling_messages.h.
 struct Hello {
-  enum class Role : uint8_t { kAgent, kRelay, kController };
+  enum class Role : uint8_t { kAgent, kRelay, kController, kSibling };
   uint32_t protocol = 0;
   Role role = Role::kAgent;
   Caller caller;  // Whom a relay speaks for.
