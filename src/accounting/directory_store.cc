@@ -34,7 +34,9 @@ std::string ActionOf(const ChangeDirectory& request) {
                                     "Account Coord", "QOS",      "WCKeys"};
   if (request.verb == ChangeDirectory::Verb::kLoad) return "Load";
   return fmt::format("{} {}", kVerbs.at(static_cast<size_t>(request.verb)),
-                     kEntities.at(static_cast<size_t>(request.entity)));
+                     request.entity == DirectoryEntity::kFederation
+                         ? "Federations"
+                         : kEntities.at(static_cast<size_t>(request.entity)));
 }
 
 std::string Spell(const std::vector<Clause>& clauses) {
@@ -242,6 +244,13 @@ Result<Shared<Directory>> DirectoryStore::Enrol(const ClusterEntry& cluster, con
   for (const std::string& conflict : conflicts)
     LogWarning("cluster {} had another {}; the one here holds from now on", cluster.name, conflict);
   return enrolled;
+}
+
+Result<Shared<Directory>> DirectoryStore::EndDrain(const std::string& cluster, uint64_t version) {
+  return Transact([&](Shared<Directory>& directory) {
+    if (directory->version != version) return Status();
+    return Replace(directory, directory::WithDrained(*directory, cluster));
+  });
 }
 
 Result<DirectoryStore::Applied> DirectoryStore::Apply(const directory::Site& site,

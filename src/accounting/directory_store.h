@@ -32,6 +32,9 @@ class DirectoryStore {
   Result<Shared<Directory>> Enrol(const ClusterEntry& cluster, const Directory& copy,
                                   const std::string& default_qos);
 
+  // For a cluster that had no federated job left under that version. Does nothing under another.
+  Result<Shared<Directory>> EndDrain(const std::string& cluster, uint64_t version);
+
   // Reads the database again, and sets it up if it is empty.
   Result<Shared<Directory>> Load();
   // Without waiting. Null until a call has succeeded.

@@ -166,7 +166,8 @@ Result<ImportOutcome> History::Import(const std::vector<Shared<Job>>& jobs) {
     ASSIGN_OR_RETURN(added, AddUnknownJobs(tables, jobs));
     return {};
   });
-  RETURN_IF_ERROR(database_->SyncCommits(false));
+  // In slurmdbd's store, which names its clusters, every commit stays synced.
+  RETURN_IF_ERROR(database_->SyncCommits(!cluster_.empty()));
   RETURN_IF_ERROR(status);
   return ImportOutcome{added, jobs.size() - added};
 }

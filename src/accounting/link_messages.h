@@ -89,8 +89,15 @@ struct PastAnswer {
   FIELDS(id, parts, failure)
 };
 
+// The cluster is draining under this version of the directory, and has no federated job left. It
+// is repeated until News changes that.
+struct Drained {
+  uint64_t version = 0;
+  FIELDS(version)
+};
+
 using Message = std::variant<std::monostate, Ping, Enrolment, Welcome, Delivery, Stored, Trouble,
-                             Flush, News, Done, PastQuestion, PastAnswer>;
+                             Flush, News, Done, PastQuestion, PastAnswer, Drained>;
 
 // A message may be larger than a frame, so each frame starts with a byte that says if more follows.
 void Send(const Message& message, const std::function<void(std::string_view frame)>& send);

@@ -256,6 +256,10 @@ Result<std::shared_ptr<Database>> OpenStore(const std::string& path, SchemaPart 
 }
 
 Result<std::shared_ptr<Database>> OpenStore(const StorageConfig& storage) {
+  if (!storage.file.empty()) {
+    RETURN_IF_ERROR(OpenStore(storage.file, SchemaPart::kHistory));
+    return OpenStore(storage.file, SchemaPart::kDirectory);
+  }
   return OpenMysql(storage, [](Database& database) -> Status {
     RETURN_IF_ERROR(MigratePart(database, SchemaPart::kHistory));
     return MigratePart(database, SchemaPart::kDirectory);

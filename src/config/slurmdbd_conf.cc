@@ -191,6 +191,13 @@ constexpr auto kServerSettings = std::to_array<ServerRow>({
                   return Status();
                 })
         .Hidden(),
+    ServerRow::Honoured("DroverStorageFile",
+                [](ServerConfig& c, Value v, Remarks&) {
+                  c.storage.file = JoinPath(ParentFolder(c.path), v);
+                  return Status();
+                },
+                "An SQLite file, in place of a database server and the Storage settings")
+        .Hidden(),
     ServerRow::Harmless("HashPlugin", "Drover loads no plugins").Hidden(),
     ServerRow::Honoured("LogFile", Path<&DaemonFiles::log_file>),
     ServerRow::Honoured("LogTimeFormat",
@@ -275,6 +282,12 @@ ServerConfig ReadServerConfig(std::string_view text, const std::string& path, Fi
         RecordOutcome(item, setting->spec.name, status, remarks, findings);
         stated[setting] = Printable(item.value);
       }
+    }
+  }
+  for (const auto& [setting, value] : stated) {
+    if (!config.storage.file.empty() && setting->spec.name.starts_with("Storage")) {
+      findings.AddError(path, fmt::format("{} and DroverStorageFile name two stores; remove one",
+                                          setting->spec.name));
     }
   }
   SettleAuth(config.auth, path, config.slurm_user);

@@ -198,9 +198,12 @@ void Commands::Change(SessionId id) {
   const Inquiry inquiry = InquiryOf(*session, request.home);
   Storage::Lane& lane = storage_.changer();
   const directory::Site site = {
-      request.home, inquiry.contact.tracked_gres,
+      request.home,
+      inquiry.contact.tracked_gres,
       [&lane](const DirectoryIndex& index) { return ActiveJobs(lane.database, index); },
-      controllers_.Connected(), process_.config.default_qos};
+      controllers_.Connected(),
+      process_.config.default_qos,
+      /*shared=*/true};
   lane.worker->Run([this, id, request, site, inquiry, request_id = session->request->id] {
     loop_.Post(
         [this, id,

@@ -21,6 +21,13 @@ Status Store(History& history, const uplink::Delivery& delivery) {
   return history.Advance(delivery.after_token, delivery.token, parts);
 }
 
+// The same controller, or one that counts the other among its cluster's.
+bool MayTakeOver(const ClusterContact& newcomer, const ClusterContact& other) {
+  const ControllerAddress address = {other.host, other.port};
+  return address == ControllerAddress{newcomer.host, newcomer.port} ||
+         std::ranges::count(newcomer.others, address) != 0;
+}
+
 uplink::PastAnswer AnswerFrom(const History& history, const uplink::PastQuestion& question) {
   uplink::PastAnswer answer = {question.id};
   for (const JobId job : question.jobs) {
@@ -112,8 +119,7 @@ void Controllers::On(LinkId id, Link& link, uplink::Enrolment& enrolment) {
   if (earlier != links_.end()) {
     const ClusterContact& other = earlier->second.cluster.contact;
     // Two would each take the other's history for a loss.
-    if (other.host != enrolment.cluster.contact.host ||
-        other.port != enrolment.cluster.contact.port) {
+    if (!MayTakeOver(enrolment.cluster.contact, other)) {
       Send(link, uplink::Trouble{fmt::format("cluster {} has a controller already, at {}:{}", name,
                                              other.host, other.port)});
       return Drop(id, "");
@@ -143,6 +149,18 @@ void Controllers::On(LinkId id, Link& link, uplink::PastQuestion& question) {
   lane.worker->Run([this, id, question, history = History(lane.database, link.cluster.name)] {
     loop_.Post([this, id, answer = AnswerFrom(history, question)] {
       if (Link* asker = Find(id)) Send(*asker, answer);
+    });
+  });
+}
+
+void Controllers::On(LinkId id, Link& link, uplink::Drained& drained) {
+  if (!link.directory || std::exchange(link.ending_drain, true)) return;
+  storage_.changer().worker->Run([this, id, drained, cluster = link.cluster.name] {
+    loop_.Post([this, id, cluster, next = storage_.directory().EndDrain(cluster, drained.version)] {
+      if (Link* sender = Find(id)) sender->ending_drain = false;
+      if (!next.ok())
+        return LogDebug("cluster {} stays draining: {}", cluster, next.error().message);
+      Publish([](const Status&) {});
     });
   });
 }

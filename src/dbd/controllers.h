@@ -55,6 +55,7 @@ class Controllers {
     Shared<uplink::Delivery> delivery;
     bool busy = false;
     bool failing = false;
+    bool ending_drain = false;
     Shared<Directory> directory;  // The last that it was sent. Null until it is welcome.
     uint64_t last_news = 0;
     std::map<uint64_t, Wait> waits;
@@ -68,6 +69,7 @@ class Controllers {
   void On(LinkId id, Link& link, uplink::Delivery& delivery);
   void On(LinkId id, Link& link, uplink::Done& done);
   void On(LinkId id, Link& link, uplink::PastQuestion& question);
+  void On(LinkId id, Link& link, uplink::Drained& drained);
   void On(LinkId /*id*/, Link& /*link*/, auto& /*other*/) {}
   void Work(LinkId id, Link& link);
   void EndWork(LinkId id, const Result<uint64_t>& token);

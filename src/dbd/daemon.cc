@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "base/users.h"
 #include "config/slurmdbd_conf.h"
 #include "daemon/authenticator.h"
@@ -21,6 +22,7 @@ namespace {
 
 // For the answer to a shutdown to leave.
 constexpr Duration kFarewell{100};
+constexpr size_t kMaxPortFileBytes = 16;
 
 Result<ServerConfig> Load(const ServerOptions& options) {
   ASSIGN_OR_RETURN(ServerConfig config, LoadServerConfig(options.config_path));
@@ -37,6 +39,16 @@ Result<uint32_t> ChooseUser(const ServerConfig& config) {
   if (user.ok()) return user->uid;
   return Fail("SlurmUser={0} is no user of this host; run `useradd --system {0}`, or name another",
               config.slurm_user);
+}
+
+Result<Fd> ListenOnLoopback(const std::string& port_file) {
+  const Result<std::string> noted = ReadFile(port_file, kMaxPortFileBytes);
+  const Result<uint64_t> last = ParseUnsigned(noted.ok() ? Trim(*noted) : "", UINT16_MAX);
+  Result<Fd> socket = ListenTcp("127.0.0.1", last.ok() ? static_cast<uint16_t>(*last) : 0);
+  if (!socket.ok()) socket = ListenTcp("127.0.0.1", 0);
+  RETURN_IF_ERROR(socket);
+  RETURN_IF_ERROR(ReplaceFile(port_file, fmt::format("{}\n", LocalPort(socket->get())), 0644));
+  return socket;
 }
 
 class Server {
@@ -122,7 +134,8 @@ Status Serve(IoLoop& loop, const ServerOptions& options, const ServerConfig& con
   for (const std::string& note : config.notes) LogWarning("{}", note);
   ASSIGN_OR_RETURN(const std::unique_ptr<Authenticator> authenticator,
                    Authenticator::Open(loop, config.auth));
-  ASSIGN_OR_RETURN(Fd socket, ListenTcp("", config.port));
+  ASSIGN_OR_RETURN(Fd socket, options.port_file.empty() ? ListenTcp("", config.port)
+                                                        : ListenOnLoopback(options.port_file));
   const uint16_t port = LocalPort(socket.get());
   RETURN_IF_ERROR(BecomeUser(uid));
   WarnIfMungeIsDown(config.auth);
@@ -137,7 +150,8 @@ Status Serve(IoLoop& loop, const ServerOptions& options, const ServerConfig& con
     if (const Status reloaded = server.Reconfigure(); !reloaded.ok())
       LogError("keeping the old configuration: {}", reloaded.error().message);
   });
-  LogInfo("serving database {} on port {}", config.storage.database, port);
+  LogInfo("serving database {} on port {}",
+          config.storage.file.empty() ? config.storage.database : config.storage.file, port);
   on_ready();
   loop.Run();
   return {};
@@ -149,7 +163,7 @@ Status Serve(IoLoop& loop, const ServerOptions& options, const ServerConfig& con
 Status RunAccountingServer(const ServerOptions& options, const OnReady& on_ready) {
   ASSIGN_OR_RETURN(const ServerConfig config, dbd::Load(options));
   ASSIGN_OR_RETURN(const uint32_t uid, dbd::ChooseUser(config));
-  return RunDaemon("slurmdbd", config.files, uid, false,
+  return RunDaemon("slurmdbd", config.files, uid, !options.port_file.empty(),
                    [&](IoLoop& loop) { return dbd::Serve(loop, options, config, uid, on_ready); });
 }
 

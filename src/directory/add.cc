@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "directory/edits.h"
+#include "directory/federations.h"
 
 namespace drover::directory {
 namespace {
@@ -110,22 +111,26 @@ Status CheckProduct(std::initializer_list<size_t> sizes) {
 
 Status AddClusters(Edit& edit) {
   if (!edit.where.Has(Key::kCluster)) return Fail(" Need name of cluster to add.");
+  ASSIGN_OR_RETURN(const auto place, FederationSettings::Take(edit));
   ASSIGN_OR_RETURN(const std::string settings, DescribeSettings(edit));
   Names added;
   for (const std::string& name : edit.where.Listed(Key::kCluster)) {
     // A controller enters its own cluster, which the guides then have one add.
     const ClusterEntry* known = edit.draft.FindCluster(name);
     if (known != nullptr && known->added) continue;
-    const ClusterEntry cluster{name, true, known == nullptr ? ClusterContact() : known->contact};
+    ClusterEntry cluster = known == nullptr ? ClusterEntry{name} : *known;
+    cluster.added = true;
     RETURN_IF_ERROR(known == nullptr ? edit.draft.AddCluster(cluster) : edit.draft.Put(cluster));
+    RETURN_IF_ERROR(place.ApplyTo(edit, name));
     Association root = *edit.draft.Find(name, kRootName);
     RETURN_IF_ERROR(Assign(root, edit.set, edit.draft.vocabulary()));
     RETURN_IF_ERROR(edit.draft.Put(std::move(root)));
     added.push_back("Name           = " + name);
   }
   edit.SayList(" Adding Cluster(s)", added);
-  if (!added.empty() && !settings.empty())
-    edit.report += " Setting\n  Default Limits:\n" + settings;
+  if (added.empty() || (place.empty() && settings.empty())) return {};
+  edit.report += " Setting\n" + place.Describe();
+  if (!settings.empty()) edit.report += "  Default Limits:\n" + settings;
   return {};
 }
 
@@ -179,7 +184,7 @@ Names WithDefault(Names names, const std::optional<std::string>& chosen) {
 }
 
 // What each of some users is to have on each of some clusters.
-struct Membership {
+struct UserPlaces {
   Names accounts;
   Names partitions;
   Names wckeys;
@@ -189,7 +194,7 @@ struct Membership {
   Names new_wckeys;
 };
 
-Status Enrol(Edit& edit, const std::string& user, const std::string& cluster, Membership& wanted) {
+Status Enrol(Edit& edit, const std::string& user, const std::string& cluster, UserPlaces& wanted) {
   Draft& draft = edit.draft;
   const UserDefaults had = DefaultsOn(*draft.FindUser(user), cluster);
   UserDefaults defaults{cluster};
@@ -220,11 +225,11 @@ Status Enrol(Edit& edit, const std::string& user, const std::string& cluster, Me
   return draft.SetDefaults(user, defaults);
 }
 
-Result<Membership> ReadMembership(Edit& edit, const Names& clusters) {
+Result<UserPlaces> ReadUserPlaces(Edit& edit, const Names& clusters) {
   ASSIGN_OR_RETURN(const auto account, Take(edit.set, Key::kDefaultAccount));
   ASSIGN_OR_RETURN(const auto wckey, Take(edit.set, Key::kDefaultWckey));
   ASSIGN_OR_RETURN(const auto wckeys, Take(edit.set, Key::kWckey));
-  Membership wanted{.accounts = WithDefault(edit.where.Listed(Key::kAccount), account),
+  UserPlaces wanted{.accounts = WithDefault(edit.where.Listed(Key::kAccount), account),
                     .partitions = edit.where.Listed(Key::kPartition),
                     .wckeys = WithDefault(SplitList(wckeys.value_or("")), wckey),
                     .defaults = {.account = account.value_or(""), .wckey = wckey.value_or("")}};
@@ -250,7 +255,7 @@ Status AddUsers(Edit& edit) {
   ASSIGN_OR_RETURN(const Names clusters, ChosenClusters(edit));
   ASSIGN_OR_RETURN(const auto named_level, Take(edit.set, Key::kAdminLevel));
   ASSIGN_OR_RETURN(const AdminLevel level, ParseAdminLevel(named_level.value_or("none")));
-  ASSIGN_OR_RETURN(Membership wanted, ReadMembership(edit, clusters));
+  ASSIGN_OR_RETURN(UserPlaces wanted, ReadUserPlaces(edit, clusters));
   ASSIGN_OR_RETURN(const std::string settings, DescribeSettings(edit));
   RETURN_IF_ERROR(CheckProduct({names.size(), clusters.size(), wanted.partitions.size(),
                                 wanted.accounts.size() + wanted.wckeys.size()}));
@@ -278,7 +283,7 @@ Status AddUsers(Edit& edit) {
 }
 
 Status AddWckeys(Edit& edit) {
-  Membership wanted{.wckeys = edit.where.Listed(Key::kWckey)};
+  UserPlaces wanted{.wckeys = edit.where.Listed(Key::kWckey)};
   const Names users = edit.where.Listed(Key::kUser);
   if (wanted.wckeys.empty() || users.empty()) return Fail(" Need a wckey and a user to add it to.");
   ASSIGN_OR_RETURN(const Names clusters, ChosenClusters(edit));
@@ -366,6 +371,8 @@ Status Add(Edit& edit, Entity entity) {
   switch (entity) {
     case Entity::kCluster:
       return AddClusters(edit);
+    case Entity::kFederation:
+      return AddFederations(edit);
     case Entity::kAccount:
       return AddAccounts(edit);
     case Entity::kUser:

@@ -36,7 +36,7 @@ Status CheckKeysToAdd(const ChangeDirectory& request) {
 }
 
 Status CarryOut(Edit& edit, const ChangeDirectory& request) {
-  const Entity entity = request.verb == Verb::kLoad ? Entity::kCluster : request.entity;
+  const Entity entity = request.verb == Verb::kLoad ? Entity::kFlatFile : request.entity;
   ASSIGN_OR_RETURN(edit.where, Conditions::Parse(entity, request.where));
   ASSIGN_OR_RETURN(edit.set, Resolve(request.set));
   switch (request.verb) {
@@ -56,6 +56,10 @@ Status CarryOut(Edit& edit, const ChangeDirectory& request) {
 std::string NothingDone(const Edit& edit, const ChangeDirectory& request) {
   if (request.verb == Verb::kModify) return " Nothing modified\n";
   if (request.verb == Verb::kDelete) return " Nothing deleted\n";
+  if (request.verb == Verb::kAdd && request.entity == Entity::kFederation) {
+    return fmt::format(" This federation {} already exists.  Not adding.\n",
+                       Join(edit.where.Listed(Key::kFederation), ","));
+  }
   if (request.verb == Verb::kLoad || request.entity != Entity::kCluster)
     return " Nothing new added.\n";
   return fmt::format(" This cluster {} already exists.  Not adding.\n",
@@ -147,7 +151,7 @@ Result<Proposal> Propose(const Shared<Directory>& directory, const Site& site, c
       found != before.end() ? *found : DirectoryIndex(directory, site.cluster);
   RETURN_IF_ERROR(CheckRequest(local, actor, request));
   if (before.empty() && request.verb != Verb::kLoad && request.entity != Entity::kCluster &&
-      request.entity != Entity::kQos)
+      request.entity != Entity::kQos && request.entity != Entity::kFederation)
     return Fail(" There is no cluster yet.\n Add one with: sacctmgr add cluster NAME");
   Edit edit{*directory, before, site, Draft(*directory, site.tracked_gres, site.default_qos)};
   RETURN_IF_ERROR(CarryOut(edit, request));
@@ -200,7 +204,8 @@ Result<Directory> WithCluster(const Directory& directory, const ClusterEntry& cl
     return draft.Finish();
   }
   if (row.contact.host.empty() || row.contact == known->contact) return directory;
-  row.added = known->added;
+  row = *known;
+  row.contact = cluster.contact;
   RETURN_IF_ERROR(draft.Put(std::move(row)));
   return draft.Finish();
 }

@@ -39,6 +39,7 @@ struct Site {
   // The clusters whose controllers follow this directory, and which so can't be deleted.
   std::vector<std::string> running = {cluster};
   std::string default_qos;  // Of a new cluster, if there is such a QOS.
+  bool shared = false;      // The store is slurmdbd's, so its clusters can form federations.
 };
 
 struct Proposal {
@@ -55,5 +56,10 @@ Directory WithoutClusters();
 // In a version that has this cluster, and its contact if it gives one.
 Result<Directory> WithCluster(const Directory& directory, const ClusterEntry& cluster,
                               const std::string& default_qos);
+
+// Whether the store is to be told when the cluster has no federated job left.
+bool IsDraining(const Membership& membership);
+// In a version in which such a cluster is DRAINED or, after DRAIN+REMOVE, in no federation.
+Result<Directory> WithDrained(const Directory& directory, std::string_view cluster);
 
 }  // namespace drover::directory

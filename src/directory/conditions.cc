@@ -15,10 +15,11 @@ std::vector<Key> KeysOf(Entity entity) {
   using enum Key;
   switch (entity) {
     case Entity::kCluster:
+      return {kCluster, kFederation};
     case Entity::kFlatFile:
       return {kCluster};
     case Entity::kFederation:
-      return {kName};
+      return {kFederation, kCluster};
     case Entity::kAccount:
       return {kAccount, kCluster, kUser,       kPartition,   kParent,
               kQos,     kId,      kDefaultQos, kDescription, kOrganization};
@@ -89,6 +90,19 @@ bool Conditions::PickAssociations() const {
          Has(entity_ == Entity::kUser ? Key::kAccount : Key::kUser);
 }
 
+bool Conditions::Match(const ClusterEntry& cluster) const {
+  return Allows(Key::kCluster, cluster.name) &&
+         Allows(Key::kFederation, cluster.membership.federation);
+}
+
+bool Conditions::Match(const Directory& directory, const Federation& federation) const {
+  const auto is_named_member = [&](const Shared<ClusterEntry>& cluster) {
+    return cluster->membership.federation == federation.name && Match(*cluster);
+  };
+  return Allows(Key::kFederation, federation.name) &&
+         (!Has(Key::kCluster) || std::ranges::any_of(directory.clusters, is_named_member));
+}
+
 bool Conditions::Match(const Account& account) const {
   return Allows(Key::kAccount, account.name) && Allows(Key::kDescription, account.description) &&
          Allows(Key::kOrganization, account.organization);
@@ -122,6 +136,8 @@ bool Conditions::Match(const DirectoryIndex& index, const Association& associati
   if (!Allows(Key::kUser, association.user) || !Allows(Key::kCluster, association.cluster) ||
       !Allows(Key::kPartition, association.partition) ||
       !Allows(Key::kId, std::to_string(KeyOf(association))))
+    return false;
+  if (Has(Key::kFederation) && !Match(*FindCluster(index.directory(), association.cluster)))
     return false;
   for (const Association* above = &association; !Allows(Key::kAccount, above->account);) {
     above = with_subaccounts ? index.ParentOf(*above) : nullptr;

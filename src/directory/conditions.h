@@ -25,6 +25,8 @@ class Conditions {
   // Whether they pick some of a user's or an account's associations, and so not the whole of it.
   bool PickAssociations() const;
 
+  bool Match(const ClusterEntry& cluster) const;
+  bool Match(const Directory& directory, const Federation& federation) const;
   bool Match(const Account& account) const;
   bool Match(const User& user) const;
   bool Match(const Qos& qos) const;

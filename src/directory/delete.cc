@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "directory/edits.h"
+#include "directory/federations.h"
 
 namespace drover::directory {
 namespace {
@@ -27,7 +28,7 @@ Names DescribeAll(const Edit& edit, const std::vector<const Association*>& rows)
 Status DeleteClusters(Edit& edit) {
   Names names;
   for (const Shared<ClusterEntry>& cluster : edit.before.clusters) {
-    if (!edit.where.Allows(Key::kCluster, cluster->name)) continue;
+    if (!edit.where.Match(*cluster)) continue;
     if (std::ranges::count(edit.site.running, cluster->name, ToLower) != 0)
       return Fail(" Cluster {} is running, and can't be deleted", Quoted(cluster->name));
     edit.draft.EraseCluster(cluster->name);
@@ -164,6 +165,8 @@ Status DeleteRows(Edit& edit, Entity entity) {
   switch (entity) {
     case Entity::kCluster:
       return DeleteClusters(edit);
+    case Entity::kFederation:
+      return DeleteFederations(edit);
     case Entity::kAccount:
       return DeleteAccounts(edit);
     case Entity::kUser:

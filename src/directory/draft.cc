@@ -45,6 +45,7 @@ Draft::Draft(const Directory& directory, Names tracked_gres, std::string default
       vocabulary_{.tracked_gres = std::move(tracked_gres)},
       default_qos_(std::move(default_qos)) {
   Fill(clusters_, directory.clusters);
+  Fill(federations_, directory.federations);
   Fill(accounts_, directory.accounts);
   Fill(users_, directory.users);
   Fill(associations_, directory.associations);
@@ -59,6 +60,7 @@ Draft::Draft(const Directory& directory, Names tracked_gres, std::string default
 Directory Draft::Finish() const {
   Directory directory = counters_;
   Pour(clusters_, directory.clusters);
+  Pour(federations_, directory.federations);
   Pour(accounts_, directory.accounts);
   Pour(users_, directory.users);
   Pour(associations_, directory.associations);
@@ -70,9 +72,18 @@ Directory Draft::Finish() const {
 const ClusterEntry* Draft::FindCluster(const std::string& name) const {
   return FindIn(clusters_, name);
 }
+const Federation* Draft::FindFederation(const std::string& name) const {
+  return FindIn(federations_, name);
+}
 const Account* Draft::FindAccount(const std::string& name) const { return FindIn(accounts_, name); }
 const User* Draft::FindUser(const std::string& name) const { return FindIn(users_, name); }
 const Association* Draft::Find(AssociationId id) const { return FindIn(associations_, Number(id)); }
+
+bool Draft::HasMember(const std::string& federation, uint32_t id) const {
+  return std::ranges::any_of(clusters_, [&](const auto& entry) {
+    return entry.second->membership.id == id && entry.second->membership.federation == federation;
+  });
+}
 
 const Qos* Draft::FindQos(const std::string& name) const {
   for (const auto& [id, row] : qos_) {
@@ -109,6 +120,11 @@ bool Draft::HasWckey(const std::string& cluster, const std::string& user,
 Status Draft::Put(ClusterEntry row) {
   RETURN_IF_ERROR(CheckName(row.name));
   return PutIn(clusters_, std::move(row));
+}
+
+Status Draft::Put(Federation row) {
+  RETURN_IF_ERROR(CheckName(row.name));
+  return PutIn(federations_, std::move(row));
 }
 
 Status Draft::Put(Account row) {

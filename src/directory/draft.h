@@ -28,6 +28,8 @@ class Draft {
   const auto& wckeys() const { return wckeys_; }
 
   const ClusterEntry* FindCluster(const std::string& name) const;
+  const Federation* FindFederation(const std::string& name) const;
+  bool HasMember(const std::string& federation, uint32_t id) const;
   const Account* FindAccount(const std::string& name) const;
   const User* FindUser(const std::string& name) const;
   const Qos* FindQos(const std::string& name) const;
@@ -42,6 +44,7 @@ class Draft {
 
   // Each adds the row, or replaces the one with its key. A row without an id is given one.
   Status Put(ClusterEntry row);
+  Status Put(Federation row);
   Status Put(Account row);
   Status Put(User row);
   Status Put(Association row);
@@ -55,6 +58,7 @@ class Draft {
   Status SetDefaults(const std::string& user, const UserDefaults& defaults);
 
   void EraseCluster(const std::string& name) { clusters_.erase(name); }
+  void EraseFederation(const std::string& name) { federations_.erase(name); }
   void EraseAccount(const std::string& name) { accounts_.erase(name); }
   void EraseUser(const std::string& name) { users_.erase(name); }
   void Erase(AssociationId id);
@@ -72,6 +76,7 @@ class Draft {
   Vocabulary vocabulary_;
   std::string default_qos_;
   std::map<std::string, Shared<ClusterEntry>> clusters_;
+  std::map<std::string, Shared<Federation>> federations_;
   std::map<std::string, Shared<Account>> accounts_;
   std::map<std::string, Shared<User>> users_;
   std::map<uint32_t, Shared<Association>> associations_;

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "directory/federations.h"
 #include "directory/flat_file.h"
 
 namespace drover::directory {
@@ -42,6 +43,8 @@ class Lister final : public Listing {
       subjects_ = MatchingAssociations();
     } else if (request_.entity == Entity::kTres) {
       SelectTres();
+    } else if (request_.entity == Entity::kFederation) {
+      SelectFederations();
     } else {
       SelectOthers();
     }
@@ -130,9 +133,39 @@ class Lister final : public Listing {
     }
   }
 
+  const ClusterEntry& EntryOf(const DirectoryIndex& index) const {
+    return *FindCluster(*directory_, index.cluster());
+  }
+
+  // A line for each member. A federation has a line of its own in a tree, or if it has no member.
+  void SelectFederations() {
+    const auto add = [&](const std::string& federation, const ClusterEntry* member) {
+      Names& cells = subjects_.emplace_back().cells;
+      for (const Property* column : columns_) {
+        std::string& cell = cells.emplace_back();
+        if (column->key == Key::kFederation || column->key == Key::kName) {
+          if (member == nullptr || !request_.tree) cell = federation;
+        } else if (member != nullptr) {
+          cell = column->key == Key::kCluster ? member->name
+                                              : MembershipCell(*member, column->key).value_or("");
+        }
+      }
+    };
+    for (const Shared<Federation>& federation : directory_->federations) {
+      if (!where_.Match(*directory_, *federation)) continue;
+      const size_t first = subjects_.size();
+      if (request_.tree) add(federation->name, nullptr);
+      for (const Shared<ClusterEntry>& cluster : directory_->clusters) {
+        if (cluster->membership.federation == federation->name)
+          add(federation->name, cluster.get());
+      }
+      if (subjects_.size() == first) add(federation->name, nullptr);
+    }
+  }
+
   void SelectOthers() {
     for (const DirectoryIndex& index : indexes_) {
-      if (request_.entity == Entity::kCluster && where_.Allows(Key::kCluster, index.cluster()))
+      if (request_.entity == Entity::kCluster && where_.Match(EntryOf(index)))
         subjects_.push_back({.index = &index, .association = index.root()});
     }
     for (const Shared<Qos>& qos : directory_->qos) {
@@ -243,12 +276,12 @@ class Lister final : public Listing {
     const ClusterContact& contact =
         !view_.contact.host.empty() && EqualsIgnoreCase(name, view_.cluster)
             ? view_.contact
-            : (*std::ranges::find(directory_->clusters, name, &ClusterEntry::name))->contact;
+            : EntryOf(*subject.index).contact;
     if (key == Key::kName) return name;
     if (key == Key::kControlHost) return contact.host;
     if (key == Key::kControlPort) return std::to_string(contact.port);
     if (key == Key::kRpc) return std::to_string(contact.protocol);
-    return std::nullopt;
+    return MembershipCell(EntryOf(*subject.index), key);
   }
 
   // An account's coordinators, or the accounts that a user coordinates.

@@ -34,13 +34,31 @@ class Merger {
     for (const Shared<User>& user : copy_->users) RETURN_IF_ERROR(TakeUser(*user));
     for (const Shared<ClusterEntry>& cluster : copy_->clusters) {
       const bool known = draft_.FindCluster(cluster->name) != nullptr;
-      if (!known) RETURN_IF_ERROR(draft_.Put(*cluster));
-      if (!known || cluster->name == cluster_) RETURN_IF_ERROR(TakeCluster(cluster->name));
+      if (known && cluster->name != cluster_) continue;
+      RETURN_IF_ERROR(TakeEntry(*cluster));
+      RETURN_IF_ERROR(TakeCluster(cluster->name));
     }
     return draft_.Finish();
   }
 
  private:
+  // Its jobs' ids hold its id, so it keeps that or stays out of the federation.
+  Status TakeEntry(const ClusterEntry& cluster) {
+    const ClusterEntry* known = draft_.FindCluster(cluster.name);
+    ClusterEntry row = known != nullptr ? *known : cluster;
+    if (known == nullptr) row.membership = {};
+    if (row.features.empty()) row.features = cluster.features;
+    const Membership& place = cluster.membership;
+    if (place.federation.empty() || row.membership == place) return draft_.Put(std::move(row));
+    if (row.membership.federation.empty() && !draft_.HasMember(place.federation, place.id)) {
+      RETURN_IF_ERROR(draft_.Put(Federation{place.federation}));
+      row.membership = place;
+    } else {
+      conflicts_.push_back("place in a federation for cluster " + cluster.name);
+    }
+    return draft_.Put(std::move(row));
+  }
+
   Status TakeQos(Qos qos) {
     const Qos* known = draft_.FindQos(qos.name);
     if (known == nullptr) {

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "directory/edits.h"
+#include "directory/federations.h"
 
 namespace drover::directory {
 namespace {
@@ -45,11 +46,20 @@ Status ModifyAssociations(Edit& edit, Entity entity, std::string_view heading,
 }
 
 Status ModifyClusters(Edit& edit) {
+  ASSIGN_OR_RETURN(const auto place, FederationSettings::Take(edit));
   ASSIGN_OR_RETURN(const std::string settings, DescribeSettings(edit));
-  RETURN_IF_ERROR(
-      ModifyAssociations(edit, Entity::kCluster, " Modified cluster defaults for associations..."));
-  if (!edit.report.empty()) edit.report.insert(0, " Setting\n  Default Limits:\n" + settings);
-  return {};
+  Names names;
+  for (const Shared<ClusterEntry>& cluster : edit.before.clusters) {
+    if (!edit.where.Match(*cluster)) continue;
+    RETURN_IF_ERROR(place.ApplyTo(edit, cluster->name));
+    names.push_back(cluster->name);
+  }
+  if (names.empty()) return {};
+  edit.report += " Setting\n" + place.Describe();
+  if (!edit.set.empty()) edit.report += "  Default Limits:\n" + settings;
+  if (!place.empty()) edit.SayList(" Modified cluster...", names);
+  return ModifyAssociations(edit, Entity::kCluster,
+                            " Modified cluster defaults for associations...");
 }
 
 // The names of the accounts or users that the conditions pick.
@@ -199,6 +209,8 @@ Status Modify(Edit& edit, Entity entity) {
   switch (entity) {
     case Entity::kCluster:
       return ModifyClusters(edit);
+    case Entity::kFederation:
+      return ModifyFederations(edit);
     case Entity::kAccount:
       return ModifyAccounts(edit);
     case Entity::kUser:

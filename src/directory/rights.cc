@@ -339,6 +339,8 @@ Status CheckRequest(const DirectoryIndex& index, const Actor& actor,
   if (request.verb == ChangeDirectory::Verb::kLoad || request.entity == Entity::kCluster ||
       request.entity == Entity::kQos)
     return Refuse("only administrators can change clusters and QOS, or load a file");
+  if (request.entity == Entity::kFederation)
+    return Refuse("only administrators can change federations");
   if (level == AdminLevel::kOperator) return {};
   const User* user = index.FindUser(actor.name);
   if (user != nullptr && (!user->coordinator_of.empty() || OnlySetsOwnDefaults(actor, request)))

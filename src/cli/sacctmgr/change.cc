@@ -107,11 +107,12 @@ Error NoValidEntity(Verb verb) {
   if (verb == Verb::kModify) {
     return Fail(
         "No valid entity in modify command\n"
-        R"(Input line must include "Account", "Cluster", "QOS" or "User")");
+        R"(Input line must include "Account", "Cluster", "Federation", "QOS" or "User")");
   }
   return Fail(
       "No valid entity in {} command\n"
-      R"(Input line must include "Account", "Cluster", "Coordinator", "QOS", "User", or "WCKey")",
+      R"(Input line must include "Account", "Cluster", "Coordinator", "Federation", "QOS", )"
+      R"("User", or "WCKey")",
       verb == Verb::kAdd ? "add" : "delete");
 }
 
@@ -119,7 +120,8 @@ Error NoValidEntity(Verb verb) {
 
 Status Change(Run& run, Verb verb, Words words) {
   ASSIGN_OR_RETURN(const auto entity, FindEntity(words.empty() ? "" : words[0]));
-  if (!entity || *entity > Entity::kWckey) return NoValidEntity(verb);
+  if (!entity || (*entity > Entity::kWckey && *entity != Entity::kFederation))
+    return NoValidEntity(verb);
   ChangeDirectory request{.verb = verb, .entity = *entity};
   bool setting = false;
   for (const std::string& word : words.subspan(1)) {

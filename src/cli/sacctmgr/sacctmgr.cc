@@ -56,7 +56,7 @@ constexpr auto kEntities = std::to_array<EntityName>({
     {"associations", 2, Entity::kAssociation},
     {"clusters", 2, Entity::kCluster},
     {"coordinators", 2, Entity::kCoordinator},
-    {"federations", 1},
+    {"federations", 1, Entity::kFederation},
     {"instances", 1},
     {"jobs", 1},
     {"problems", 1},
@@ -197,19 +197,22 @@ const Command kSacctmgr = {
         "  dump CLUSTER [file=FILE]\n"
         "  load FILE [clean] [cluster=NAME]\n"
         "  ping, reconfigure, shutdown (of slurmdbd)\n\n"
-        "Entities: account, cluster, coordinator, qos, user and wckey; to show also association, "
-        "config, events, runawayjobs, transaction and tres.\n\n"
+        "Entities: account, cluster, coordinator, federation, qos, user and wckey; to show also "
+        "association, config, events, runawayjobs, transaction and tres.\n\n"
         "Events take All_Clusters, All_Time, Clusters, CondFlags=Open, End, Event, MaxCPUs, "
         "MinCPUs, Nodes, Reason, Start, States and User.\n\n"
-        "Switches: OnlyDefaults Tree WithAssoc WithCoord WithRawQOSLevel WithSubAccounts WOLimits "
-        "WOPInfo WOPLimits.\n\n"
+        "Switches: OnlyDefaults Tree WithAssoc WithCoord WithFed WithRawQOSLevel WithSubAccounts "
+        "WOLimits WOPInfo WOPLimits.\n\n"
         "An association's keys: DefaultQOS Fairshare GrpJobs GrpJobsAccrue GrpSubmitJobs GrpTRES "
         "GrpTRESMins GrpTRESRunMins GrpWall MaxJobs MaxJobsAccrue MaxSubmitJobs MaxTRES "
         "MaxTRESMins "
         "MaxTRESPerNode MaxTRESRunMins MaxWall MinPrioThreshold Priority QOS (also += and -=) "
         "RawUsage. The value -1 clears one. Accounts also take Description, Organization and "
         "Parent; "
-        "users AdminLevel, DefaultAccount, DefaultWCKey and NewName.",
+        "users AdminLevel, DefaultAccount, DefaultWCKey and NewName; clusters Features (also += "
+        "and -=), Federation and FedState (ACTIVE, INACTIVE, DRAIN or DRAIN+REMOVE). A "
+        "federation's "
+        "key is Clusters (also += and -=).",
     .options = [] { return SpecsOf<sacctmgr::Run>(sacctmgr::kOptions); },
     .run = sacctmgr::RunSacctmgr,
 };

@@ -60,6 +60,8 @@ std::string DefaultFormat(const ListDirectory& request, bool limits) {
              "UsageFactor,GrpTRES,GrpTRESMins,GrpTRESRunMins,GrpJobs,GrpSubmit,GrpWall,MaxTRES,"
              "MaxTRESPerNode,MaxTRESMins,MaxWall,MaxTRESPU,MaxJobsPU,MaxSubmitPU,MaxTRESPA,"
              "MaxJobsPA,MaxSubmitPA,MinTRES";
+    case Entity::kFederation:
+      return "Federation,Cluster,ID%2,Features,FedState";
     case Entity::kWckey:
       return "Name,Cluster,User";
     case Entity::kTres:
@@ -148,6 +150,7 @@ Status ShowTable(Run& run, Entity entity, Words words) {
   ListDirectory request{.entity = entity, .with_associations = run.with_associations};
   std::string format;
   bool limits = true;
+  bool with_federation = false;
   for (const std::string& word : words) {
     const auto* const named = std::ranges::find_if(kSwitches, [&](const Switch& one) {
       return Abbreviates(word, one.name, one.least_letters);
@@ -158,7 +161,7 @@ Status ShowTable(Run& run, Entity entity, Words words) {
     } else if (Abbreviates(word, "WOLimits", 3)) {
       limits = false;
     } else if (EqualsIgnoreCase(word, "WithFed")) {
-      return Fail("sacctmgr: error: WithFed is not supported");
+      with_federation = true;
     } else if (Abbreviates(clause.key, "Format", 1)) {
       format += clause.value + ',';
     } else {
@@ -166,7 +169,11 @@ Status ShowTable(Run& run, Entity entity, Words words) {
     }
   }
   request.without_inherited = request.without_inherited || request.without_parents;
-  if (SplitList(format).empty()) format = DefaultFormat(request, limits);
+  if (with_federation && entity != Entity::kCluster) return Fail(" WithFed is only for clusters");
+  if (SplitList(format).empty()) {
+    format = DefaultFormat(request, limits);
+    if (with_federation) format += ",Federation,ID,Features,FedState";
+  }
   ASSIGN_OR_RETURN(const std::vector<Column> columns, ChooseColumns(format, request));
   request.home = run.session.client->cluster_name();
   bool header = run.header;
@@ -191,7 +198,7 @@ Status Show(Run& run, Words words) {
       "No valid entity in list command\n"
       R"(Input line must include "Account", "Association", "Cluster", "Configuration",)"
       "\n"
-      R"("Event", "QOS", "RunAwayJobs", "Transaction", "TRES", "User", or "WCKey")");
+      R"("Event", "Federation", "QOS", "RunAwayJobs", "Transaction", "TRES", "User", or "WCKey")");
 }
 
 Status Dump(Run& run, Words words) {
