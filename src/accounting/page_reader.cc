@@ -23,9 +23,9 @@ constexpr std::string_view kSortKey = "submit_ms, COALESCE(array_id, id), task, 
 constexpr int kSortKeyColumns = 5;
 constexpr size_t kTaskInSortKey = 2;
 
-class Planner {
+class PagePlanner {
  public:
-  Planner(ClusterTables tables, const SqlCondition& condition, HistoryCursor& cursor)
+  PagePlanner(ClusterTables tables, const SqlCondition& condition, HistoryCursor& cursor)
       : database_(tables.database), cursor_(cursor), condition_(condition) {
     condition_.text += " AND cluster = ?";
     condition_.values.emplace_back(tables.cluster);
@@ -140,7 +140,7 @@ class PageReader {
 
   Result<std::vector<HistoryRow>> Read() {
     if (cursor_.next == cursor_.plan.size() && !cursor_.plan_is_last)
-      RETURN_IF_ERROR(Planner(tables_, condition_, cursor_).Plan(selection_));
+      RETURN_IF_ERROR(PagePlanner(tables_, condition_, cursor_).Plan(selection_));
     ASSIGN_OR_RETURN(const size_t end, ReadAhead());
     while (cursor_.next < end && step_bytes_ < kMaxPageBytes) {
       RETURN_IF_ERROR(ReadRow(cursor_.plan[cursor_.next]));

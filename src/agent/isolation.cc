@@ -47,7 +47,7 @@ std::string NameConstraints(const CgroupConfig& config) {
 // Builds what a job would get, apart from the jobs that an earlier agent may have left running.
 Status Rehearse(Isolation isolation, const NodeConfig& node) {
   for (CgroupTree& tree : isolation.trees) tree.folder += ".trial";
-  Bounds bounds{.memory = LimitFor(isolation, 0, node.hardware.memory_mib)};
+  FenceBounds bounds{.memory = LimitFor(isolation, 0, node.hardware.memory_mib)};
   for (const Processor& processor : isolation.processors) {
     bounds.kernel_cpus.Insert(processor.number);
   }

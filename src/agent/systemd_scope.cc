@@ -21,7 +21,7 @@ constexpr size_t kMaxComplaintBytes = 4096;
 constexpr char kGreeting = '\0';
 
 // `command` ends by running cat, which echoes a greeting and then reads until the agent is gone.
-Result<pid_t> Hold(std::vector<std::string> command) {
+Result<pid_t> StartHolder(std::vector<std::string> command) {
   std::array<int, 2> ends = {};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     return SystemError("cannot make a socket");
@@ -64,11 +64,11 @@ Result<pid_t> Hold(std::vector<std::string> command) {
 bool SystemdIsRunning() { return access("/run/systemd/system", F_OK) == 0; }
 
 Result<pid_t> StartScope(const std::string& unit, const std::string& slice) {
-  return Hold({"systemd-run", "--quiet", "--scope", "--collect", "--unit=" + unit,
-               "--slice=" + slice, "--description=Drover's jobs", "--property=Delegate=yes",
-               "--property=TasksMax=infinity", "cat"});
+  return StartHolder({"systemd-run", "--quiet", "--scope", "--collect", "--unit=" + unit,
+                      "--slice=" + slice, "--description=Drover's jobs", "--property=Delegate=yes",
+                      "--property=TasksMax=infinity", "cat"});
 }
 
-Result<pid_t> StartHolder() { return Hold({"cat"}); }
+Result<pid_t> StartHolder() { return StartHolder({"cat"}); }
 
 }  // namespace drover

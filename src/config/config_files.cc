@@ -35,7 +35,7 @@ constexpr Text kCompanions[] = {"acct_gather.conf", "cgroup.conf",  "containers.
 constexpr Text kManifest = ".fetched";
 constexpr size_t kMaxFiles = 10'000;
 constexpr size_t kMaxDepth = 17;
-constexpr size_t kMaxNameBytes = 150;
+constexpr size_t kMaxFileNameBytes = 150;
 constexpr size_t kMaxDifferences = 20;
 constexpr size_t kMaxShownBytes = 300;
 
@@ -77,7 +77,7 @@ bool IsSecret(const std::string& path) {
 }
 
 bool IsPlainName(Text name) {
-  return !name.empty() && !name.starts_with('.') && name.size() <= 2 * kMaxNameBytes &&
+  return !name.empty() && !name.starts_with('.') && name.size() <= 2 * kMaxFileNameBytes &&
          name.find_first_of(Text("/\n\0", 3)) == Text::npos;
 }
 
@@ -134,7 +134,7 @@ class Gatherer {
   // Names that differ stay different, and a flat name stays as it is.
   static std::string FlatName(const std::string& written) {
     if (IsPlainName(written) && written != kMainFile) return written;
-    const std::string base = BaseName(written).substr(0, kMaxNameBytes);
+    const std::string base = BaseName(written).substr(0, kMaxFileNameBytes);
     const auto hash = static_cast<uint32_t>(XXH3_64bits(written.data(), written.size()));
     return fmt::format("{:08x}-{}", hash, base);
   }

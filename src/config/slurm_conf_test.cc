@@ -360,10 +360,10 @@ TEST(Settings, EachIsListedOnceAndSaysWhyItIsHarmlessOrRefused) {
   }
 }
 
-class ConfigFiles : public testing::Test {
+class FilesOnDisk : public testing::Test {
  protected:
-  ConfigFiles() { CHECK(mkdtemp(folder_.data()) != nullptr); }
-  ~ConfigFiles() override {
+  FilesOnDisk() { CHECK(mkdtemp(folder_.data()) != nullptr); }
+  ~FilesOnDisk() override {
     for (const std::string& path : paths_) unlink(path.c_str());
     rmdir(folder_.c_str());
   }
@@ -378,7 +378,7 @@ class ConfigFiles : public testing::Test {
   std::vector<std::string> paths_;
 };
 
-TEST_F(ConfigFiles, IncludeServesDaemonsAndCommandsAlike) {
+TEST_F(FilesOnDisk, IncludeServesDaemonsAndCommandsAlike) {
   Write("lab.conf", "ControlMachine=head\nMessageTimeout=3 DroverSocketDir=run\nNodeName=n[1-2]\n");
   const std::string path = Write("slurm.conf", "ClusterName=LAB\ninclude \"%c.conf\" # nodes\n");
   const Result<ClusterConfig> whole = LoadClusterConfig(path);
@@ -392,7 +392,7 @@ TEST_F(ConfigFiles, IncludeServesDaemonsAndCommandsAlike) {
   EXPECT_EQ(brief->message_timeout, seconds(3));
 }
 
-TEST_F(ConfigFiles, ErrorsNameTheIncludedFileAndDoNotStopCommands) {
+TEST_F(FilesOnDisk, ErrorsNameTheIncludedFileAndDoNotStopCommands) {
   Write("more.conf", "\nNodeName=n CPUs=x\nInclude slurm.conf\nInclude absent.conf\n");
   const std::string path = Write("slurm.conf", "ClusterName=a SlurmctldHost=b\nInclude more.conf");
   EXPECT_THAT(Split(LoadClusterConfig(path).error().message, '\n'),
@@ -401,7 +401,7 @@ TEST_F(ConfigFiles, ErrorsNameTheIncludedFileAndDoNotStopCommands) {
   EXPECT_TRUE(LoadClientConfig(path).ok());
 }
 
-TEST_F(ConfigFiles, TopologyIsReadOnlyIfItsPluginIsNamed) {
+TEST_F(FilesOnDisk, TopologyIsReadOnlyIfItsPluginIsNamed) {
   const auto load = [&](const std::string& more) {
     return *LoadClusterConfig(
         Write("slurm.conf", "ClusterName=a SlurmctldHost=b\nNodeName=n\n" + more));

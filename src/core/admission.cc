@@ -199,8 +199,8 @@ std::string WhyUnavailable(const NodeTable& table, const Partition& partition,
       table.network.form == Topology::Form::kFlat ? "" : " within the network of topology.conf");
 }
 
-Error Refusal(Cluster& cluster, const Job& job, const std::string& partition_name,
-              Reason obstacle) {
+Error RefusalOf(Cluster& cluster, const Job& job, const std::string& partition_name,
+                Reason obstacle) {
   const Partition& partition = *cluster.FindPartition(partition_name);
   switch (obstacle) {
     case Reason::kPartitionTimeLimit:
@@ -226,7 +226,7 @@ Result<Reason> CheckFit(Cluster& cluster, Job& job) {
   for (const std::string& name : names) {
     const Scheduler::Assessment assessment = cluster.scheduler().Assess(job, name);
     if (enforce == Enforce::kAll && assessment.obstacle != Reason::kNone)
-      return Refusal(cluster, job, name, assessment.obstacle);
+      return RefusalOf(cluster, job, name, assessment.obstacle);
     if (!best || (best->obstacle != Reason::kNone && (assessment.obstacle == Reason::kNone ||
                                                       best->obstacle == Reason::kBadConstraints))) {
       best = assessment;
@@ -237,7 +237,7 @@ Result<Reason> CheckFit(Cluster& cluster, Job& job) {
   // As in Slurm, a held job need not fit yet: its owner may mean to change it first.
   const bool hopeless = best->obstacle == Reason::kBadConstraints && job.hold == Hold::kNone;
   if (hopeless || (enforce == Enforce::kAny && best->obstacle != Reason::kNone))
-    return Refusal(cluster, job, *best_name, best->obstacle);
+    return RefusalOf(cluster, job, *best_name, best->obstacle);
   const bool all_down = std::ranges::all_of(names, [&](const std::string& name) {
     return cluster.FindPartition(name)->state == PartitionState::kDown;
   });

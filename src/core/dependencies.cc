@@ -12,7 +12,7 @@ namespace drover {
 namespace {
 
 using DependencyKind = Dependency::Kind;
-using Standing = Dependency::State;
+using Outcome = Dependency::State;
 
 // How far a job, a task or a whole array has got.
 struct Progress {
@@ -98,14 +98,14 @@ void JudgeDependency(Dependency& dependency, const Progress& progress, Time now)
   if (dependency.kind == DependencyKind::kAfter) {
     if (IsSet(progress.start_time) && progress.started && dependency.delay > Duration())
       dependency.due = progress.start_time + dependency.delay;
-    if (progress.started && dependency.due <= now) dependency.state = Standing::kFulfilled;
+    if (progress.started && dependency.due <= now) dependency.state = Outcome::kFulfilled;
   } else if (progress.finished) {
     const bool needs_success = dependency.kind == DependencyKind::kAfterOk ||
                                dependency.kind == DependencyKind::kAfterCorresponding;
     const bool never = needs_success
                            ? progress.failed
                            : dependency.kind == DependencyKind::kAfterNotOk && !progress.failed;
-    dependency.state = never ? Standing::kFailed : Standing::kFulfilled;
+    dependency.state = never ? Outcome::kFailed : Outcome::kFulfilled;
   }
 }
 
@@ -131,7 +131,7 @@ bool Reaches(const Cluster& cluster, const Dependencies& start, const Job& job) 
   while (!open.empty()) {
     const Dependency next = open.back();
     open.pop_back();
-    if (next.job == JobId::kNone || next.state != Standing::kUnfulfilled) continue;
+    if (next.job == JobId::kNone || next.state != Outcome::kUnfulfilled) continue;
     const bool other_task = next.task && !job.array.tasks.Contains(*next.task);
     if ((next.job == job.id || next.job == job.array.id) && !other_task) return true;
     const Shared<Job> target = cluster.FindJob(next.job);
@@ -196,7 +196,7 @@ void ReviewDependencies(Cluster& cluster, JobId id) {
   if (job->state != JobState::kPending || AreFulfilled(job->dependencies)) return;
   for (const Dependency& dependency : job->dependencies.items) {
     if (dependency.kind == DependencyKind::kAfterCorresponding &&
-        dependency.state == Standing::kUnfulfilled && !dependency.task && IsArray(*job) &&
+        dependency.state == Outcome::kUnfulfilled && !dependency.task && IsArray(*job) &&
         !job->array.single) {
       SplitByCounterparts(cluster, id, dependency.job);
     }
@@ -204,16 +204,16 @@ void ReviewDependencies(Cluster& cluster, JobId id) {
   job = cluster.FindJob(id);
   Dependencies reviewed = job->dependencies;
   for (Dependency& dependency : reviewed.items) {
-    if (dependency.state != Standing::kUnfulfilled) continue;
+    if (dependency.state != Outcome::kUnfulfilled) continue;
     if (dependency.kind == DependencyKind::kSingleton) {
-      if (!HasEarlierNamesake(cluster, *job)) dependency.state = Standing::kFulfilled;
+      if (!HasEarlierNamesake(cluster, *job)) dependency.state = Outcome::kFulfilled;
     } else if (IsSet(dependency.due)) {
-      if (dependency.due <= cluster.now()) dependency.state = Standing::kFulfilled;
+      if (dependency.due <= cluster.now()) dependency.state = Outcome::kFulfilled;
     } else if (const std::optional<Progress> progress =
                    ProgressInTable(cluster, *job, dependency)) {
       JudgeDependency(dependency, *progress, cluster.now());
     } else {
-      dependency.state = Standing::kFailed;  // Its job was purged while this one was not pending.
+      dependency.state = Outcome::kFailed;  // Its job was purged while this one was not pending.
     }
   }
   if (reviewed != job->dependencies) cluster.Emit(JobChanged{.id = id, .dependencies = reviewed});

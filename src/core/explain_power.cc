@@ -12,13 +12,14 @@ namespace drover::explain {
 namespace {
 
 using Phase = NodePower::Phase;
-using Wish = NodePower::Wish;
+using PowerWish = NodePower::Wish;
 
 PowerNews DescribeOff(const Cluster& cluster, const NodeRecord& record) {
   std::string text = "is powered down, and will be resumed when a job needs it";
   if (!cluster.config().node_policy->power.enabled()) {
     text = "is powered down, and there is no ResumeProgram to wake it";
-  } else if (record.power.wish == Wish::kPowerUp || cluster.index().by_node.contains(record.name)) {
+  } else if (record.power.wish == PowerWish::kPowerUp ||
+             cluster.index().by_node.contains(record.name)) {
     text = "is powered down, and will be resumed as soon as ResumeRate allows";
   } else if (record.condition.down || record.condition.drain) {
     text = "is powered down";
@@ -51,9 +52,9 @@ std::optional<PowerNews> DescribePower(const Cluster& cluster, const NodeRecord&
     case Phase::kUp:
       break;
   }
-  if (power.wish == Wish::kReboot)
+  if (power.wish == PowerWish::kReboot)
     return PowerNews{"reboot_pending", "REBOOT_REQUESTED", "is to be rebooted once it is idle"};
-  if (power.wish == Wish::kPowerDown)
+  if (power.wish == PowerWish::kPowerDown)
     return PowerNews{"power_down_pending", "POWER_DOWN", "is to be powered down once it is idle"};
   return std::nullopt;
 }

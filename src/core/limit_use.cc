@@ -60,9 +60,9 @@ LimitUse Describe(const LimitRule& rule, const Weighing& weighing) {
   return use;
 }
 
-class Inquiry {
+class UseSurvey {
  public:
-  Inquiry(Cluster& cluster, const Job& job)
+  UseSurvey(Cluster& cluster, const Job& job)
       : cluster_(cluster),
         job_(job),
         book_(cluster.accountant().limits()),
@@ -144,7 +144,7 @@ class Inquiry {
 }  // namespace
 
 std::vector<LimitUse> LimitsInTheWay(Cluster& cluster, const Job& job) {
-  Inquiry inquiry(cluster, job);
+  UseSurvey inquiry(cluster, job);
   for (const std::string& name : job.request->partitions) {
     if (const Partition* partition = cluster.FindPartition(name)) inquiry.AddRules(*partition);
   }

@@ -13,25 +13,25 @@ constexpr uint64_t kMaxMissingDevices = 1024;
 
 bool IsPart(std::string_view name) { return name == kShard || name == kMps; }
 
-enum class Fit : uint8_t { kExact, kWord, kSubstring, kUntyped, kNone };
+enum class DeviceFit : uint8_t { kExact, kWord, kSubstring, kUntyped, kNone };
 
 // slurm.conf's a100 fits nvidia_a100-sxm4-40gb. So does a10, but only if it finds nothing better.
-Fit FitOf(const Gres& wanted, const Device& device) {
-  if (wanted.name != device.name) return Fit::kNone;
+DeviceFit FitOf(const Gres& wanted, const Device& device) {
+  if (wanted.name != device.name) return DeviceFit::kNone;
   const std::string part = ToLower(wanted.type);
   std::string type = ToLower(device.type);
-  if (part.empty()) return Fit::kUntyped;
-  if (part == type) return Fit::kExact;
-  if (type.empty()) return Fit::kUntyped;
-  if (type.find(part) == std::string::npos) return Fit::kNone;
+  if (part.empty()) return DeviceFit::kUntyped;
+  if (part == type) return DeviceFit::kExact;
+  if (type.empty()) return DeviceFit::kUntyped;
+  if (type.find(part) == std::string::npos) return DeviceFit::kNone;
   // A card's name is also in those of its MIG instances, which end in their profile.
   if (device.uuid.starts_with("MIG-"))
-    return type.ends_with("_" + part) ? Fit::kWord : Fit::kSubstring;
+    return type.ends_with("_" + part) ? DeviceFit::kWord : DeviceFit::kSubstring;
   std::string word = "_" + part + "_";
   type = "_" + type + "_";
   std::ranges::replace(word, '-', '_');
   std::ranges::replace(type, '-', '_');
-  return type.find(word) == std::string::npos ? Fit::kSubstring : Fit::kWord;
+  return type.find(word) == std::string::npos ? DeviceFit::kSubstring : DeviceFit::kWord;
 }
 
 class Matcher {
@@ -43,7 +43,8 @@ class Matcher {
 
   void Run() {
     node_.devices.clear();
-    for (const Fit fit : {Fit::kExact, Fit::kWord, Fit::kSubstring, Fit::kUntyped}) {
+    for (const DeviceFit fit :
+         {DeviceFit::kExact, DeviceFit::kWord, DeviceFit::kSubstring, DeviceFit::kUntyped}) {
       // An entry without a type must not take what a typed one needs.
       for (const bool typed : {true, false}) {
         for (size_t i = 0; i < node_.gres.size(); ++i) {
@@ -73,7 +74,7 @@ class Matcher {
     });
   }
 
-  void Take(size_t entry, Fit fit) {
+  void Take(size_t entry, DeviceFit fit) {
     const Gres& gres = node_.gres[entry];
     const bool listed = IsNumbered(gres.name) || IsPart(gres.name);
     for (size_t i = 0; i < reported_.size(); ++i) {
@@ -143,7 +144,7 @@ class Matcher {
       return;
     }
     const auto other_type = [&](const Device& gpu) {
-      return FitOf({gpu.name, parts.type}, gpu) == Fit::kNone;
+      return FitOf({gpu.name, parts.type}, gpu) == DeviceFit::kNone;
     };
     if (!std::ranges::all_of(gpus, other_type)) std::erase_if(gpus, other_type);
     for (size_t i = 0; i < gpus.size(); ++i) {

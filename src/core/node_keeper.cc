@@ -15,7 +15,7 @@ namespace {
 using Cause = NodeCondition::Cause;
 using Phase = NodePower::Phase;
 using Program = NodePower::Program;
-using Wish = NodePower::Wish;
+using PowerWish = NodePower::Wish;
 
 bool HasJobs(const Cluster& cluster, const std::string& node) {
   return cluster.index().by_node.contains(node);
@@ -89,7 +89,7 @@ std::vector<std::string> NodeKeeper::Tend() {
     const NodePower& power = record.power;
     const bool at_rest =
         power.phase == Phase::kUp || (power.phase == Phase::kOff && !HasJobs(cluster_, name));
-    if ((!at_rest || power.wish != Wish::kNone) && cluster_.FindNode(name) != nullptr)
+    if ((!at_rest || power.wish != PowerWish::kNone) && cluster_.FindNode(name) != nullptr)
       names.push_back(name);
   }
   const bool enabled = cluster_.config().node_policy->power.enabled();
@@ -110,7 +110,7 @@ void NodeKeeper::TendNode(const NodeRecord& record) {
   const NodePower& power = record.power;
   const std::string& name = record.name;
   const bool busy = HasJobs(cluster_, name);
-  if (power.wish == Wish::kPowerDown && !busy && policy.power.enabled()) {
+  if (power.wish == PowerWish::kPowerDown && !busy && policy.power.enabled()) {
     if (suspensions_.Take(policy.power.suspend_rate, cluster_.now())) Suspend(record);
   } else if (power.phase == Phase::kPoweringDown) {
     if (HasLasted(record, SuspendTimeoutOf(cluster_, name))) FinishSuspension(record);
@@ -120,7 +120,7 @@ void NodeKeeper::TendNode(const NodeRecord& record) {
     FailJobsOn(cluster_, name, "is powered down, and there is no ResumeProgram");
   } else if (power.phase == Phase::kOff) {
     if (resumptions_.Take(policy.power.resume_rate, cluster_.now())) Resume(record);
-  } else if (power.wish == Wish::kReboot && IsFreeToReboot(cluster_, name) &&
+  } else if (power.wish == PowerWish::kReboot && IsFreeToReboot(cluster_, name) &&
              (policy.reboot_from_controller || cluster_.PresenceOf(name).connected)) {
     Reboot(record);
   }
@@ -161,7 +161,7 @@ void NodeKeeper::SuspendIdleNodes() {
     const Time since = std::max({start_, power.since, last_busy});
     const bool is_due = since + SuspendTimeOf(cluster_, node.name) <= cluster_.now() ||
                         (last_busy > power.since && PowersDownOnIdle(cluster_, node.name));
-    if (is_due && power.wish == Wish::kNone) idle.push_back(&node);
+    if (is_due && power.wish == PowerWish::kNone) idle.push_back(&node);
   }
   if (idle.empty()) return;
   const std::set<std::string> spared = SparedByName();
@@ -191,14 +191,14 @@ void NodeKeeper::FinishSuspension(NodeRecord record) {
 }
 
 void NodeKeeper::Resume(NodeRecord record) {
-  if (record.power.wish == Wish::kPowerUp) record.power.wish = Wish::kNone;
+  if (record.power.wish == PowerWish::kPowerUp) record.power.wish = PowerWish::kNone;
   Enter(std::move(record), Phase::kPoweringUp, Program::kResume);
 }
 
 void NodeKeeper::Reboot(NodeRecord record) {
   const std::string name = record.name;
   const bool here = cluster_.config().node_policy->reboot_from_controller;
-  record.power.wish = Wish::kNone;
+  record.power.wish = PowerWish::kNone;
   AppendToReason(record.condition, "reboot issued");
   news_.push_back(fmt::format("rebooting node {}", name));
   Enter(std::move(record), Phase::kRebooting, here ? Program::kReboot : Program::kNone);

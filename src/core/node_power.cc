@@ -14,7 +14,7 @@ namespace {
 
 using Cause = NodeCondition::Cause;
 using Phase = NodePower::Phase;
-using Wish = NodePower::Wish;
+using PowerWish = NodePower::Wish;
 using NextState = NodePower::NextState;
 using Asked = UpdateNodes::State;
 
@@ -29,7 +29,7 @@ Duration HighestOf(const Cluster& cluster, const std::string& node,
 
 // A node that is out of service for another cause stays so afterwards.
 void SetWish(const Cluster& cluster, const Caller& caller, const UpdateNodes& request,
-             NodeRecord& record, Wish wish, std::string_view drain_reason) {
+             NodeRecord& record, PowerWish wish, std::string_view drain_reason) {
   NodeCondition& condition = record.condition;
   record.power.wish = wish;
   record.power.next_state = request.next_state;
@@ -53,7 +53,7 @@ Status AskForReboot(const Cluster& cluster, const Caller& caller, const UpdateNo
       cluster.FindNode(record.name)->initial_state == NodeConfig::InitialState::kFuture)
     return Fail("Invalid node state specified: node {} is not up", record.name);
   if (record.power.phase == Phase::kRebooting) return {};
-  SetWish(cluster, caller, request, record, Wish::kReboot,
+  SetWish(cluster, caller, request, record, PowerWish::kReboot,
           request.state == Asked::kRebootAsap ? "Reboot ASAP" : "");
   return {};
 }
@@ -62,7 +62,7 @@ void AskForReboots(Cluster& cluster, const Job& job) {
   for (const NodeShare& share : job.allocation) {
     NodeRecord record = cluster.RecordOf(share.node);
     if (record.power.phase != Phase::kUp) continue;  // It is about to boot anyway.
-    record.power.wish = Wish::kReboot;
+    record.power.wish = PowerWish::kReboot;
     cluster.Emit(NodeChanged{std::move(record)});
   }
 }
@@ -72,7 +72,7 @@ bool IsReady(const Cluster& cluster, const Job& job, const NodeShare& share) {
   const auto record = cluster.state().nodes.find(share.node);
   if (record == cluster.state().nodes.end()) return false;
   const NodePower& power = record->second.power;
-  return power.phase == Phase::kUp && !(job.request->reboot && power.wish == Wish::kReboot);
+  return power.phase == Phase::kUp && !(job.request->reboot && power.wish == PowerWish::kReboot);
 }
 
 bool AreAllReady(const Cluster& cluster, const Job& job) {
@@ -158,7 +158,7 @@ Status ChangeWish(const Cluster& cluster, const Caller& caller, const UpdateNode
   if (request.state == Asked::kCancelReboot) {
     if (power.phase == Phase::kRebooting)
       return Fail("Reboot already in progress: node {}", record.name);
-    if (power.wish == Wish::kReboot) EndWish(cluster, record, false);
+    if (power.wish == PowerWish::kReboot) EndWish(cluster, record, false);
     return {};
   }
   if (!cluster.config().node_policy->power.enabled()) {
@@ -166,12 +166,12 @@ Status ChangeWish(const Cluster& cluster, const Caller& caller, const UpdateNode
         "Invalid node state specified: power saving needs SuspendProgram and ResumeProgram");
   }
   if (request.state == Asked::kPowerUp) {
-    if (power.wish == Wish::kPowerDown) EndWish(cluster, record, false);
+    if (power.wish == PowerWish::kPowerDown) EndWish(cluster, record, false);
     if (power.phase == Phase::kOff || power.phase == Phase::kPoweringDown)
-      power.wish = Wish::kPowerUp;
+      power.wish = PowerWish::kPowerUp;
     return {};
   }
-  SetWish(cluster, caller, request, record, Wish::kPowerDown,
+  SetWish(cluster, caller, request, record, PowerWish::kPowerDown,
           request.state == Asked::kPowerDown ? "" : "Power down ASAP");
   if (request.state == Asked::kPowerDownForce) power.next_state = NextState::kResume;
   return {};
@@ -179,7 +179,7 @@ Status ChangeWish(const Cluster& cluster, const Caller& caller, const UpdateNode
 
 void EndWish(const Cluster& cluster, NodeRecord& record, bool fulfilled) {
   NodeCondition& condition = record.condition;
-  record.power.wish = Wish::kNone;
+  record.power.wish = PowerWish::kNone;
   const NextState next = std::exchange(record.power.next_state, NextState::kUnchanged);
   if (fulfilled && next == NextState::kDown) {
     if (condition.reason.empty())
@@ -209,9 +209,9 @@ bool NoteArrival(const Cluster& cluster, NodeRecord& record, bool rebooted) {
   if (power.phase == Phase::kRebooting && !rebooted) return false;
   if (power.phase == Phase::kRebooting) {
     if (record.condition.down && record.condition.cause == Cause::kSilence) record.condition = {};
-    if (power.wish != Wish::kPowerDown) EndWish(cluster, record, true);
+    if (power.wish != PowerWish::kPowerDown) EndWish(cluster, record, true);
   }
-  if (power.wish == Wish::kPowerUp) power.wish = Wish::kNone;
+  if (power.wish == PowerWish::kPowerUp) power.wish = PowerWish::kNone;
   power.phase = Phase::kUp;
   power.since = cluster.now();
   power.owed = NodePower::Program::kNone;

@@ -25,7 +25,7 @@ const std::string& SocketName() {
   return name;
 }
 
-void Notify(std::string_view state) {
+void TellSystemd(std::string_view state) {
   const std::string& name = SocketName();
   sockaddr_un address = {.sun_family = AF_UNIX};
   if (name.empty() || name.size() >= sizeof address.sun_path) return;
@@ -43,15 +43,15 @@ void Notify(std::string_view state) {
 
 void ClaimNotifySocket() { SocketName(); }
 
-void NotifyReady() { Notify("READY=1"); }
+void NotifyReady() { TellSystemd("READY=1"); }
 
-void NotifyStopping() { Notify("STOPPING=1"); }
+void NotifyStopping() { TellSystemd("STOPPING=1"); }
 
 // Type=notify-reload wants the time, to tell this reload from an earlier one.
 ReloadNotice::ReloadNotice() {
   const auto now = std::chrono::duration_cast<std::chrono::microseconds>(
       std::chrono::steady_clock::now().time_since_epoch());
-  Notify(fmt::format("RELOADING=1\nMONOTONIC_USEC={}", now.count()));
+  TellSystemd(fmt::format("RELOADING=1\nMONOTONIC_USEC={}", now.count()));
 }
 
 }  // namespace drover

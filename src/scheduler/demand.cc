@@ -9,7 +9,7 @@
 namespace drover {
 namespace {
 
-using CpuUnit = ClusterConfig::CpuUnit;
+using UnitOfCpus = ClusterConfig::CpuUnit;
 using Spread = Distribution::Spread;
 
 uint32_t Count(uint64_t value) {
@@ -54,12 +54,12 @@ Demand::Demand(const NodeTable& table, Shared<JobRequest> job, const Partition& 
       tasks_(request_.tasks),
       tasks_per_node_(request_.tasks_per_node),
       max_cpus_per_node_(partition.max_cpus_per_node),
-      cpu_unit_(table.cpu_unit == CpuUnit::kNode ? CpuUnit::kNode
-                                                 : partition.cpu_unit.value_or(table.cpu_unit)),
+      cpu_unit_(table.cpu_unit == UnitOfCpus::kNode ? UnitOfCpus::kNode
+                                                    : partition.cpu_unit.value_or(table.cpu_unit)),
       spread_(job_->distribution.over_sockets),
       binding_(request_.gres_binding),
       exclusive_(request_.sharing == Sharing::kExclusive || partition.exclusive),
-      whole_nodes_(exclusive_ || cpu_unit_ == CpuUnit::kNode),
+      whole_nodes_(exclusive_ || cpu_unit_ == UnitOfCpus::kNode),
       excludes_other_users_(ExcludesOtherUsers(request_, &partition)),
       least_loaded_first_(partition.least_loaded_first) {
   if (spread_ == Spread::kDefault) spread_ = table.default_spread;
@@ -149,7 +149,7 @@ uint32_t Demand::UsableThreads(const NodeShape& shape) const {
 }
 
 uint32_t Demand::UnitOf(const NodeShape& shape) const {
-  return cpu_unit_ == CpuUnit::kSocket ? shape.socket_cpus : shape.core_cpus;
+  return cpu_unit_ == UnitOfCpus::kSocket ? shape.socket_cpus : shape.core_cpus;
 }
 
 void Demand::LimitBySocket(const NodeShape& shape, uint64_t tasks, Wish& wish) const {
@@ -209,7 +209,7 @@ Demand::Need Demand::NeedOf(const NodeShape& shape, uint64_t whole_node_mib, uin
     wish.cpus = std::max(wish.cpus, FewestSockets(shape, wish.gpus) * wish.unit);
   // With CR_CPU it holds whole cores too, but what it does not need of the last is not its own.
   uint64_t own_cpus = wish.cpus;
-  if (cpu_unit_ == CpuUnit::kCpu && usable == shape.core_cpus && request_.tasks_per_core == 0)
+  if (cpu_unit_ == UnitOfCpus::kCpu && usable == shape.core_cpus && request_.tasks_per_core == 0)
     own_cpus = std::max(threads, wish.cpus - (shape.core_cpus - 1));
   // Threads that go unused bring no memory with them.
   const uint64_t counted = wish.cpus / shape.core_cpus * usable;

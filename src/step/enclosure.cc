@@ -118,7 +118,7 @@ const CgroupTree* Enclosure::MemoryTree() const {
   return nullptr;
 }
 
-Status Enclosure::Build(const Bounds& job, const Bounds& step) {
+Status Enclosure::Build(const FenceBounds& job, const FenceBounds& step) {
   job_ = job;
   step_ = step;
   for (const CgroupTree& tree : isolation_.trees) {
@@ -138,7 +138,8 @@ Status Enclosure::Build(const Bounds& job, const Bounds& step) {
   return {};
 }
 
-Status Enclosure::Bound(const CgroupTree& tree, const Cgroup& cgroup, const Bounds& bounds) const {
+Status Enclosure::Bound(const CgroupTree& tree, const Cgroup& cgroup,
+                        const FenceBounds& bounds) const {
   if (tree.cores) {
     if (!tree.unified) RETURN_IF_ERROR(Inherit(cgroup, "cpuset.mems"));
     RETURN_IF_ERROR(cgroup.Write("cpuset.cpus", FormatCpuList(bounds.kernel_cpus)));

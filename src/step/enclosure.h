@@ -27,7 +27,7 @@ struct MemoryLimit {
 MemoryLimit LimitFor(const Isolation& isolation, uint64_t given_mib, uint64_t node_mib);
 
 // What a job's or a step's processes may use together.
-struct Bounds {
+struct FenceBounds {
   IdSet kernel_cpus;
   MemoryLimit memory;
 };
@@ -37,7 +37,7 @@ class Enclosure {
   // Makes nothing yet. With no trees in `isolation`, nothing here has any effect.
   Enclosure(const Isolation& isolation, const RunKey& run);
 
-  Status Build(const Bounds& job, const Bounds& step);
+  Status Build(const FenceBounds& job, const FenceBounds& step);
   // Adds to the devices that the step can't open.
   Status Deny(const std::set<DeviceNumber>& devices);
   // Kills what is inside. Says whether the step's cgroups are gone; if not, try again soon.
@@ -59,13 +59,13 @@ class Enclosure {
  private:
   Cgroup StepIn(const CgroupTree& tree) const;
   const CgroupTree* MemoryTree() const;
-  Status Bound(const CgroupTree& tree, const Cgroup& cgroup, const Bounds& bounds) const;
+  Status Bound(const CgroupTree& tree, const Cgroup& cgroup, const FenceBounds& bounds) const;
   Status JoinAllBut(const CgroupTree* entered) const;
 
   const Isolation& isolation_;
   RunKey run_;
-  Bounds job_;
-  Bounds step_;
+  FenceBounds job_;
+  FenceBounds step_;
   std::set<DeviceNumber> denied_;
 };
 

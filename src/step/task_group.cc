@@ -31,9 +31,9 @@ constexpr Duration kOomPause{200};
 // A cgroup may be busy for a moment after its last process.
 constexpr int kMaxRemovalAttempts = 200;
 
-Bounds BoundsOf(const Equipment& equipment, const IdSet& cpus, uint64_t memory_mib) {
+FenceBounds BoundsOf(const Equipment& equipment, const IdSet& cpus, uint64_t memory_mib) {
   const Isolation& isolation = equipment.isolation;
-  Bounds bounds{.memory = LimitFor(isolation, memory_mib, equipment.configured.memory_mib)};
+  FenceBounds bounds{.memory = LimitFor(isolation, memory_mib, equipment.configured.memory_mib)};
   if (isolation.constrain_cores) {
     bounds.kernel_cpus = CpuMap(equipment.configured, isolation.processors).ToKernel(cpus);
   }

@@ -89,7 +89,7 @@ class TaskGroup {
   Handlers handlers_;
   Enclosure enclosure_;
   std::unique_ptr<IoLoop::Watch> children_watch_;
-  Starter starter_;
+  StarterProcess starter_;
   std::optional<int> starter_status_;
   std::unique_ptr<IoLoop::Watch> reports_watch_;
   std::string unread_reports_;

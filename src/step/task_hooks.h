@@ -38,7 +38,7 @@ class TaskEpilogs {
 
   RunPlan plan_;
   StartTasks order_;
-  Starter starter_;
+  StarterProcess starter_;
   std::set<pid_t> running_;
 };
 

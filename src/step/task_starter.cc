@@ -312,9 +312,9 @@ class TaskStarter {
 
 }  // namespace
 
-Result<Starter> ForkStarter(const RunPlan& plan, const StartTasks& order,
-                            const Enclosure& enclosure, std::vector<StreamEnds> ends,
-                            std::vector<TaskExtras> extras, ContainerHost* container) {
+Result<StarterProcess> ForkStarter(const RunPlan& plan, const StartTasks& order,
+                                   const Enclosure& enclosure, std::vector<StreamEnds> ends,
+                                   std::vector<TaskExtras> extras, ContainerHost* container) {
   extras.resize(ends.size());
   ASSIGN_OR_RETURN(Pipe reports, MakePipe());
   const pid_t supervisor = getpid();
@@ -330,7 +330,7 @@ Result<Starter> ForkStarter(const RunPlan& plan, const StartTasks& order,
     _exit(1);
   }
   SetNonBlocking(reports.read_end.get());
-  return Starter{pid, std::move(reports.read_end)};
+  return StarterProcess{pid, std::move(reports.read_end)};
 }
 
 }  // namespace drover

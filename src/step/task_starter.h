@@ -40,15 +40,16 @@ struct StartReport {
   pid_t pid = 0;
 };
 
-struct Starter {
+struct StarterProcess {
   pid_t pid = 0;
   Fd reports;  // Non-blocking. Reaches its end when no more tasks will start.
 };
 
 // `ends` has an entry for each of the node's tasks, as has `extras` unless it is empty. Every
 // signal must be blocked.
-Result<Starter> ForkStarter(const RunPlan& plan, const StartTasks& order,
-                            const Enclosure& enclosure, std::vector<StreamEnds> ends,
-                            std::vector<TaskExtras> extras, ContainerHost* container = nullptr);
+Result<StarterProcess> ForkStarter(const RunPlan& plan, const StartTasks& order,
+                                   const Enclosure& enclosure, std::vector<StreamEnds> ends,
+                                   std::vector<TaskExtras> extras,
+                                   ContainerHost* container = nullptr);
 
 }  // namespace drover

@@ -32,9 +32,9 @@ constexpr Option<Settings> kOptions[] = {
      }},
 };
 
-class Report {
+class CheckReport {
  public:
-  explicit Report(bool quiet) : quiet_(quiet) {}
+  explicit CheckReport(bool quiet) : quiet_(quiet) {}
 
   // A file may be both named and found beside another.
   void Add(const Findings& findings, bool sorted) {
@@ -72,7 +72,7 @@ Result<int> Check(const Arguments& arguments) {
   if (!files.empty() && !settings.node.empty()) {
     return Fail(ErrorCode::kUsage, "--node-name is for checking this host, which takes no file");
   }
-  Report report(settings.quiet);
+  CheckReport report(settings.quiet);
   for (const std::string& file : files) {
     Findings findings;
     CheckFile(file, findings);

@@ -12,29 +12,29 @@
 namespace drover {
 namespace {
 
-struct ServerSettings {
+struct ServerFlags {
   ServerOptions server;
   std::optional<int> nice;
 };
 
 using Text = std::string_view;
 
-Status StayInForeground(ServerSettings& settings, Text /*value*/) {
+Status StayInForeground(ServerFlags& settings, Text /*value*/) {
   settings.server.foreground = true;
   return {};
 }
 
-constexpr Option<ServerSettings> kServerOptions[] = {
+constexpr Option<ServerFlags> kServerOptions[] = {
     {{"foreground", 'D', "", "Stay in the foreground, and log there too"}, StayInForeground},
     {{"nice", 'n', "N", "Run at this nice value"},
-     [](ServerSettings& s, Text value) -> Status {
+     [](ServerFlags& s, Text value) -> Status {
        ASSIGN_OR_RETURN(const int64_t nice, ParseSigned(value, -20, 19));
        s.nice = static_cast<int>(nice);
        return {};
      }},
     {{"systemd", 0, "", "As -D, for a systemd service of Type=notify"}, StayInForeground},
     {{"verbose", 'v', "", "Log in detail"},
-     [](ServerSettings& s, Text) -> Status {
+     [](ServerFlags& s, Text) -> Status {
        s.server.verbose = true;
        return {};
      }},
@@ -44,10 +44,10 @@ constexpr Option<ServerSettings> kServerOptions[] = {
 };
 
 Status RunServer(const Arguments& arguments) {
-  ServerSettings settings;
+  ServerFlags settings;
   ASSIGN_OR_RETURN(const Arguments operands,
-                   ReadOptions<ServerSettings>(kSlurmdbd, kServerOptions, arguments,
-                                               Operands::kMixWithOptions, settings));
+                   ReadOptions<ServerFlags>(kSlurmdbd, kServerOptions, arguments,
+                                            Operands::kMixWithOptions, settings));
   if (!operands.empty())
     return Fail(ErrorCode::kUsage, "unexpected argument {}", Quoted(operands.front()));
   ASSIGN_OR_RETURN(settings.server.config_path, FindServerConfigFile());
@@ -72,7 +72,7 @@ const Command kSlurmdbd = {
         "/etc/slurm-llnl.\n\n"
         "SIGHUP reads that again, SIGUSR2 reopens the log file, and SIGTERM stops the daemon. Jobs "
         "go on while it is away, and their controllers keep their history until it is back.",
-    .options = [] { return SpecsOf<ServerSettings>(kServerOptions); },
+    .options = [] { return SpecsOf<ServerFlags>(kServerOptions); },
     .run = [](const Arguments& arguments) { return ExitStatusOf(kSlurmdbd, RunServer(arguments)); },
 };
 

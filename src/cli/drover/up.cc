@@ -62,9 +62,9 @@ constexpr Option<UpSettings> kUpOptions[] = {
      }},
 };
 
-class Starter {
+class DaemonStarter {
  public:
-  Starter(const ClusterConfig& config, const DaemonOptions& options)
+  DaemonStarter(const ClusterConfig& config, const DaemonOptions& options)
       : config_(config), options_(options) {
     for (const NodeConfig& node : config.nodes) {
       if (node.initial_state == NodeConfig::InitialState::kFuture ||
@@ -97,7 +97,7 @@ class Starter {
   std::vector<pid_t> started_;
 };
 
-Status Starter::Prepare(LocalCluster& cluster) {
+Status DaemonStarter::Prepare(LocalCluster& cluster) {
   if (agents_.size() > kMaxLocalNodes) {
     return Fail("{} has {} nodes, and one host runs at most {}; use slurmctld and slurmd",
                 config_.path, agents_.size(), kMaxLocalNodes);
@@ -121,7 +121,7 @@ Status Starter::Prepare(LocalCluster& cluster) {
   return cluster.Note(std::move(record));
 }
 
-Status Starter::Start(const std::string& name, std::string label, const DaemonMain& main) {
+Status DaemonStarter::Start(const std::string& name, std::string label, const DaemonMain& main) {
   // A daemon may be found missing twice, if it was still stopping at first, but not for ever.
   if (started_.size() > 2 * (agents_.size() + 1))
     return Fail("{} keeps ending; see its log", label);
@@ -131,7 +131,7 @@ Status Starter::Start(const std::string& name, std::string label, const DaemonMa
   return AwaitStarting(kMaxStartingAtOnce);
 }
 
-Status Starter::AwaitStarting(size_t how_many_may_remain) {
+Status DaemonStarter::AwaitStarting(size_t how_many_may_remain) {
   for (; starting_.size() > how_many_may_remain; starting_.pop_front()) {
     auto& [label, daemon] = starting_.front();
     if (const Status ready = daemon.AwaitReady(); !ready.ok()) {
@@ -141,7 +141,7 @@ Status Starter::AwaitStarting(size_t how_many_may_remain) {
   return {};
 }
 
-Status Starter::StartMissing() {
+Status DaemonStarter::StartMissing() {
   if (!PidFileHolder(config_.controller_files.pid_file)) {
     RETURN_IF_ERROR(Start("slurmctld", "the controller", [&](const OnReady& ready) {
       return RunControllerDaemon(config_, options_, ready);
@@ -158,7 +158,7 @@ Status Starter::StartMissing() {
   return AwaitStarting(0);
 }
 
-std::vector<std::string> Starter::AbsentNodes(const ClusterRows& rows) const {
+std::vector<std::string> DaemonStarter::AbsentNodes(const ClusterRows& rows) const {
   std::set<std::string_view> present;
   for (const NodeRow& row : rows.nodes) {
     if (row.registered && row.responding) present.insert(row.config.name);
@@ -170,7 +170,7 @@ std::vector<std::string> Starter::AbsentNodes(const ClusterRows& rows) const {
   return absent;
 }
 
-Result<std::vector<NodeRow>> Starter::Run(LocalCluster& cluster) {
+Result<std::vector<NodeRow>> DaemonStarter::Run(LocalCluster& cluster) {
   RETURN_IF_ERROR(Prepare(cluster));
   RETURN_IF_ERROR(StartMissing());
   const auto deadline = std::chrono::steady_clock::now() + kRegistrationLimit;
@@ -271,7 +271,7 @@ Status Up(const Arguments& arguments) {
   if (personal) {
     ASSIGN_OR_RETURN(config, PreparePersonal(settings, options, cluster));
   }
-  Starter starter(config, options);
+  DaemonStarter starter(config, options);
   const Result<std::vector<NodeRow>> nodes = starter.Run(cluster);
   if (!nodes.ok()) {
     static_cast<void>(StopDaemons(starter.started()));

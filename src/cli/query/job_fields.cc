@@ -83,7 +83,7 @@ int64_t CpusPerTask(Line line) { return std::max(Wanted(line).cpus_per_task, 1U)
 int64_t TasksPerNode(Line line) { return Wanted(line).tasks_per_node; }
 int64_t Switches(Line line) { return Wanted(line).max_switches; }
 int64_t Nice(Line line) { return Asked(line).nice; }
-int64_t Association(Line line) { return Number(line.job->association); }
+int64_t AssociationNumber(Line line) { return Number(line.job->association); }
 int64_t Restarts(Line line) { return line.job->attempt; }
 int64_t PendingSeconds(Line line) {
   const Time now = line.context->now;
@@ -203,7 +203,7 @@ constexpr auto kFields = std::to_array<Field<JobLine>>({
     {{'g', "GroupName", "GROUP"}, [](Line l) { return l.job->owner.group; }},
     NumberField<Gid>({'G', "GroupID", "GROUP"}),
     {{'a', "Account", "ACCOUNT"}, [](Line l) { return OrNull(Asked(l).account); }},
-    NumberField<Association>({0, "AssocID", "ASSOC_ID"}),
+    NumberField<AssociationNumber>({0, "AssocID", "ASSOC_ID"}),
     {{'q', "QOS", "QOS"}, [](Line l) { return OrNull(Asked(l).qos); }},
     {{'w', "WCKey", "WCKEY"}, [](Line l) { return OrNull(Asked(l).wckey); }},
     {{'P', "Partition", "PARTITION"}, [](Line l) { return l.partition; }},

@@ -61,14 +61,14 @@ uint64_t UsedOfReserved(const Line& line) {
   return std::min(line.reservation->allocated[line.place], Reserved(line));
 }
 
-constexpr Field kCluster = {"Clusters", "Cluster", 9,
-                            [](const Line& l) { return Cell{l.cluster}; }};
+constexpr Field kClusterField = {"Clusters", "Cluster", 9,
+                                 [](const Line& l) { return Cell{l.cluster}; }};
 constexpr Field kTresName = {"TresName", "TRES Name", 14,
                              [](const Line& l) { return Cell{l.resource.tres}; }};
 
 constexpr Field kClusterFields[] = {
     {"Allocated", "Allocated", 0, Part<&ResourceUse::allocated>},
-    kCluster,
+    kClusterField,
     {"Count", "TRES Count", 10, Count},
     {"CPUCount", "TRES Count", 10, Count},
     {"Down", "Down", 0, Part<&ResourceUse::down>},
@@ -85,7 +85,7 @@ constexpr Field kClusterFields[] = {
 // The first is only for reports by account, and the last for those by wckey.
 constexpr Field kUserFields[] = {
     {"Accounts", "Account", 15, Group},
-    kCluster,
+    kClusterField,
     {"Count", "TRES Count", 10, Count},
     {"Energy", "Energy", 0, [](const Line&) { return Cell{"", 0}; }},
     {"Login", "Login", 9, [](const Line& l) { return Cell{l.row->user}; }},
@@ -108,7 +108,7 @@ Cell ReservedTime(const Line& line) {
 constexpr Field kReservationFields[] = {
     {"Allocated", "Allocated", 0,
      [](const Line& l) { return Cell{"", UsedOfReserved(l), Reserved(l)}; }, 20},
-    kCluster,
+    kClusterField,
     {"Count", "TRES count", 10, ReservedCount},
     {"CPUTime", "TRES Time", 9, ReservedTime},
     {"End", "End", 19, [](const Line& l) { return Cell{FormatTimeForUser(l.reservation->end)}; }},

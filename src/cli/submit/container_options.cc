@@ -17,12 +17,12 @@ namespace drover {
 namespace {
 
 using Value = std::string_view;
-using Switch = std::optional<bool> ContainerSwitches::*;
+using YesOrNo = std::optional<bool> ContainerSwitches::*;
 
 // In the order of ContainerOptions::Mode.
 constexpr auto kModeNames = std::to_array<Value>({"auto", "create", "exec", "no_exec"});
 
-constexpr auto kSwitchVariables = std::to_array<std::pair<Switch, const char*>>({
+constexpr auto kSwitchVariables = std::to_array<std::pair<YesOrNo, const char*>>({
     {&ContainerSwitches::mount_home, "PYXIS_CONTAINER_MOUNT_HOME"},
     {&ContainerSwitches::remap_root, "PYXIS_CONTAINER_REMAP_ROOT"},
     {&ContainerSwitches::entrypoint, "PYXIS_CONTAINER_ENTRYPOINT"},
@@ -97,7 +97,7 @@ Status SetContainerFlag(JobOptions& options, Value /*value*/) {
   return {};
 }
 
-template <Switch kSwitch, bool kOn>
+template <YesOrNo kSwitch, bool kOn>
 Status SetSwitch(JobOptions& options, Value /*value*/) {
   options.container.switches.*kSwitch = kOn;
   return {};
