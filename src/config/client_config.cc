@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "base/users.h"
 #include "config/auth_settings.h"
+#include "config/chosen_config.h"
 #include "config/conf_lines.h"
 
 namespace drover {
@@ -106,6 +107,8 @@ Result<std::string> FindConfigFile() {
     if (Exists(path)) return std::string(path);
   }
   if (const Result<std::string> folder = PersonalStateFolder(); folder.ok()) {
+    const Result<std::string> chosen = ReadFile(JoinPath(*folder, kChosenConfigNote), PATH_MAX);
+    if (chosen.ok() && Exists(*chosen)) return *chosen;
     if (std::string path = JoinPath(*folder, "slurm.conf"); Exists(path)) return path;
   }
   return Fail(ErrorCode::kNotFound,

@@ -17,7 +17,8 @@ struct DaemonOptions {
   bool owner_only = false;  // Serve no other user. Always so for a daemon that root does not run.
   bool foreground = false;
   bool verbose = false;
-  std::string log_file;  // In place of slurm.conf's.
+  std::string log_file;    // In place of slurm.conf's.
+  bool federated = false;  // Of `drover up --clusters`, which runs a slurmdbd too.
 };
 
 // Reads slurm.conf, and fills in the controller's files and whom it runs as.

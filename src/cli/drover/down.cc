@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/drover/commands.h"
 #include "cli/drover/local_cluster.h"
+#include "cli/drover/local_federation.h"
 #include "daemon/pid_file.h"
 #include "wire/sockets.h"
 
@@ -59,18 +60,9 @@ void RemoveDeadSockets(const std::string& folder) {
   closedir(listing);
 }
 
-Status Down(const Arguments& arguments) {
-  DownSettings settings;
-  ASSIGN_OR_RETURN(const Arguments operands,
-                   ReadOptions<DownSettings>(kDroverDown, kDownOptions, arguments,
-                                             Operands::kMixWithOptions, settings));
-  if (!operands.empty()) {
-    return Fail(ErrorCode::kUsage, "unexpected argument {}", Quoted(operands.front()));
-  }
-  if (settings.folder.empty()) {
-    ASSIGN_OR_RETURN(settings.folder, PersonalStateFolder());
-  }
-  const Result<LocalCluster> cluster = LocalCluster::Open(settings.folder, /*create=*/false);
+// Returns whether it was running.
+Result<bool> StopOneCluster(const std::string& folder) {
+  const Result<LocalCluster> cluster = LocalCluster::Open(folder, /*create=*/false);
   if (!cluster.ok() && cluster.error().code != ErrorCode::kNotFound) return cluster.error();
   const std::vector<pid_t> pids = cluster.ok() ? cluster->RunningDaemons() : std::vector<pid_t>();
   if (!pids.empty()) {
@@ -83,7 +75,40 @@ Status Down(const Arguments& arguments) {
     for (const pid_t pid : pids) AwaitProcessEnd(pid, kAnswerLimit);
   }
   if (cluster.ok()) RemoveDeadSockets(cluster->record().socket_folder);
-  fmt::print(fmt::runtime(pids.empty() ? "No cluster is running in {}.\n"
+  return !pids.empty();
+}
+
+// Likewise. slurmdbd goes last, to take the ends of the jobs that are cancelled.
+Result<bool> StopFederation(const std::string& state_folder) {
+  const std::string folder = FederationFolder(state_folder);
+  const Result<LocalCluster> lock = LocalCluster::Open(folder, /*create=*/false);
+  if (!lock.ok() && lock.error().code == ErrorCode::kNotFound) return false;
+  RETURN_IF_ERROR(lock);
+  bool ran = false;
+  for (const std::string& member : MemberFolders(folder)) {
+    ASSIGN_OR_RETURN(const bool member_ran, StopOneCluster(member));
+    ran = ran || member_ran;
+  }
+  ASSIGN_OR_RETURN(const bool server_ran, StopLocalServer(folder));
+  return ran || server_ran;
+}
+
+Status Down(const Arguments& arguments) {
+  DownSettings settings;
+  ASSIGN_OR_RETURN(const Arguments operands,
+                   ReadOptions<DownSettings>(kDroverDown, kDownOptions, arguments,
+                                             Operands::kMixWithOptions, settings));
+  if (!operands.empty()) {
+    return Fail(ErrorCode::kUsage, "unexpected argument {}", Quoted(operands.front()));
+  }
+  if (settings.folder.empty()) {
+    ASSIGN_OR_RETURN(settings.folder, PersonalStateFolder());
+  }
+  ASSIGN_OR_RETURN(const bool federation_ran, StopFederation(settings.folder));
+  ASSIGN_OR_RETURN(const bool cluster_ran, StopOneCluster(settings.folder));
+  if (federation_ran) fmt::print("The federation in {} has stopped.\n", Printable(settings.folder));
+  if (federation_ran && !cluster_ran) return {};
+  fmt::print(fmt::runtime(!cluster_ran ? "No cluster is running in {}.\n"
                                        : "The cluster in {} has stopped.\n"),
              Printable(settings.folder));
   return {};
@@ -94,7 +119,7 @@ Status Down(const Arguments& arguments) {
 const Command kDroverDown = {
     .name = "drover down",
     .synopsis = "[--dir DIR]",
-    .summary = "Stop a cluster that drover up started",
+    .summary = "Stop a cluster or a federation that drover up started",
     .details =
         "Running jobs are cancelled. Pending jobs and the history stay for the next drover up. It "
         "returns when the daemons have gone.",

@@ -17,7 +17,7 @@ namespace {
 constexpr std::string_view kSettings =
     R"(# Your personal cluster. After editing this file, run `scontrol reconfigure`.
 Include host.conf
-ClusterName=drover
+ClusterName={}
 DroverSocketDir=sockets
 StateSaveLocation=state
 SlurmdSpoolDir=spool/%n
@@ -37,6 +37,13 @@ MaxArraySize=1000001
 MaxJobCount=2000000
 
 PartitionName=main Nodes=ALL Default=YES MaxTime=INFINITE State=UP
+)";
+
+constexpr std::string_view kMemberSettings = R"(AuthType=auth/slurm
+DroverKeyFile=../drover.key
+AccountingStorageType=accounting_storage/slurmdbd
+AccountingStorageHost=127.0.0.1
+AccountingStoragePort={}
 )";
 
 constexpr std::string_view kWrittenAnew =
@@ -68,7 +75,7 @@ struct HostFiles {
   std::string gpus = std::string(kWrittenAnew) + "gres.conf.\n";
 };
 
-HostFiles DescribeNodes(uint32_t count) {
+HostFiles DescribeNodes(uint32_t count, const std::optional<PersonalMember>& member) {
   const Hardware hardware = FindHardware("/tmp");
   const std::string host = ShortHostName();
   const std::vector<FoundGpu> gpus = FindGpus();
@@ -77,19 +84,23 @@ HostFiles DescribeNodes(uint32_t count) {
       fmt::format("SlurmctldHost={}(127.0.0.1)\nSlurmUser={}\nDefMemPerCPU={}\n", host,
                   UserName(geteuid()), std::max<uint64_t>(1, hardware.memory_mib / hardware.cpus));
   if (!gpus.empty()) files.nodes += "GresTypes=gpu\nAccountingStorageTRES=gres/gpu\n";
-  const std::vector<std::vector<FoundGpu>> hands = DealGpus(gpus, count);
+  if (member) files.nodes += fmt::format(kMemberSettings, member->server_port);
+  const uint32_t on_host = count * (member ? member->count : 1);
+  std::vector<std::vector<FoundGpu>> hands = DealGpus(gpus, on_host);
+  if (member) hands.erase(hands.begin(), hands.begin() + ptrdiff_t{member->place} * count);
+  const std::string stem = member ? member->name + "-node" : "node";
   const uint32_t lines = gpus.empty() ? 1 : count;
   for (uint32_t line = 0; line < lines; ++line) {
     std::string name =
-        lines == count ? fmt::format("node{}", line + 1) : fmt::format("node[1-{}]", count);
-    if (count == 1) name = host;
+        lines == count ? fmt::format("{}{}", stem, line + 1) : fmt::format("{}[1-{}]", stem, count);
+    if (count == 1 && !member) name = host;
     files.nodes += fmt::format(
         "NodeName={} NodeHostname={} NodeAddr=127.0.0.1 Sockets={} CoresPerSocket={} "
         "ThreadsPerCore={} RealMemory={} TmpDisk={}{}\n",
         name, host, hardware.sockets, hardware.cores_per_socket, hardware.threads_per_core,
         hardware.memory_mib, hardware.tmp_disk_mib, GresSetting(hands[line]));
     for (const FoundGpu& gpu : hands[line]) {
-      if (count == 1 || gpu.files.empty()) continue;
+      if (on_host == 1 || gpu.files.empty()) continue;
       files.gpus +=
           fmt::format("NodeName={} Name=gpu {}={}\n", name,
                       gpu.files.size() == 1 ? "File" : "MultipleFiles", Join(gpu.files, ","));
@@ -112,12 +123,14 @@ Status CheckPersonalFolder(const std::string& folder) {
   return Fail("{0} is not of a personal cluster; to start it, add --config {0}", path);
 }
 
-Status WritePersonalConfig(const std::string& folder, uint32_t node_count) {
-  const HostFiles files = DescribeNodes(node_count);
+Status WritePersonalConfig(const std::string& folder, uint32_t node_count,
+                           const std::optional<PersonalMember>& member) {
+  const HostFiles files = DescribeNodes(node_count, member);
   RETURN_IF_ERROR(ReplaceFile(JoinPath(folder, "host.conf"), files.nodes, 0644));
   RETURN_IF_ERROR(ReplaceFile(JoinPath(folder, "host-gres.conf"), files.gpus, 0644));
   RETURN_IF_ERROR(WriteOnce(JoinPath(folder, "gres.conf"), "Include host-gres.conf\n"));
-  return WriteOnce(JoinPath(folder, "slurm.conf"), kSettings);
+  return WriteOnce(JoinPath(folder, "slurm.conf"),
+                   fmt::format(kSettings, member ? member->name : "drover"));
 }
 
 }  // namespace drover

@@ -15,7 +15,9 @@
 #include "base/text.h"
 #include "cli/drover/commands.h"
 #include "cli/drover/local_cluster.h"
+#include "cli/drover/local_federation.h"
 #include "cli/drover/personal_config.h"
+#include "config/chosen_config.h"
 #include "controller/daemon.h"
 #include "core/node_devices.h"
 #include "daemon/key_file.h"
@@ -37,6 +39,8 @@ struct UpSettings {
   std::string folder;
   std::string config_path;
   std::optional<uint32_t> nodes;
+  std::vector<std::string> clusters;
+  std::optional<PersonalMember> member;  // The one of those that is being started.
 };
 
 constexpr Option<UpSettings> kUpOptions[] = {
@@ -48,6 +52,11 @@ constexpr Option<UpSettings> kUpOptions[] = {
          return Fail("{} is not a number from 1 to {}", Quoted(value), kMaxLocalNodes);
        }
        s.nodes = static_cast<uint32_t>(*count);
+       return {};
+     }},
+    {{"clusters", 0, "NAMES", "Run a federation of personal clusters with these names"},
+     [](UpSettings& s, std::string_view value) -> Status {
+       ASSIGN_OR_RETURN(s.clusters, ParseMemberNames(value));
        return {};
      }},
     {{"dir", 0, "DIR", "Keep here the files for which slurm.conf names no place"},
@@ -199,13 +208,17 @@ Result<std::vector<NodeRow>> DaemonStarter::Run(LocalCluster& cluster) {
 Result<ClusterConfig> PreparePersonal(const UpSettings& settings, const DaemonOptions& options,
                                       const LocalCluster& cluster) {
   const bool running = !cluster.RunningDaemons().empty();
-  if (!running) RETURN_IF_ERROR(WritePersonalConfig(settings.folder, settings.nodes.value_or(1)));
+  if (!running)
+    RETURN_IF_ERROR(
+        WritePersonalConfig(settings.folder, settings.nodes.value_or(1), settings.member));
   ASSIGN_OR_RETURN(ClusterConfig config,
                    LoadDaemonConfig(JoinPath(settings.folder, "slurm.conf"), options));
   if (running && settings.nodes && *settings.nodes != config.nodes.size()) {
     return Fail("the cluster is running with {} node(s); run `drover down` first",
                 config.nodes.size());
   }
+  if (settings.member && settings.member->server_port != config.accounting.port)
+    return Fail("another program has taken slurmdbd's port; run `drover down` first");
   return config;
 }
 
@@ -226,8 +239,11 @@ void PrintSummary(const ClusterConfig& config, const std::vector<NodeRow>& rows,
   if (!config.notes.empty()) {
     fmt::print("Notes on its settings are in {}\n", config.controller_files.log_file);
   }
-  if (const Result<std::string> found = FindConfigFile(); !found.ok() || *found != config.path) {
-    fmt::print("To use it: export SLURM_CONF='{}'\n", config.path);
+}
+
+void PrintHowToUse(const std::string& config_path) {
+  if (const Result<std::string> found = FindConfigFile(); !found.ok() || *found != config_path) {
+    fmt::print("To use it: export SLURM_CONF='{}'\n", config_path);
   }
 }
 
@@ -242,6 +258,9 @@ Result<UpSettings> ReadUpSettings(const Arguments& arguments) {
   if (!settings.config_path.empty() && settings.nodes) {
     return Fail("--nodes is for a personal cluster; with --config, the file names the nodes");
   }
+  if (!settings.config_path.empty() && !settings.clusters.empty()) {
+    return Fail("--clusters makes personal clusters, so it takes no --config");
+  }
   if (!settings.config_path.empty() && settings.folder.empty()) {
     return Fail("--config needs --dir, a folder for the cluster's own files");
   }
@@ -251,11 +270,12 @@ Result<UpSettings> ReadUpSettings(const Arguments& arguments) {
   return settings;
 }
 
-Status Up(const Arguments& arguments) {
-  ASSIGN_OR_RETURN(const UpSettings settings, ReadUpSettings(arguments));
+// Adds the daemons that it starts to `started`, and returns the path of the cluster's slurm.conf.
+Result<std::string> StartOneCluster(const UpSettings& settings, std::vector<pid_t>& started) {
   const bool personal = settings.config_path.empty();
-  const DaemonOptions options{.local_folder = settings.folder, .owner_only = personal};
-  umask(022);
+  const DaemonOptions options{.local_folder = settings.folder,
+                              .owner_only = personal,
+                              .federated = settings.member.has_value()};
   ClusterConfig config;
   if (personal) {
     RETURN_IF_ERROR(CheckPersonalFolder(settings.folder));
@@ -273,11 +293,48 @@ Status Up(const Arguments& arguments) {
   }
   DaemonStarter starter(config, options);
   const Result<std::vector<NodeRow>> nodes = starter.Run(cluster);
-  if (!nodes.ok()) {
-    static_cast<void>(StopDaemons(starter.started()));
-    return nodes.error();
-  }
+  started.insert(started.end(), starter.started().begin(), starter.started().end());
+  RETURN_IF_ERROR(nodes);
   PrintSummary(config, *nodes, !starter.started().empty());
+  return config.path;
+}
+
+// Likewise, with the first cluster's path.
+Result<std::string> StartFederation(const UpSettings& settings, std::vector<pid_t>& started) {
+  const std::string folder = FederationFolder(settings.folder);
+  const std::vector<std::string>& names = settings.clusters;
+  RETURN_IF_ERROR(MakeFolders(settings.folder, 0700));
+  RETURN_IF_ERROR(MakeFolders(folder, 0700));
+  ASSIGN_OR_RETURN(const LocalCluster lock, LocalCluster::Open(folder, /*create=*/true));
+  ASSIGN_OR_RETURN(const uint16_t port, EnsureLocalServer(folder, started));
+  const auto count = static_cast<uint32_t>(names.size());
+  for (uint32_t place = 0; place < count; ++place) {
+    const UpSettings one{.folder = JoinPath(folder, names[place]),
+                         .nodes = settings.nodes,
+                         .member = PersonalMember{names[place], place, count, port}};
+    if (const Result<std::string> path = StartOneCluster(one, started); !path.ok())
+      return Fail("cluster {}: {}", names[place], path.error().message);
+  }
+  RETURN_IF_ERROR(FormFederation(folder, names));
+  std::string path = JoinPath(JoinPath(folder, names.front()), "slurm.conf");
+  RETURN_IF_ERROR(ReplaceFile(JoinPath(settings.folder, kChosenConfigNote), path, 0644));
+  fmt::print("They are a federation. Commands go to {}, or with -M to another.\n", names.front());
+  return path;
+}
+
+Status Up(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const UpSettings settings, ReadUpSettings(arguments));
+  umask(022);
+  std::vector<pid_t> started;
+  const Result<std::string> path = settings.clusters.empty() ? StartOneCluster(settings, started)
+                                                             : StartFederation(settings, started);
+  if (!path.ok()) {
+    static_cast<void>(StopDaemons(started));
+    return path.error();
+  }
+  // Commands go to what was started last.
+  if (settings.clusters.empty()) unlink(JoinPath(settings.folder, kChosenConfigNote).c_str());
+  PrintHowToUse(*path);
   return {};
 }
 
@@ -285,12 +342,14 @@ Status Up(const Arguments& arguments) {
 
 const Command kDroverUp = {
     .name = "drover up",
-    .synopsis = "[--nodes N | --dir DIR --config FILE]",
+    .synopsis = "[--nodes N] [--clusters NAMES] [--dir DIR] [--config FILE]",
     .summary = "Start a cluster on this host",
     .details =
         "Without --config it starts a personal cluster, which listens on loopback, serves only "
         "you, and keeps its state in ~/.local/state/drover (or under XDG_STATE_HOME). The "
         "commands find it by themselves.\n\n"
+        "With --clusters it starts several such clusters as a federation, each with N nodes, and a "
+        "slurmdbd that needs no database server. The commands find the first.\n\n"
         "With --config it starts the controller and an agent for each node of that file. Started "
         "by root, that cluster runs jobs as their users.\n\n"
         "It starts only what is not running, and returns when every node has registered.",
