@@ -152,6 +152,8 @@ Result<ShareListing> ShareListing::Make(Cluster& cluster, const Caller& caller,
       if (const std::optional<uint64_t> limit = FindLimit(association.group.tres_minutes, name))
         row.minute_limits.push_back({name, static_cast<double>(*limit)});
     }
+    if (association.parent != AssociationId::kNone)
+      row.parent = holders[holders[i].parent].association->account;
     row.minutes_used = used.Of(i);
     row.minutes_left = left.Of(i);
     all.rows.push_back(std::move(row));

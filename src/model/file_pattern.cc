@@ -45,7 +45,7 @@ std::string Substitute(std::string_view pattern, const ValueOf& value_of) {
 std::optional<std::string> ValueOfLetter(char letter, uint32_t width, const Job& job,
                                          const PatternSubject& subject) {
   const auto padded = [width](uint64_t number) {
-    return fmt::format("{:0{}}", number, std::max(width, 1U));
+    return width == 0 ? std::to_string(number) : fmt::format("{:0{}}", number, width);
   };
   const bool batch = subject.step == StepId::kBatch;
   const uint32_t array_task =

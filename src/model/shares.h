@@ -39,8 +39,9 @@ struct ShareRow {
   std::vector<TresFigure> minute_limits;  // GrpTRESMins
   std::vector<TresFigure> minutes_used;
   std::vector<TresFigure> minutes_left;  // Of running jobs' time limits.
+  std::string parent;                    // The account above it. Empty for root.
   FIELDS(id, depth, account, user, partition, shares, raw_usage, figures, minute_limits,
-         minutes_used, minutes_left)
+         minutes_used, minutes_left, parent)
 };
 
 struct ShareRows {

@@ -67,10 +67,20 @@ std::vector<TresAmount> ListAllTres(const Tres& tres) {
 
 std::string FormatTres(const Tres& tres, const std::vector<std::string>& tracked_gres,
                        TresOrder order) {
+  constexpr size_t kUsualBytes = 64;
   std::string text;
-  for (const auto& [name, count] : ListTres(tres, tracked_gres, order)) {
-    if (!text.empty()) text += ',';
-    text += name + "=" + (name == "mem" ? FormatMemory(count) : std::to_string(count));
+  const auto add = [&](std::string_view name, uint64_t count) {
+    if (count == 0) return;
+    text.empty() ? text.reserve(kUsualBytes) : text.push_back(',');
+    text.append(name).push_back('=');
+    text += name == "mem" ? FormatMemory(count) : std::to_string(count);
+  };
+  // A listing does this for every job, and most jobs can do without the list.
+  if (order == TresOrder::kControl && tres.gres.empty() && tres.licenses.empty()) {
+    for (const std::string_view name : {"cpu", "mem", "node", "billing"})
+      add(name, AmountOf(tres, name));
+  } else {
+    for (const auto& [name, count] : ListTres(tres, tracked_gres, order)) add(name, count);
   }
   return text;
 }
