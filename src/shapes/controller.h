@@ -27,7 +27,8 @@ void WriteStatistics(ShapeWriter& out, const Statistics& statistics);
 void WriteReservations(ShapeWriter& out, const ReservationRows& rows);
 // "licenses" and "last_update".
 void WriteLicenses(ShapeWriter& out, const LicenseRows& rows, Time now);
-// "shares". `rows` has the rows of all parts of the answer.
-void WriteShares(ShapeWriter& out, const ShareRows& rows);
+// "shares", from all parts of one or more answers.
+void WriteShares(ShapeWriter& out, std::span<const ShareRows> parts);
+inline void WriteShares(ShapeWriter& out, const ShareRows& rows) { WriteShares(out, {&rows, 1}); }
 
 }  // namespace drover::shapes

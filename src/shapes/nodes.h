@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "shapes/shape_writer.h"
@@ -16,13 +17,15 @@ void WriteNodes(ShapeWriter& out, const Site& site, std::span<const NodeRow* con
 void WritePartitions(ShapeWriter& out, const Site& site,
                      std::span<const Partition* const> partitions, Time now);
 
-// Nodes of one partition that are in the same state.
+// Nodes of one partition that are alike. There is at least one.
 struct NodeSummary {
   const Partition* partition = nullptr;
   std::vector<const NodeRow*> nodes;
 };
 
-// "sinfo".
+// Equal for nodes that a summary would show alike.
+std::string SummaryKey(const Site& site, const NodeRow& node);
+// Items of a list "sinfo".
 void WriteNodeSummaries(ShapeWriter& out, const Site& site, std::span<const NodeSummary> summaries);
 
 }  // namespace drover::shapes

@@ -55,6 +55,7 @@ void ShapeWriter::PutNumber(Amount amount) {
 }
 
 void ShapeWriter::RealNumber(std::string_view key, std::optional<double> number) {
+  if (!number && !describing_) return Number(key, kUnset);
   Object(key, [&] {
     Bool("set", number && std::isfinite(*number));
     Bool("infinite", number && std::isinf(*number));

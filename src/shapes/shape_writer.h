@@ -87,6 +87,12 @@ class ShapeWriter {
     write_members();
     EndObject();
   }
+  // Objects that have nothing but the next in them.
+  void Within(std::initializer_list<std::string_view> keys, const auto& write_members) {
+    for (const std::string_view key : keys) BeginObject(key);
+    write_members();
+    for (size_t open = keys.size(); open != 0; --open) EndObject();
+  }
   // An object, or null. When describing, `write_members` is called in either case.
   void Optional(std::string_view key, bool present, const auto& write_members) {
     Key(key);

@@ -21,6 +21,8 @@ class Site {
   const std::vector<std::string>& tracked_gres() const { return info_.tracked_gres; }
   const std::vector<std::string>& gres_names() const { return gres_names_; }
   const ClusterRows& rows() const { return rows_; }
+  // What jobs are given: CORE, CPU or SOCKET.
+  std::string_view cpu_unit() const { return cpu_unit_; }
 
   // Empty if there is none of that name.
   std::string_view Setting(std::string_view name) const;
@@ -34,6 +36,7 @@ class Site {
   ClusterInfo info_;
   ClusterRows rows_;
   std::vector<std::string> gres_names_;
+  std::string_view cpu_unit_ = "CORE";
   std::map<std::string, size_t, std::less<>> node_numbers_;
   std::map<std::string, std::vector<std::string>, std::less<>> partitions_of_nodes_;
 };

@@ -214,6 +214,31 @@ bool NodeStateFilter::Matches(const NodeState& state) const {
                                       : std::any_of(terms_.begin(), terms_.end(), holds);
 }
 
+bool IsOutOfService(const NodeState& state) {
+  return state.drain || state.base == NodeState::Base::kDown;
+}
+
+UseTally TallyNodes(std::span<const NodeRow* const> nodes) {
+  UseTally tally;
+  for (const NodeRow* node : nodes) {
+    const NodeState state = StateOf(*node);
+    int64_t& unused = IsOutOfService(state) ? tally.other : tally.idle;
+    ++(IsBusy(state) ? tally.allocated : unused);
+  }
+  return tally;
+}
+
+UseTally TallyCpus(std::span<const NodeRow* const> nodes) {
+  UseTally tally;
+  for (const NodeRow* node : nodes) {
+    const int64_t total = node->config.hardware.cpus;
+    const int64_t allocated = std::min<int64_t>(node->allocated_cpus, total);
+    tally.allocated += allocated;
+    (IsOutOfService(StateOf(*node)) ? tally.other : tally.idle) += total - allocated;
+  }
+  return tally;
+}
+
 std::string ShownReason(const NodeRow& node) {
   const std::string& own = node.condition.reason;
   const std::string faults = DeviceFaultsText(node.config);
@@ -222,6 +247,31 @@ std::string ShownReason(const NodeRow& node) {
 
 std::string LoadText(uint32_t load_percent) {
   return fmt::format("{}.{:02}", load_percent / 100, load_percent % 100);
+}
+
+std::string JobDefaultsText(const Partition& partition) {
+  std::vector<std::string> defaults;
+  if (partition.own_cpus_per_gpu != 0) {
+    defaults.push_back(fmt::format("DefCpuPerGPU={}", partition.own_cpus_per_gpu));
+  }
+  if (partition.own_memory.default_per_gpu_mib != 0) {
+    defaults.push_back(fmt::format("DefMemPerGPU={}", partition.own_memory.default_per_gpu_mib));
+  }
+  return Join(defaults, ",");
+}
+
+std::string_view PartitionStateName(PartitionState state) {
+  switch (state) {
+    case PartitionState::kUp:
+      return "UP";
+    case PartitionState::kDown:
+      return "DOWN";
+    case PartitionState::kDrain:
+      return "DRAIN";
+    case PartitionState::kInactive:
+      break;
+  }
+  return "INACTIVE";
 }
 
 std::string OverSubscribeText(const Partition& partition) {

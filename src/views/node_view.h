@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -55,10 +56,24 @@ class NodeStateFilter {
   bool needs_all_ = false;
 };
 
+// Of nodes, or of their CPUs. What is out of service and not in use is "other".
+struct UseTally {
+  int64_t allocated = 0;
+  int64_t idle = 0;
+  int64_t other = 0;
+};
+
+bool IsOutOfService(const NodeState& state);
+UseTally TallyNodes(std::span<const NodeRow* const> nodes);
+UseTally TallyCpus(std::span<const NodeRow* const> nodes);
+
 // Why the node is out of service, and then why any of its devices is. Empty if nothing is.
 std::string ShownReason(const NodeRow& node);
 std::string LoadText(uint32_t load_percent);
 
+// DefCpuPerGPU=4,DefMemPerGPU=1000, or empty.
+std::string JobDefaultsText(const Partition& partition);
+std::string_view PartitionStateName(PartitionState state);
 // NO, EXCLUSIVE, YES:4 or FORCE:4.
 std::string OverSubscribeText(const Partition& partition);
 std::string_view PreemptModeText(PreemptMode mode);

@@ -156,31 +156,6 @@ std::string SecondsText(std::optional<Duration> time) {
   return *time >= kUnlimited ? "INFINITE" : std::to_string(*time / std::chrono::seconds(1));
 }
 
-std::string JobDefaultsText(const Partition& partition) {
-  Names defaults;
-  if (partition.own_cpus_per_gpu != 0) {
-    defaults.push_back(fmt::format("DefCpuPerGPU={}", partition.own_cpus_per_gpu));
-  }
-  if (partition.own_memory.default_per_gpu_mib != 0) {
-    defaults.push_back(fmt::format("DefMemPerGPU={}", partition.own_memory.default_per_gpu_mib));
-  }
-  return OrNull(Join(defaults, ","));
-}
-
-std::string_view StateText(PartitionState state) {
-  switch (state) {
-    case PartitionState::kUp:
-      return "UP";
-    case PartitionState::kDown:
-      return "DOWN";
-    case PartitionState::kDrain:
-      return "DRAIN";
-    case PartitionState::kInactive:
-      break;
-  }
-  return "INACTIVE";
-}
-
 std::string_view SettingOf(const Cluster& cluster, std::string_view name) {
   const auto found = std::ranges::find(cluster.settings, name, &ShownSetting::name);
   return found == cluster.settings.end() ? std::string_view() : found->value;
@@ -236,9 +211,9 @@ void ShowPartition(const Session& session, const Cluster& cluster, const Partiti
                  partition.preempt_mode ? PreemptModeText(*partition.preempt_mode)
                                         : SettingOf(cluster, "PreemptMode"));
   record.AddLine("State={} TotalCPUs={} TotalNodes={} SelectTypeParameters={}",
-                 StateText(partition.state), total.cpus, total.nodes,
+                 PartitionStateName(partition.state), total.cpus, total.nodes,
                  CpuUnitText(partition.cpu_unit));
-  record.AddLine("JobDefaults={}", JobDefaultsText(partition));
+  record.AddLine("JobDefaults={}", OrNull(JobDefaultsText(partition)));
   record.AddLine("{} {}",
                  MemoryLimitText("Def", memory.default_per_cpu_mib, memory.default_per_node_mib),
                  MemoryLimitText("Max", memory.max_per_cpu_mib, memory.max_per_node_mib));

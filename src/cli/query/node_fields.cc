@@ -91,48 +91,17 @@ Text SocketsCoresThreads(Group group) {
                      AtLeast<Threads>(group));
 }
 
-struct Tally {
-  int64_t allocated = 0;
-  int64_t idle = 0;
-  int64_t other = 0;
-};
-
-bool IsOutOfService(const NodeState& state) {
-  return state.drain || state.base == NodeState::Base::kDown;
-}
-
-Tally TallyNodes(Group group) {
-  Tally tally;
-  for (const NodeRow* node : group.nodes) {
-    const NodeState state = StateOf(*node);
-    int64_t& unused = IsOutOfService(state) ? tally.other : tally.idle;
-    ++(IsBusy(state) ? tally.allocated : unused);
-  }
-  return tally;
-}
-
-Tally TallyCpus(Group group) {
-  Tally tally;
-  for (const NodeRow* node : group.nodes) {
-    const int64_t total = node->config.hardware.cpus;
-    const int64_t allocated = std::min<int64_t>(node->allocated_cpus, total);
-    tally.allocated += allocated;
-    (IsOutOfService(StateOf(*node)) ? tally.other : tally.idle) += total - allocated;
-  }
-  return tally;
-}
-
-Text TallyText(const Tally& tally) {
+Text TallyText(const UseTally& tally) {
   return fmt::format("{}/{}/{}/{}", tally.allocated, tally.idle, tally.other,
                      tally.allocated + tally.idle + tally.other);
 }
 
 Text AllocatedAndIdle(Group group) {
-  const Tally tally = TallyNodes(group);
+  const UseTally tally = TallyNodes(group.nodes);
   return fmt::format("{}/{}", tally.allocated, tally.idle);
 }
 
-SortValue ByAllocatedNodes(Group group) { return {TallyNodes(group).allocated}; }
+SortValue ByAllocatedNodes(Group group) { return {TallyNodes(group.nodes).allocated}; }
 
 Text NodeNames(Group group) {
   std::vector<Text> names;
@@ -250,12 +219,12 @@ constexpr auto kNodeFields = std::to_array<NodeField>({
      Splits::kNever},
     {{'A', "NodeAI", "NODES(A/I)"}, AllocatedAndIdle, ByAllocatedNodes, Splits::kNever},
     {{'F', "NodeAIOT", "NODES(A/I/O/T)"},
-     [](Group g) { return TallyText(TallyNodes(g)); },
+     [](Group g) { return TallyText(TallyNodes(g.nodes)); },
      ByAllocatedNodes,
      Splits::kNever},
     {{'C', "CPUsState", "CPUS(A/I/O/T)"},
-     [](Group g) { return TallyText(TallyCpus(g)); },
-     [](Group g) { return SortValue{TallyCpus(g).allocated}; },
+     [](Group g) { return TallyText(TallyCpus(g.nodes)); },
+     [](Group g) { return SortValue{TallyCpus(g.nodes).allocated}; },
      Splits::kNever},
 
     // Of each node
