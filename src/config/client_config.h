@@ -7,6 +7,7 @@
 #include "base/result.h"
 #include "base/time.h"
 #include "model/auth_config.h"
+#include "model/failover.h"
 
 namespace drover {
 
@@ -21,6 +22,7 @@ struct ClientConfig {
   AuthConfig auth;
   std::string controller_address;
   uint16_t controller_port = 0;
+  FailoverConfig failover;  // Only its hosts and floating address.
   std::string accounting_host;
   uint16_t accounting_port = 0;
   std::string accounting_munge_socket;

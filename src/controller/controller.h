@@ -19,6 +19,17 @@ class IoLoop;
 
 class HookRunner;
 
+// What a controller may ask of the process that it leads in.
+class Office {
+ public:
+  virtual ~Office() = default;
+  virtual ControllerState state() const = 0;
+  // As Leadership::Holds().
+  virtual bool Holds() = 0;
+  // A channel whose Hello has been read.
+  virtual void AcceptWatcher(std::unique_ptr<Channel> channel, const Peer& peer) = 0;
+};
+
 // Belongs to its loop's thread. To end it: stop the loop, destroy the workers, then destroy it.
 class Controller {
  public:
@@ -46,6 +57,8 @@ class Controller {
     std::function<Result<std::unique_ptr<Channel>>(const Endpoint& server)> dial_server;
     std::function<uint16_t()> port;  // On which it listens.
     std::string outbox_path;
+    // Optional. Without it, the controller has no rival and nobody can watch it.
+    Office* office = nullptr;
   };
 
   static Result<std::unique_ptr<Controller>> Start(ClusterConfig config, Surroundings surroundings);

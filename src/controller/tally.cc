@@ -54,6 +54,8 @@ constexpr std::pair<std::string_view, uint32_t> kRequestTypes[] = {
     {"REQUEST_EVENT_FEED", 9061},
     {"REQUEST_METRICS", 9062},
     {"REQUEST_FED_INFO", 2049},
+    {"REQUEST_PING", 1008},
+    {"REQUEST_TAKEOVER", 1010},
 };
 static_assert(std::size(kRequestTypes) == std::variant_size_v<Request>);
 

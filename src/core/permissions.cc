@@ -62,6 +62,8 @@ struct Table {
   Role operator()(const ChangeReservation&) const { return Role::kOperator; }
   Role operator()(const Reconfigure&) const { return Role::kAdministrator; }
   Role operator()(const Shutdown&) const { return Role::kAdministrator; }
+  Role operator()(const TakeOver&) const { return Role::kAdministrator; }
+  Role operator()(const PingController&) const { return Role::kUser; }
 
   Role operator()(const auto&) const { return Role::kNobody; }
 };

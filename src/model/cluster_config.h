@@ -12,6 +12,7 @@
 #include "model/binding.h"
 #include "model/container.h"
 #include "model/device.h"
+#include "model/failover.h"
 #include "model/gres.h"
 #include "model/hooks.h"
 #include "model/tokens.h"
@@ -222,9 +223,10 @@ struct ClusterConfig {
 
   std::string path;
   NodeSettings node_settings;
-  std::string controller_host;
+  std::string controller_host;  // The primary, as is the next.
   std::string controller_address;
   uint16_t controller_port = 0;
+  FailoverConfig failover;
   std::string slurm_user;
   uint32_t slurm_uid = 0;  // Root's if this host has no such user.
   AuthConfig auth;

@@ -96,7 +96,8 @@ struct Welcome {
   NodeSettings settings;
   std::optional<ConfigFiles> files;  // If the daemon's differ.
   std::optional<NodeConfig> node;    // If it is dynamic, or was claimed.
-  FIELDS(settings, files, node)
+  uint64_t epoch = 0;                // As in ControllerState.
+  FIELDS(settings, files, node, epoch)
 };
 
 // The other answer. The connection then closes.

@@ -273,7 +273,10 @@ struct GetCrontab {
 struct Endpoint {
   std::string address;
   uint16_t port = 0;
-  FIELDS(address, port)
+  // Of a cluster with several controllers: their other addresses. Whoever dials gets the leader.
+  std::vector<std::string> others;
+  bool operator==(const Endpoint&) const = default;
+  FIELDS(address, port, others)
 };
 
 struct StepGrant {
@@ -483,13 +486,14 @@ using Request =
                  Explain, ReportUsage, GetStatistics, ChangeDirectory, ListDirectory, ListLoads,
                  SetCrontab, GetCrontab, ChangeInventory, ListClusters, ImportJobs, ControlServer,
                  ListContainers, ListEvents, IssueToken, DescribeCaller, FollowFeed, GetMetrics,
-                 GetFederation>;
+                 GetFederation, PingController, TakeOver>;
 
-using Reply = std::variant<std::monostate, Error, Done, Submitted, JobRows, JobStatus, JobOutcomes,
-                           Script, StepGrant, StepStatus, ClusterRows, ClusterInfo, HistoryRows,
-                           StepAccess, ShareRows, PriorityRows, ReservationRows, LicenseRows,
-                           Explanation, UsageReport, Statistics, DirectoryOutcome, DirectoryRows,
-                           LoadRows, KnownClusters, ImportOutcome, ServerInfo, ContainerRows,
-                           EventRows, IssuedToken, CallerFacts, FeedPage, Metrics, FederationInfo>;
+using Reply =
+    std::variant<std::monostate, Error, Done, Submitted, JobRows, JobStatus, JobOutcomes, Script,
+                 StepGrant, StepStatus, ClusterRows, ClusterInfo, HistoryRows, StepAccess,
+                 ShareRows, PriorityRows, ReservationRows, LicenseRows, Explanation, UsageReport,
+                 Statistics, DirectoryOutcome, DirectoryRows, LoadRows, KnownClusters,
+                 ImportOutcome, ServerInfo, ContainerRows, EventRows, IssuedToken, CallerFacts,
+                 FeedPage, Metrics, FederationInfo, ControllerState>;
 
 }  // namespace drover

@@ -19,8 +19,9 @@ inline constexpr size_t kRequestIdBytes = 16;
 // The first frame on a TLS connection to the controller. An agent then sends Reports and gets
 // Orders. A relay then passes on the frames of one command. kController is said to slurmdbd, and
 // kSibling by another controller of the federation: see core/sibling_messages.h.
+// A kWatcher says no more, and gets a ControllerState with each change and each beat.
 struct Hello {
-  enum class Role : uint8_t { kAgent, kRelay, kController, kSibling };
+  enum class Role : uint8_t { kAgent, kRelay, kController, kSibling, kWatcher };
   uint32_t protocol = 0;
   Role role = Role::kAgent;
   Caller caller;  // Whom a relay speaks for.
@@ -48,10 +49,12 @@ std::string Encode(const RequestFrame& message);
 std::string Encode(const ReplyFrame& message);
 std::string Encode(const Report& message);
 std::string Encode(const Order& message);
+std::string Encode(const ControllerState& message);
 Status Decode(std::string_view bytes, Hello& message);
 Status Decode(std::string_view bytes, RequestFrame& message);
 Status Decode(std::string_view bytes, ReplyFrame& message);
 Status Decode(std::string_view bytes, Report& message);
 Status Decode(std::string_view bytes, Order& message);
+Status Decode(std::string_view bytes, ControllerState& message);
 
 }  // namespace drover

@@ -15,4 +15,10 @@ Status Decode(std::string_view bytes, ReplyFrame& message) {
   return DecodeMessage(bytes, message, kReplyBudgetBytes);
 }
 
+std::string Encode(const ControllerState& message) { return EncodeMessage(message); }
+
+Status Decode(std::string_view bytes, ControllerState& message) {
+  return DecodeMessage(bytes, message);
+}
+
 }  // namespace drover
