@@ -13,6 +13,7 @@
 #include "config/auth_settings.h"
 #include "config/chosen_config.h"
 #include "config/conf_lines.h"
+#include "config/controller_hosts.h"
 
 namespace drover {
 namespace {
@@ -30,16 +31,7 @@ void ReadPort(std::string_view value, uint16_t& port) {
   if (number.ok()) port = static_cast<uint16_t>(*number);
 }
 
-// HOST or HOST(ADDRESS), and then any backups.
-void ReadControllerHost(std::string_view value, ClientConfig& config) {
-  value = value.substr(0, value.find_first_of("),"));
-  const size_t open = value.find('(');
-  config.controller_host = value.substr(0, open);
-  if (!config.controller_address.empty()) return;
-  config.controller_address = open == std::string_view::npos ? value : value.substr(open + 1);
-}
-
-void Read(const ConfItem& item, ClientConfig& config) {
+void Read(const ConfItem& item, ClientConfig& config, ControllerLines& controllers) {
   const auto is = [&](std::string_view name) { return EqualsIgnoreCase(item.key, name); };
   if (is("ClusterName")) {
     config.cluster_name = ToLower(item.value);
@@ -47,10 +39,16 @@ void Read(const ConfItem& item, ClientConfig& config) {
     config.slurm_user = item.value;
   } else if (is("DroverSocketDir")) {
     config.socket_folder = JoinPath(ParentFolder(config.path), item.value);
-  } else if ((is("SlurmctldHost") || is("ControlMachine")) && config.controller_host.empty()) {
-    ReadControllerHost(item.value, config);
-  } else if (is("SlurmctldAddr") || is("ControlAddr")) {
-    config.controller_address = item.value;
+  } else if (is("SlurmctldHost") || is("ControlMachine")) {
+    static_cast<void>(AddControllerHosts(item.value, controllers.hosts));
+  } else if (is("ControlAddr")) {
+    controllers.primary_address = item.value;
+  } else if (is("BackupController")) {
+    controllers.backup.name = item.value;
+  } else if (is("BackupAddr")) {
+    controllers.backup.address = item.value;
+  } else if (is("SlurmctldAddr")) {
+    config.failover.floating_address = item.value;
   } else if (is("SlurmctldPort")) {
     ReadPort(item.value, config.controller_port);
   } else if (is("AccountingStorageHost")) {
@@ -125,12 +123,14 @@ Result<ClientConfig> LoadClientConfig(const std::string& path) {
   ASSIGN_OR_RETURN(config.path, AbsolutePath(path));
   ASSIGN_OR_RETURN(const std::string text, ReadFile(config.path, kMaxConfigBytes));
   Findings findings;
+  ControllerLines controllers;
   for (const ConfLine& line :
        ReadConfLines(text, config.path, LinesWanted::kWithoutNodesAndPartitions, findings)) {
     for (const ConfItem& item : line) {
-      if (!item.value.empty()) Read(item, config);
+      if (!item.value.empty()) Read(item, config, controllers);
     }
   }
+  SettleControllers(controllers, config);
   // An error that leaves the cluster's name legible need not keep users from the running daemons.
   if (config.cluster_name.empty()) {
     findings.AddError(config.path, "ClusterName is not set; add a line ClusterName=NAME");

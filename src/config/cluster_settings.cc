@@ -357,14 +357,13 @@ constexpr S kSettings[] = {
                 "rest are not yet in effect")
         .Default("CR_CORE_MEMORY", Form::kUpperCase),
     S::Honoured("SlurmUser", SetSlurmUser).Default("root"),
-    S::Honoured("SlurmctldAddr", SetControllerAddress).Formerly("ControlAddr"),
+    S::Honoured("SlurmctldAddr", SetControllerAddress),
     S::Honoured("SlurmctldDebug",
                 [](ClusterDraft& d, Text v, Remarks&) {
                   return SetLogDetail(d, d.config.controller_files.log_level, v);
                 })
         .Default("info"),
-    S::Honoured("SlurmctldHost", SetControllerHost, "Backup controllers are not yet in effect")
-        .Formerly("ControlMachine"),
+    S::Honoured("SlurmctldHost", SetControllerHost).Formerly("ControlMachine"),
     S::Honoured("SlurmctldLogFile",
                 [](ClusterDraft& d, Text v, Remarks&) {
                   return SetDaemonPath(d, d.config.controller_files.log_file, v);
@@ -374,9 +373,21 @@ constexpr S kSettings[] = {
                 [](ClusterDraft& d, Text v, Remarks&) {
                   return SetLogDetail(d, d.config.controller_files.syslog_level, v);
                 }),
-    S::NotYet("SlurmctldPrimaryOffProg"),
-    S::NotYet("SlurmctldPrimaryOnProg"),
-    S::Harmless("SlurmctldTimeout", "only a backup controller would use it").Number("120", "sec"),
+    S::Honoured("SlurmctldPrimaryOffProg",
+                [](ClusterDraft& d, Text v, Remarks&) {
+                  d.config.failover.primary_off_program = HookPath(d, v);
+                  return Status();
+                }),
+    S::Honoured("SlurmctldPrimaryOnProg",
+                [](ClusterDraft& d, Text v, Remarks&) {
+                  d.config.failover.primary_on_program = HookPath(d, v);
+                  return Status();
+                }),
+    S::Honoured(
+        "SlurmctldTimeout",
+        [](ClusterDraft& d, Text v, Remarks&) { return SetSeconds(d.config.failover.timeout, v); },
+        "Only for a silent leader that still holds the lock on a shared StateSaveLocation")
+        .Number("120", "sec"),
     S::Honoured("SlurmctldParameters", SetControllerParameters,
                 "enable_configless, cloud_reg_addrs, idle_on_node_suspend, reboot_from_controller "
                 "and preempt_send_user_signal; cloud_dns and the power_save intervals are "
@@ -481,8 +492,10 @@ constexpr S kSettings[] = {
     // Of older releases only.
     S::Honoured("FastSchedule", SetFastSchedule, "2 is read as SlurmdParameters=config_overrides")
         .Hidden(),
-    S::NotYet("BackupAddr", "there are no backup controllers").Hidden(),
-    S::NotYet("BackupController", "there are no backup controllers").Hidden(),
+    S::Honoured("BackupController", SetBackupController, "As a further SlurmctldHost").Hidden(),
+    S::Honoured("BackupAddr", SetBackupAddress, "The address of BackupController").Hidden(),
+    S::Honoured("ControlAddr", SetPrimaryAddress, "The address of the first SlurmctldHost")
+        .Hidden(),
     S::NotYet("CheckpointType").Hidden(),
     S::NotYet("ChosLoc").Hidden(),
     S::NotYet("CoreSpecPlugin").Hidden(),

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "config/controller_hosts.h"
 #include "config/setting_table.h"
 #include "model/cluster_config.h"
 #include "model/node_policy.h"
@@ -16,6 +17,7 @@ namespace drover {
 // A configuration being read, with the settings that only give defaults to nodes and partitions.
 struct ClusterDraft {
   ClusterConfig config;
+  ControllerLines controllers;
   SchedulingConfig scheduling;
   NodePolicy node_policy;
   MemoryPolicy memory;

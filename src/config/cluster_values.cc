@@ -42,33 +42,31 @@ Status SetClusterName(ClusterDraft& draft, std::string_view value, Remarks& /*re
   return {};
 }
 
-Status SetControllerHost(ClusterDraft& draft, std::string_view value, Remarks& remarks) {
-  const std::vector<std::string> hosts = SplitList(value);
-  if (hosts.empty()) return Fail("no host is named; name the one that runs slurmctld");
-  if (hosts.size() > 1) {
-    remarks.push_back(
-        fmt::format("SlurmctldHost={} is not yet in effect: there are no backup "
-                    "controllers",
-                    hosts[1]));
-  }
-  const std::string& first = hosts.front();
-  const size_t open = first.find('(');
-  ClusterConfig& config = draft.config;
-  config.controller_host = first.substr(0, open);
-  RETURN_IF_ERROR(CheckName(config.controller_host));
-  if (open != std::string::npos && (!first.ends_with(')') || first.size() < open + 3)) {
-    return Fail("{} is not valid; use HOST or HOST(ADDRESS)", Quoted(first));
-  }
-  if (config.controller_address.empty()) {
-    config.controller_address =
-        open == std::string::npos ? first : first.substr(open + 1, first.size() - open - 2);
-  }
-  draft.shown_value = first;
-  return {};
+Status SetControllerHost(ClusterDraft& draft, std::string_view value, Remarks& /*remarks*/) {
+  return AddControllerHosts(value, draft.controllers.hosts);
 }
 
 Status SetControllerAddress(ClusterDraft& draft, std::string_view value, Remarks& /*remarks*/) {
-  draft.config.controller_address = value;
+  draft.config.failover.floating_address = value;
+  return {};
+}
+
+Status SetPrimaryAddress(ClusterDraft& draft, std::string_view value, Remarks& /*remarks*/) {
+  draft.controllers.primary_address = value;
+  return {};
+}
+
+Status SetBackupController(ClusterDraft& draft, std::string_view value, Remarks& /*remarks*/) {
+  RETURN_IF_ERROR(CheckName(value));
+  draft.controllers.backup.name = value;
+  return {};
+}
+
+// The table has BackupController first.
+Status SetBackupAddress(ClusterDraft& draft, std::string_view value, Remarks& /*remarks*/) {
+  if (draft.controllers.backup.name.empty())
+    return Fail("there is no BackupController; name one, or use SlurmctldHost=HOST(ADDRESS)");
+  draft.controllers.backup.address = value;
   return {};
 }
 

@@ -57,14 +57,9 @@ StatedSettings FindStated(const ConfLine& items, Findings& findings) {
     if (item.value.empty()) continue;
     std::vector<const ConfItem*>& earlier = stated[setting];
     if (std::ranges::count(earlier, item.value, &ConfItem::value) != 0) continue;
-    if (earlier.empty() || ListHas(kRepeatableSettings, setting->spec.name)) {
+    if (earlier.empty() || ListHas(kRepeatableSettings, setting->spec.name) ||
+        setting->spec.name == "SlurmctldHost") {
       earlier.push_back(&item);
-      continue;
-    }
-    if (setting->spec.name == "SlurmctldHost") {
-      findings.AddNote(item.where, fmt::format("{}={} is not yet in effect: there are no backup "
-                                               "controllers",
-                                               item.key, item.value));
       continue;
     }
     findings.AddNote(item.where, fmt::format("{} replaces the value given at {}", item.key,
@@ -104,6 +99,17 @@ void ApplyClusterSettings(const ConfLine& items, ClusterDraft& draft, Findings& 
   }
 }
 
+void ShowControllers(const std::vector<ControllerHost>& hosts, std::vector<ShownSetting>& shown) {
+  auto place = shown.erase(std::ranges::find(shown, "SlurmctldHost", &ShownSetting::name));
+  for (size_t i = 0; i < hosts.size(); ++i) {
+    const auto& [name, address] = hosts[i];
+    place =
+        1 + shown.insert(
+                place, {fmt::format("SlurmctldHost[{}]", i),
+                        address == name ? name : fmt::format("{}({})", name, Printable(address))});
+  }
+}
+
 // The few lines of `scontrol show config` that are not simply a setting and its value.
 void FinishShown(ClusterDraft& draft) {
   std::vector<ShownSetting>& shown = draft.config.shown;
@@ -134,7 +140,7 @@ void FinishShown(ClusterDraft& draft) {
   shown.insert(line("SrunEpilog"), {"SLURM_VERSION", std::string(kSlurmVersion)});
   line("AuthType")->value =
       draft.config.auth.type == AuthConfig::Type::kMunge ? "auth/munge" : "auth/slurm";
-  line("SlurmctldHost")->name = "SlurmctldHost[0]";
+  ShowControllers(draft.config.failover.hosts, shown);
   if (std::string& count = line("MaxNodeCount")->value; count == "(null)") {
     count = std::to_string(draft.config.nodes.size());
   }
@@ -277,6 +283,7 @@ ClusterConfig ReadClusterConfig(std::string_view text, const std::string& path,
   ClusterConfig& config = draft.config;
   config.path = path;
   ApplyClusterSettings(cluster_items, draft, findings);
+  SettleControllers(draft.controllers, config);
   SettleAuth(config.auth, path, config.slurm_user);
   NodeLines nodes(draft.agent_port, findings);
   for (const ConfLine* line : records_of("NodeName")) nodes.AddNodes(*line);

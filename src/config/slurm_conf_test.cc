@@ -117,6 +117,22 @@ TEST(SlurmConf, ReadsOldNames) {
   EXPECT_THAT(config->notes, Contains(HasSubstr(":2: ControlMachine is read as SlurmctldHost")));
 }
 
+TEST(SlurmConf, ListsControllersInOrderInEitherForm) {
+  const std::vector<ControllerHost> expected = {{"head", "head"}, {"spare", "10.0.0.2"}};
+  const ClusterConfig config = Good("SlurmctldHost=spare(10.0.0.2) SlurmctldAddr=vip\n");
+  EXPECT_EQ(config.failover.hosts, expected);
+  EXPECT_EQ(Shown(config, "SlurmctldHost[1]"), "spare(10.0.0.2)");
+  EXPECT_THAT(LeaderAddresses(config.failover), testing::ElementsAre("head", "10.0.0.2", "vip"));
+  EXPECT_EQ(Good("BackupAddr=10.0.0.2 BackupController=spare\n").failover.hosts, expected);
+  EXPECT_THAT(LeaderAddresses(Good("SlurmctldAddr=vip\n").failover), testing::ElementsAre("vip"));
+  for (const char* bad : {"BackupAddr=10.0.0.2", "SlurmctldHost=b(head)", "SlurmctldHost=b(",
+                          "SlurmctldHost=b(1.1.1.1) SlurmctldHost=b(1.1.1.2)"}) {
+    EXPECT_FALSE(
+        ParseClusterConfig(std::string("ClusterName=a SlurmctldHost=head\n") + bad, kPath).ok())
+        << bad;
+  }
+}
+
 TEST(SlurmConf, DefaultLinesAccumulateAndListsPairUp) {
   const ClusterConfig config = Good(
       "NodeName=DEFAULT CPUs=8 RealMemory=100\nNodeName=n10\nNodeName=default RealMemory=2G\n"
@@ -175,7 +191,6 @@ TEST(SlurmConf, NamesWhatIsNotYetInEffectAndNothingElse) {
                                 HasSubstr(":2: PriorityFlags=INCR_ONLY is not yet in effect"),
                                 HasSubstr(":3: BurstBufferType=lua is not yet"),
                                 HasSubstr(":5: SchedulerParameters=bf_busy_nodes is not yet"),
-                                HasSubstr(":6: SlurmctldHost=spare is not yet"),
                                 HasSubstr(":7: MaxCPUsPerSocket=2 is not yet")));
   EXPECT_TRUE(config.kill_invalid_dependents);
   EXPECT_EQ(config.controller_host, "head");

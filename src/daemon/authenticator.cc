@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
 #include <set>
 #include <utility>
 #include <vector>
@@ -9,9 +10,11 @@
 #include "base/log.h"
 #include "base/users.h"
 #include "daemon/key_file.h"
+#include "daemon/leader_finder.h"
 #include "daemon/lobby.h"
 #include "daemon/munge_cipher.h"
 #include "daemon/process.h"
+#include "wire/controllers.h"
 
 namespace drover {
 namespace {
@@ -111,6 +114,11 @@ class TlsAuthenticator : public Authenticator {
   }
 
   Result<std::unique_ptr<Channel>> Dial(const Endpoint& endpoint) override {
+    if (!endpoint.others.empty()) {
+      std::shared_ptr<LeaderFinder>& finder = finders_[{SpellAddresses(endpoint), endpoint.port}];
+      if (!finder) finder = MakeFinder(endpoint);
+      return finder->Dial();
+    }
     ASSIGN_OR_RETURN(Fd socket, ConnectTcp(endpoint.address, endpoint.port));
     return DialOver(std::move(socket));
   }
@@ -124,8 +132,14 @@ class TlsAuthenticator : public Authenticator {
                   "Protocol authentication error: this host's daemon uses MUNGE and the command a "
                   "key file; give both the same AuthType");
     }
-    if (!IsNumericAddress(endpoint.address)) return Fail("a route needs a numeric address");
-    return Dial(endpoint);
+    if (!IsNumericAddress(endpoint.address) ||
+        !std::ranges::all_of(endpoint.others, IsNumericAddress))
+      return Fail("a route needs a numeric address");
+    if (endpoint.others.size() >= kMaxControllerAddresses)
+      return Fail("a route has at most {} addresses", kMaxControllerAddresses);
+    if (endpoint.others.empty()) return Dial(endpoint);
+    // It ends with the command, or a user could have this daemon watch any number of hosts.
+    return MakeFinder(endpoint)->Dial();
   }
 
   std::unique_ptr<Listener> Serve(Fd listening, OnPeer on_peer) override {
@@ -138,6 +152,11 @@ class TlsAuthenticator : public Authenticator {
   }
 
  private:
+  std::shared_ptr<LeaderFinder> MakeFinder(const Endpoint& controllers) {
+    return std::make_shared<LeaderFinder>(loop_, controllers,
+                                          [this](const Endpoint& one) { return Dial(one); });
+  }
+
   // Only the accepting end has a `peer` to fill in.
   std::unique_ptr<Channel> Wrap(Fd socket, const std::shared_ptr<Peer>& peer) {
     std::unique_ptr<TlsSession> tls =
@@ -159,6 +178,7 @@ class TlsAuthenticator : public Authenticator {
   std::optional<MungeTerms> munge_;
   std::vector<HeldKey> ring_;
   std::vector<Tls::NamedKey> keys_;
+  std::map<std::pair<std::string, uint16_t>, std::shared_ptr<LeaderFinder>> finders_;
 };
 
 }  // namespace

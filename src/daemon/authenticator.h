@@ -29,7 +29,7 @@ class Authenticator {
 
   // The channel is not yet started. Frames sent on it wait until the other end has proved to be a
   // daemon. Most failures show in on_closed, as kUnauthenticated if that is what failed.
-  // Blocks only to resolve a name.
+  // Blocks only to resolve a name. With Endpoint::others, it is a channel of a LeaderFinder.
   virtual Result<std::unique_ptr<Channel>> Dial(const Endpoint& endpoint) = 0;
   // The same, on a socket that is connected already.
   virtual std::unique_ptr<Channel> DialOver(Fd socket) = 0;

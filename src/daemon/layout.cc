@@ -11,6 +11,7 @@
 #include "config/config_files.h"
 #include "config/slurm_conf.h"
 #include "model/node_policy.h"
+#include "wire/controllers.h"
 #include "wire/sockets.h"
 
 namespace drover {
@@ -43,6 +44,12 @@ void UseKeyInPlaceOfMunge(ClusterConfig& config) {
   for (ShownSetting& setting : config.shown) {
     if (setting.name == "AuthType") setting.value = "auth/slurm";
   }
+}
+
+void LeaveOutBackups(ClusterConfig& config) {
+  if (config.failover.hosts.size() < 2) return;
+  config.failover.hosts.resize(1);
+  config.notes.push_back(config.path + ": `drover up` runs one controller, and no backup");
 }
 
 // slurmd.pid becomes slurmd-%n.pid.
@@ -102,7 +109,10 @@ Result<TcpPort> Listen(const Endpoint& wanted, std::string_view record_name,
 
 Result<ClusterConfig> LoadDaemonConfig(const std::string& path, const DaemonOptions& options) {
   ASSIGN_OR_RETURN(ClusterConfig config, LoadClusterConfig(path));
-  if (!options.local_folder.empty()) UseKeyInPlaceOfMunge(config);
+  if (!options.local_folder.empty()) {
+    UseKeyInPlaceOfMunge(config);
+    LeaveOutBackups(config);
+  }
   std::vector<std::string> unread;
   config.files = Share(GatherConfigFiles(config.path, unread));
   for (const std::string& why : unread) {
@@ -177,9 +187,7 @@ Result<TcpPort> ListenAsAgent(const NodeConfig& node, const DaemonOptions& optio
 }
 
 Result<Endpoint> FindController(const ClusterConfig& config, const DaemonOptions& options) {
-  if (options.local_folder.empty()) {
-    return Endpoint{config.controller_address, config.controller_port};
-  }
+  if (options.local_folder.empty()) return ControllersOf(config.failover, config.controller_port);
   return ReadRecord(JoinPath(LocalRunFolder(options.local_folder), kControllerRecord));
 }
 

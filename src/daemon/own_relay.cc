@@ -17,9 +17,11 @@ namespace drover {
 namespace {
 
 // Calls `finished` before it tidies up, which may have to wait for munged.
-void Carry(const AuthConfig& auth, Fd command, Fd daemon, const std::function<void()>& finished) {
+void Carry(const OwnLink::Settings& settings, Fd command, Fd daemon,
+           const std::function<void()>& finished) {
   const std::unique_ptr<IoLoop> loop = IoLoop::Create();
-  const Result<std::unique_ptr<Authenticator>> authenticator = Authenticator::Open(*loop, auth);
+  const Result<std::unique_ptr<Authenticator>> authenticator =
+      Authenticator::Open(*loop, settings.auth);
   if (!authenticator.ok()) {
     const std::string refusal =
         RefusalBytes({ErrorCode::kUnauthenticated, authenticator.error().message});
@@ -27,25 +29,28 @@ void Carry(const AuthConfig& auth, Fd command, Fd daemon, const std::function<vo
     return;
   }
   Relay relay(nullptr, [&] { loop->Stop(); });
+  Result<std::unique_ptr<Channel>> link = settings.daemon.others.empty()
+                                              ? (*authenticator)->DialOver(std::move(daemon))
+                                              : (*authenticator)->Dial(settings.daemon);
   // The daemon believes this only of root and SlurmUser.
-  relay.Carry(MakePlainChannel(*loop, std::move(command)),
-              (*authenticator)->DialOver(std::move(daemon)), LocalCaller(geteuid(), getegid()));
+  relay.Carry(MakePlainChannel(*loop, std::move(command)), std::move(link),
+              LocalCaller(geteuid(), getegid()));
   loop->Run();
   finished();
 }
 
 }  // namespace
 
-void RelayForOwnCommand(const AuthConfig& auth, Fd command, Fd daemon) {
-  Carry(auth, std::move(command), std::move(daemon), [] {});
+void RelayForOwnCommand(const OwnLink::Settings& settings, Fd command, Fd daemon) {
+  Carry(settings, std::move(command), std::move(daemon), [] {});
 }
 
 int LinkProgramMain(int argc, char** argv) {
-  const Result<AuthConfig> auth = ReadLinkArguments(argc, argv);
-  if (auth.ok()) {
-    Carry(*auth, Fd(kLinkCommandFd), Fd(kLinkDaemonFd), [] { _exit(0); });
+  const Result<OwnLink::Settings> settings = ReadLinkArguments(argc, argv);
+  if (settings.ok()) {
+    Carry(*settings, Fd(kLinkCommandFd), Fd(kLinkDaemonFd), [] { _exit(0); });
   } else {
-    fmt::print(stderr, "{}: error: {}\n", kLinkProgramName, auth.error().message);
+    fmt::print(stderr, "{}: error: {}\n", kLinkProgramName, settings.error().message);
   }
   return 1;
 }

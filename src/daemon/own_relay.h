@@ -2,12 +2,12 @@
 #pragma once
 
 #include "base/files.h"
-#include "model/auth_config.h"
+#include "wire/own_link.h"
 
 namespace drover {
 
 // An OwnLink::RelayMain.
-void RelayForOwnCommand(const AuthConfig& auth, Fd command, Fd daemon);
+void RelayForOwnCommand(const OwnLink::Settings& settings, Fd command, Fd daemon);
 
 // The same, as the whole of a program.
 int LinkProgramMain(int argc, char** argv);

@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "config/auth_settings.h"
 #include "wire/channel.h"
+#include "wire/controllers.h"
 #include "wire/framing.h"
 #include "wire/locate.h"
 #include "wire/messages.h"
@@ -39,6 +40,19 @@ Duration Uptime() {
 
 Error TimedOut() { return Fail(ErrorCode::kTimedOut, "Socket timed out on send/recv operation"); }
 Error Dropped() { return Fail(ErrorCode::kUnreachable, "the daemon closed the connection"); }
+
+// Leaves out the names that do not resolve, unless none does.
+Result<Endpoint> ResolveAddresses(const Endpoint& endpoint) {
+  const Result<std::string> first = ResolveAddress(endpoint.address);
+  std::vector<std::string> numeric;
+  if (first.ok()) numeric.push_back(*first);
+  for (const std::string& name : endpoint.others) {
+    if (const Result<std::string> other = ResolveAddress(name); other.ok())
+      numeric.push_back(*other);
+  }
+  if (numeric.empty()) return first.error();
+  return ReadAddresses(Join(numeric, ","), endpoint.port);
+}
 
 // Any command that submits or updates a job may be sent some, so they are shown here for all.
 void ShowNotices(const ReplyFrame& frame) {
@@ -82,7 +96,12 @@ class Client::Attempts {
       Status outcome = Try(on_part);
       if (answered_) return outcome;
       client_.connection_ = {};
+      // The last try may be cut short by the deadline, and an earlier one have heard why.
+      if (outcome.error().code == ErrorCode::kTimedOut && last_refusal_ &&
+          Uptime() - last_refusal_->second < MessageTimeout() && !client_.patience_)
+        return Unreachable(last_refusal_->first);
       if (!MayPass(outcome.error())) return outcome;
+      last_refusal_.emplace(outcome.error(), Uptime());
       if (delivered_part_ || IsHopeless(outcome.error())) return Unreachable(outcome.error());
       RETURN_IF_ERROR(Sleep(std::min(pause, deadline_ - Uptime())));
       if (Uptime() >= deadline_) {
@@ -120,6 +139,9 @@ class Client::Attempts {
   Duration Grace(const Error& failure) const {
     if (outlasts_absence_ && client_.reached_daemon_) return kUnlimited;
     if (failure.code == ErrorCode::kUnauthenticated) return kAbsenceGrace;
+    // Its relay is always reached, so that says nothing of the cluster.
+    if (client_.destination_ && !client_.destination_->endpoint.others.empty())
+      return way_ == Way::kNone ? kAbsenceGrace : MessageTimeout();
     if (way_ == Way::kOwnLink) {
       if (client_.reached_daemon_) return kUnlimited;
       if (client_.destination_) return kAbsenceGrace;
@@ -166,10 +188,9 @@ class Client::Attempts {
     ASSIGN_OR_RETURN(client_.connection_.socket, ConnectToLocalDaemon(client_.config_));
     way_ = Way::kRelay;
     if (!client_.destination_) return {};
-    const Endpoint& endpoint = client_.destination_->endpoint;
-    ASSIGN_OR_RETURN(std::string address, ResolveAddress(endpoint.address));
+    ASSIGN_OR_RETURN(const Endpoint numeric, ResolveAddresses(client_.destination_->endpoint));
     std::string route;
-    AppendFrame(route, EncodeRoute({std::move(address), endpoint.port}));
+    AppendFrame(route, EncodeRoute(numeric));
     return Send(route);
   }
 
@@ -178,8 +199,12 @@ class Client::Attempts {
     const ClientConfig& config = client_.config_;
     const Endpoint to = client_.destination_
                             ? client_.destination_->endpoint
-                            : Endpoint{config.controller_address, config.controller_port};
+                            : ControllersOf(config.failover, config.controller_port);
     Fd& socket = client_.connection_.socket;
+    if (!to.others.empty()) {
+      ASSIGN_OR_RETURN(client_.connection_.link, OwnLink::Open({auth, to}, Fd(), socket));
+      return {};
+    }
     ASSIGN_OR_RETURN(socket, ConnectTcp(to.address, to.port));
     ASSIGN_OR_RETURN(const bool ready,
                      Poll(POLLOUT, std::min(MessageTimeout(), deadline_ - Uptime())));
@@ -191,7 +216,8 @@ class Client::Attempts {
           fmt::format("cannot connect to port {} of {}", to.port, to.address);
       return Error{ErrorCode::kUnreachable, ErrorFromErrno(error, action).message};
     }
-    ASSIGN_OR_RETURN(client_.connection_.link, OwnLink::Open(auth, Fd(socket.Release()), socket));
+    ASSIGN_OR_RETURN(client_.connection_.link,
+                     OwnLink::Open({auth, to}, Fd(socket.Release()), socket));
     return {};
   }
 
@@ -297,7 +323,8 @@ class Client::Attempts {
   Duration last_moment_ = kUnlimited;
   Duration deadline_{};
   std::optional<Duration> failing_since_;
-  Way way_ = Way::kNone;  // That the last try took.
+  std::optional<std::pair<Error, Duration>> last_refusal_;  // And when it came.
+  Way way_ = Way::kNone;                                    // That the last try took.
   bool delivered_part_ = false;
   bool answered_ = false;  // Which leaves the connection fit for another call.
 };

@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "model/auth_config.h"
+#include "model/requests.h"
 
 namespace drover {
 
@@ -18,14 +19,21 @@ inline constexpr int kLinkDaemonFd = 1;
 // Destroying it waits for the relay, which ends once the command's end of their socket is closed.
 class OwnLink {
  public:
+  struct Settings {
+    AuthConfig auth;
+    // If it has `others`, the relay dials the leader among them, and is given no socket to it.
+    Endpoint daemon;
+  };
+
   // Carries frames between the two sockets until `command` closes.
-  using RelayMain = void (*)(const AuthConfig& auth, Fd command, Fd daemon);
+  using RelayMain = void (*)(const Settings& settings, Fd command, Fd daemon);
 
   // A program that has TLS itself calls this first, and its relays are then threads.
   static void RelayInProcess(RelayMain relay);
 
   // `daemon` is connected. `command_end` gets the socket to speak on.
-  static Result<std::unique_ptr<OwnLink>> Open(const AuthConfig& auth, Fd daemon, Fd& command_end);
+  static Result<std::unique_ptr<OwnLink>> Open(const Settings& settings, Fd daemon,
+                                               Fd& command_end);
   virtual ~OwnLink() = default;
 };
 
@@ -33,6 +41,6 @@ class OwnLink {
 Status CheckOwnProof(const AuthConfig& auth);
 
 // The settings that Open() gave to the program.
-Result<AuthConfig> ReadLinkArguments(int argc, char** argv);
+Result<OwnLink::Settings> ReadLinkArguments(int argc, char** argv);
 
 }  // namespace drover

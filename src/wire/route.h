@@ -8,12 +8,13 @@
 
 #include "base/text.h"
 #include "model/requests.h"
+#include "wire/controllers.h"
 
 namespace drover {
 
-// A zero byte, which starts no encoded message, and then "PORT ADDRESS".
+// A zero byte, which starts no encoded message, and then "PORT ADDRESS[,ADDRESS...]".
 inline std::string EncodeRoute(const Endpoint& to) {
-  return '\0' + fmt::format("{} {}", to.port, to.address);
+  return '\0' + fmt::format("{} {}", to.port, SpellAddresses(to));
 }
 
 inline std::optional<Endpoint> DecodeRoute(std::string_view frame) {
@@ -22,7 +23,7 @@ inline std::optional<Endpoint> DecodeRoute(std::string_view frame) {
   if (space == std::string_view::npos) return std::nullopt;
   const Result<uint64_t> port = ParseUnsigned(frame.substr(1, space - 1), UINT16_MAX);
   if (!port.ok()) return std::nullopt;
-  return Endpoint{std::string(frame.substr(space + 1)), static_cast<uint16_t>(*port)};
+  return ReadAddresses(frame.substr(space + 1), static_cast<uint16_t>(*port));
 }
 
 }  // namespace drover

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "wire/controllers.h"
 #include "wire/messages.h"
 
 namespace drover {
@@ -24,7 +25,8 @@ Result<Client> WorkingClient(ClientConfig config) {
     return Fail("{}={} is not NAME:HOST:PORT:PROTOCOL", kWorkingClusterVariable, Quoted(value));
   // An IPv6 address has colons of its own.
   const std::string host = Join({parts.begin() + 1, parts.end() - 2}, ":");
-  return ClientFor(std::move(config), parts.front(), {host, static_cast<uint16_t>(*port)});
+  return ClientFor(std::move(config), parts.front(),
+                   ReadAddresses(host, static_cast<uint16_t>(*port)));
 }
 
 void WorkOn(const Client& client) {
@@ -33,7 +35,7 @@ void WorkOn(const Client& client) {
     unsetenv(kWorkingClusterVariable);
     return;
   }
-  const std::string value = fmt::format("{}:{}:{}:{}", to->cluster, to->endpoint.address,
+  const std::string value = fmt::format("{}:{}:{}:{}", to->cluster, SpellAddresses(to->endpoint),
                                         to->endpoint.port, kProtocolVersion);
   setenv(kWorkingClusterVariable, value.c_str(), 1);
 }
