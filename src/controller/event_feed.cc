@@ -5,6 +5,8 @@
 #include <optional>
 #include <utility>
 
+#include "model/federated_job.h"
+
 namespace drover {
 namespace {
 
@@ -32,7 +34,9 @@ std::optional<FeedKind> FeedKindOf(const Changes::OfJob& change) {
   const Job& job = change.after->job;
   if (job.attempt != before.attempt) return FeedKind::kJobRequeued;
   if (IsFinished(job) && !IsFinished(before)) return FeedKind::kJobEnded;
-  if (HasStarted(job) && !HasStarted(before)) return FeedKind::kJobStarted;
+  if ((HasStarted(job) && !HasStarted(before)) ||
+      (IsAway(job) && before.state == JobState::kPending && job.state == JobState::kRunning))
+    return FeedKind::kJobStarted;
   if (ShownState(job) != ShownState(before) || job.hold != before.hold ||
       job.request != before.request || job.time_limit != before.time_limit ||
       job.eligible_time != before.eligible_time || job.admin_comment != before.admin_comment ||
@@ -92,6 +96,7 @@ std::vector<EventFeed::Item> EventFeed::JobItems(const Batch& batch, const Chang
   std::map<JobId, size_t> ends;
   for (const Changes::OfJob& change : changes.jobs) {
     const Shared<Job> job = JobOf(change.after ? change.after : change.before);
+    if (IsOffered(*job)) continue;
     // On its way to a requeue or an epilog, a job looks finished for a moment.
     if (const auto end = ends.find(job->id); end != ends.end() && !IsFinished(*job)) {
       items[end->second].job = nullptr;

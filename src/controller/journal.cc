@@ -29,6 +29,7 @@ class Recovery {
     };
     if (const Status status = apply(); !status.ok())
       return Fail("batch {} of the log: {}", index, status.error().message);
+    feed_.Append(index, batch, changes);
     if (index <= position_) return {};
     position_ = index;
     AddChanges(batch, changes, missed_);
@@ -42,6 +43,8 @@ class Recovery {
     position_ = last_index;
     return RecordMissed();
   }
+
+  EventFeed TakeFeed() { return std::move(feed_); }
 
  private:
   // The log before a snapshot is gone, so a history that was removed can't have all of it.
@@ -61,6 +64,7 @@ class Recovery {
   HistorySink& history_;
   uint64_t position_;
   HistoryChanges missed_;
+  EventFeed feed_;
 };
 
 // The history learns only of what the log has, so a log that is behind it has lost something.
@@ -109,20 +113,26 @@ Result<std::unique_ptr<Journal>> Journal::Open(const std::string& folder,
   ASSIGN_OR_RETURN(std::unique_ptr<Store> store, Store::Open(surroundings.disk, folder, replay));
   RETURN_IF_ERROR(CheckForLoss(surroundings.disk, folder, store->last_index(), position));
   RETURN_IF_ERROR(recovery.Finish(store->last_index()));
-  return std::make_unique<Journal>(surroundings, std::move(store), history);
+  return std::make_unique<Journal>(surroundings, std::move(store), history, recovery.TakeFeed());
 }
 
 Journal::Journal(const Controller::Surroundings& surroundings, std::unique_ptr<Store> store,
-                 HistorySink& history)
+                 HistorySink& history, EventFeed replayed)
     : loop_(surroundings.loop),
       snapshot_worker_(surroundings.snapshot_worker),
       store_(std::move(store)),
       sink_(history),
-      history_(surroundings.loop, surroundings.history_worker, history, store_->last_index()) {}
+      history_(surroundings.loop, surroundings.history_worker, history, store_->last_index()),
+      feed_(std::move(replayed)) {
+  feed_.EndReplay(store_->last_index());
+}
 
 Status Journal::Commit(const Effects& effects, Cluster& cluster) {
   if (effects.batch.entries.empty()) return {};
+  const auto began = std::chrono::steady_clock::now();
   RETURN_IF_ERROR(store_->Commit(EncodeBatch(effects.batch)));
+  Observe(commit_times_, std::chrono::steady_clock::now() - began);
+  feed_.Append(store_->last_index(), effects.batch, effects.changes);
   history_.Append(store_->last_index(), effects);
   if (!snapshot_under_way_ && store_->WantsSnapshot() && loop_.Uptime() >= no_snapshot_before_)
     BeginSnapshot(cluster);

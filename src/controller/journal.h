@@ -5,7 +5,9 @@
 #include <string>
 
 #include "controller/controller.h"
+#include "controller/event_feed.h"
 #include "controller/history_feed.h"
+#include "controller/meters.h"
 #include "core/cluster.h"
 #include "store/store.h"
 
@@ -18,7 +20,7 @@ class Journal {
                                                const Controller::Surroundings& surroundings,
                                                HistorySink& history, State& state);
   Journal(const Controller::Surroundings& surroundings, std::unique_ptr<Store> store,
-          HistorySink& history);
+          HistorySink& history, EventFeed replayed = {});
 
   // Returns once the effects may be released. `cluster` must be as they left it.
   Status Commit(const Effects& effects, Cluster& cluster);
@@ -28,6 +30,8 @@ class Journal {
   Status FillContent(const BatchContent& content, Launch& launch);
 
   HistoryFeed& history() { return history_; }
+  const EventFeed& feed() const { return feed_; }
+  const Histogram& commit_times() const { return commit_times_; }
 
  private:
   void BeginSnapshot(Cluster& cluster);
@@ -38,6 +42,8 @@ class Journal {
   std::unique_ptr<Store> store_;
   HistorySink& sink_;
   HistoryFeed history_;
+  EventFeed feed_;
+  Histogram commit_times_ = LatencyHistogram();
   bool snapshot_under_way_ = false;
   Duration no_snapshot_before_{};
 };

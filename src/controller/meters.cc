@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/queries.h"
+#include "model/federated_job.h"
 
 namespace drover {
 namespace {
@@ -17,14 +18,10 @@ Histogram HistogramUpTo(std::vector<double> bounds) {
 
 uint64_t JobsInRecord(const Job& job) { return IsArray(job) ? job.array.tasks.size() : 1; }
 
-// A total may be given with its types beside it.
-uint64_t GpusIn(const Tres& tres) {
-  uint64_t untyped = 0;
-  uint64_t typed = 0;
-  for (const Gres& gres : tres.gres) {
-    if (gres.name == kGpu) (gres.type.empty() ? untyped : typed) += gres.count;
-  }
-  return std::max(untyped, typed);
+uint64_t MeteredGpus(const Tres& tres) {
+  uint64_t count = 0;
+  for (const Gres& gres : tres.gres) count += gres.name == kGpu ? gres.count : 0;
+  return count;
 }
 
 }  // namespace
@@ -61,6 +58,7 @@ void Meters::CountJobs(const Effects& effects) {
     if (!change.before || !change.after) continue;
     const Job& before = change.before->job;
     const Job& job = change.after->job;
+    if (IsAway(job) || IsOffered(job)) continue;
     if (!HasEnded(before.state) && HasEnded(job.state)) {
       const auto count = std::ranges::find(totals_.ended, job.state, &EndCount::state);
       if (count != totals_.ended.end()) count->jobs += JobsInRecord(job);
@@ -77,16 +75,16 @@ std::vector<JobCensus> CountUnfinishedJobs(const JobTable& jobs, const WaitView&
   std::map<std::tuple<std::string, JobState, Reason>, JobCensus> groups;
   jobs.ForEach([&](const Shared<JobRecord>& record) {
     const Job& job = record->job;
-    if (IsFinished(job)) return;
+    if (IsFinished(job) || IsAway(job)) return;
     const bool pending = job.state == JobState::kPending;
-    JobCensus& group =
-        groups[{PartitionText(job), ShownState(job), pending ? waits.ReasonOf(job) : Reason::kNone}];
+    JobCensus& group = groups[{PartitionText(job), ShownState(job),
+                               pending ? waits.ReasonOf(job) : Reason::kNone}];
     const uint64_t count = JobsInRecord(job);
     const Tres held = pending ? Tres() : Allocated(job);
     const Tres& tres = pending ? job.requested : held;
     group.jobs += count;
     group.cpus += count * tres.cpus;
-    group.gpus += count * GpusIn(tres);
+    group.gpus += count * MeteredGpus(tres);
     group.memory_mib += count * tres.memory_mib;
     if (pending && IsSet(job.eligible_time))
       group.longest_wait = std::max(group.longest_wait, waits.now - job.eligible_time);

@@ -112,8 +112,8 @@ void Sessions::AskServerForBearer(SessionId id) {
   Session& session = *Find(id);
   const AccountingConfig& server = cluster_.config().accounting;
   const auto fail = [this, id](const Error& why) {
-    Find(id)->onward.reset();
     Send(id, Fail(ErrorCode::kBusy, "Unable to contact slurmdbd: {}", why.message));
+    Find(id)->onward.reset();
   };
   Result<std::unique_ptr<Channel>> link = surroundings_.dial_server({server.host, server.port});
   if (!link.ok()) return fail(link.error());

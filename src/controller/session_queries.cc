@@ -28,8 +28,8 @@ void Sessions::Query(SessionId id, const Session& session) {
   if (VisitIf<GetCrontab, ListReservations, ListLicenses, GetStepAccess>(
           request,
           [&](const auto& body) { Send(id, ToReply(Answer(cluster_, session.caller, body))); }) ||
-      VisitIf<GetStatistics, Explain>(request,
-                                      [&](const auto& body) { Report(id, session, body); })) {
+      VisitIf<GetStatistics, DescribeCaller, FollowFeed, GetMetrics, Explain>(
+          request, [&](const auto& body) { Report(id, session, body); })) {
     return;
   }
   if (const auto* jobs = std::get_if<ListJobs>(&request)) {
@@ -97,6 +97,8 @@ void Sessions::QueryJobs(SessionId id, const Session& session, const ListJobs& r
 }
 
 void Sessions::AskBooks(SessionId id, const Session& session) {
+  if (session.connector && cluster_.config().accounting.uses_server && surroundings_.dial_server)
+    return AskServerForBearer(id);
   books_.Serve(session.caller, *session.request,
                {.reply = [this, id](Reply reply) { Send(id, std::move(reply)); },
                 .parts =

@@ -86,6 +86,7 @@ void Sessions::Accept(std::unique_ptr<Channel> channel, Caller caller, bool dire
                           .on_closed = [this, id](const Error&) { Close(id); },
                           .on_drained =
                               [this, id] {
+                                if (Find(id)->onward) Find(id)->onward->PauseReading(false);
                                 if (auto pager = std::exchange(Find(id)->pager, nullptr))
                                   FetchPage(id, std::move(pager));
                               }});
@@ -99,6 +100,7 @@ void Sessions::Close(SessionId id) {
     attendance_[session.awaited].hung_up = true;
   }
   StopWaiting(id, session);
+  followers_.Remove(id);
   sessions_.erase(id);
 }
 
@@ -110,6 +112,7 @@ void Sessions::OnFrame(SessionId id, std::string_view frame) {
   session.request_bytes = DecodedSizeAtMost(frame);
   Status status = session.ticket->Hold(session.request_bytes);
   if (status.ok()) status = Decode(frame, session.request.emplace());
+  if (status.ok()) status = AdoptBearer(session);
   if (status.ok()) status = CheckFrame(*session.request, RoleOf(cluster_, session.caller));
   if (!status.ok()) return Send(id, status.error());
   Route(id);
@@ -158,6 +161,10 @@ std::optional<Reply> Sessions::DecideOn(const Session& session) {
   if (std::holds_alternative<drover::Reconfigure>(request)) {
     const Status status = administration_.Reconfigure();
     return status.ok() ? Reply(Done()) : Reply(status.error());
+  }
+  if (const auto* wanted = std::get_if<IssueToken>(&request)) {
+    return ToReply(
+        tokens_.Issue(session.caller, *wanted, session.token_expires, surroundings_.random_bytes));
   }
   const RequestContext context{
       .caller = session.caller,

@@ -13,8 +13,10 @@
 
 #include "controller/books.h"
 #include "controller/controller.h"
+#include "controller/followers.h"
 #include "controller/journal.h"
 #include "controller/tally.h"
+#include "controller/token_desk.h"
 #include "controller/turns.h"
 #include "core/decide.h"
 #include "daemon/quota.h"
@@ -67,6 +69,10 @@ class Sessions {
     std::vector<std::string> notices;
     JobId awaited = JobId::kNone;
     std::shared_ptr<Pager> pager;  // Set while the next part waits for the channel to drain.
+    // While `caller` is the user of the request's token: who opened the connection.
+    Shared<Caller> connector;
+    Time token_expires;
+    std::unique_ptr<Channel> onward;  // To slurmdbd, for the request under way.
   };
 
   struct Attendance {
@@ -92,6 +98,12 @@ class Sessions {
   void QueryJobs(SessionId id, const Session& session, const ListJobs& request);
   void Report(SessionId id, const Session& session, const GetStatistics& request);
   void Report(SessionId id, const Session& session, const Explain& request);
+  void Report(SessionId id, const Session& session, const DescribeCaller& request);
+  void Report(SessionId id, const Session& session, const FollowFeed& request);
+  void Report(SessionId id, const Session& session, const GetMetrics& request);
+  Status AdoptBearer(Session& session);
+  void AnswerFollower(SessionId id);
+  void AskServerForBearer(SessionId id);
   void AnswerFirstQuestion();
   void AnswerQuestion(SessionId id, const Session& session);
   void CountRequest(Session& session);
@@ -114,6 +126,9 @@ class Sessions {
   std::map<JobId, Attendance> attendance_;
   std::deque<SessionId> questions_;  // Of drover why. The first has been answered, or is next.
   std::shared_ptr<LuaLink> lua_;
+  TokenDesk tokens_{cluster_};
+  Followers followers_{surroundings_.loop, journal_.feed(),
+                       [this](SessionId id) { AnswerFollower(id); }};
   // For the end of this turn.
   std::vector<SessionId> new_waits_;
   std::vector<std::pair<SessionId, Reply>> replies_;

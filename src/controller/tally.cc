@@ -97,6 +97,7 @@ void Tally::CountEnd(const Job& job) {
 }
 
 void Tally::CountJobs(const Effects& effects) {
+  meters_.CountJobs(effects);
   for (const Entry& entry : effects.batch.entries) {
     if (const auto* submitted = std::get_if<JobSubmitted>(&entry.event))
       counts_.submitted += TasksOf(submitted->record->job);
@@ -121,6 +122,7 @@ void Tally::CountPass(const Cluster& cluster, Clock::time_point began) {
   const PassCounters& pass = cluster.pass_counters();
   if (std::exchange(passes_seen_, pass.passes) == pass.passes) return;
   const uint64_t microseconds = MicrosecondsSince(began);
+  meters_.CountPass(std::chrono::microseconds(microseconds));
   const auto count = [&](PassStatistics& passes) {
     passes.last_time = cluster.now();
     Add(passes.microseconds, microseconds);

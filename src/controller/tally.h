@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 
+#include "controller/meters.h"
 #include "controller/trend.h"
 #include "core/cluster.h"
 #include "model/requests.h"
@@ -25,6 +26,7 @@ class Tally {
   void FollowTrend(Cluster& cluster);
 
   const Trend& trend() const { return trend_; }
+  const Meters& meters() const { return meters_; }
   Statistics Read(Time now) const;
   void Reset(Time now);
 
@@ -35,6 +37,7 @@ class Tally {
   Statistics counts_;  // Without the requests.
   uint64_t passes_seen_ = 0;
   Trend trend_;
+  Meters meters_;
   std::map<size_t, RequestStatistics> by_type_;
   std::map<uint32_t, RequestStatistics> by_user_;
 };

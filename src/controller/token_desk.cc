@@ -43,10 +43,9 @@ Error BadToken(std::string_view why) {
 Result<TokenKeys> TokenDesk::ReadSiteKeys() const {
   const TokenConfig& config = cluster_.config().tokens;
   TokenKeys keys{.user_claim = config.user_claim};
-  const Result<std::string> secret =
-      ReadTokenKey(config.key_file.empty()
-                       ? JoinPath(cluster_.config().controller_files.folder, "jwt_hs256.key")
-                       : config.key_file);
+  const Result<std::string> secret = ReadTokenKey(
+      config.key_file.empty() ? JoinPath(cluster_.config().controller_files.folder, "jwt_hs256.key")
+                              : config.key_file);
   if (secret.ok()) {
     keys.secret = *secret;
   } else if (!config.key_file.empty() || secret.error().code != ErrorCode::kNotFound) {

@@ -21,6 +21,8 @@ struct Table {
   Role operator()(const GetStatistics& request) const {
     return request.reset ? Role::kAdministrator : Role::kUser;
   }
+  Role operator()(const FollowFeed&) const { return Role::kUser; }
+  Role operator()(const GetMetrics&) const { return Role::kUser; }
   Role operator()(const AwaitJob&) const { return Role::kUser; }
   Role operator()(const AwaitStep&) const { return Role::kUser; }
 
@@ -51,6 +53,8 @@ struct Table {
   }
 
   Role operator()(const ListContainers&) const { return Role::kUser; }  // Only their own.
+  Role operator()(const DescribeCaller&) const { return Role::kUser; }
+  Role operator()(const IssueToken&) const { return Role::kUser; }  // Likewise, but for root.
   Role operator()(const SubmitJob&) const { return Role::kUser; }
   // These go on to ask whose table it is.
   Role operator()(const SetCrontab&) const { return Role::kUser; }

@@ -30,9 +30,6 @@ struct WebRoute {
   enum class Access : uint8_t {
     kOpen,
     kToken,  // In Slurm's headers, or as a bearer token.
-    // Or in the cookie that TokenCookieName() names. Then a request other than a GET must have the
-    // header X-Requested-With, which no other site's page can send here.
-    kTokenOrCookie,
   };
 
   std::string method;
@@ -42,8 +39,5 @@ struct WebRoute {
   // kUsage 400, kDenied 403, kNotFound and kNoSuchJob 404, kUnreachable 503 and so on.
   std::function<Status(WebVisit& visit)> serve;
 };
-
-// Browsers share cookies between a host's ports, so the name has the port of the Host header.
-std::string TokenCookieName(const HttpHead& head);
 
 }  // namespace drover

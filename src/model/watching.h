@@ -52,7 +52,7 @@ struct FeedEvent {
   FeedPosition position;
   Time time;
   Kind kind = Kind::kJobSubmitted;
-  std::optional<Shared<Job>> job;  // As the change left it, without its steps.
+  std::optional<Shared<Job>> job;  // As the change left it.
   std::string name;                // Of the node, partition or reservation.
   std::string state;               // Of a node or a partition: UP, DOWN, DRAIN and the like.
   std::string reason;              // Of a node's state.
