@@ -149,7 +149,8 @@ constexpr S kSettings[] = {
                                                d.memory.default_per_cpu_mib, v);
                 })
         .Default("UNLIMITED"),
-    S::Honoured("DependencyParameters", SetDependencyParameters, "kill_invalid_depend"),
+    S::Honoured("DependencyParameters", SetDependencyParameters,
+                "kill_invalid_depend, disable_remote_singleton"),
     S::Honoured("DisableRootJobs",
                 [](ClusterDraft& d, Text v, Remarks&) { return SetFlag(d.disable_root_jobs, v); })
         .Default("No", Form::kYesNo),

@@ -113,8 +113,12 @@ Status SetTrackedResources(ClusterDraft& draft, std::string_view value, Remarks&
 }
 
 Status SetDependencyParameters(ClusterDraft& draft, std::string_view value, Remarks& remarks) {
+  Remarks repeated;
+  draft.config.local_singletons |=
+      ReadFlags("DependencyParameters", value, "disable_remote_singleton", "", repeated);
   draft.config.kill_invalid_dependents |=
-      ReadFlags("DependencyParameters", value, "kill_invalid_depend", "max_depend_depth", remarks);
+      ReadFlags("DependencyParameters", value, "kill_invalid_depend",
+                "max_depend_depth,disable_remote_singleton", remarks);
   return {};
 }
 

@@ -57,6 +57,8 @@ class Controller {
     std::function<Result<std::unique_ptr<Channel>>(const Endpoint& server)> dial_server;
     std::function<uint16_t()> port;  // On which it listens.
     std::string outbox_path;
+    // For the leading controller of another cluster of the federation.
+    std::function<Result<std::unique_ptr<Channel>>(const Endpoint& sibling)> dial_sibling;
     // Optional. Without it, the controller has no rival and nobody can watch it.
     Office* office = nullptr;
   };

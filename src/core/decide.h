@@ -25,6 +25,8 @@ struct RequestContext {
   } site;
   // For a submission that this cluster can't run: the job as a sibling would admit it.
   Shared<Job> admitted_elsewhere;
+  // Of a submission that the site's plugins may have changed: what siblings are to be offered.
+  Shared<JobRequest> unfiltered;
   bool referred = false;  // It follows a Referral, and so names just the records that it means.
 };
 

@@ -76,6 +76,7 @@ class JobListing {
   std::optional<std::vector<Shared<Job>>> named_;  // Descending. If set, `table_` is not used.
   JobTable table_;
   uint64_t next_id_ = 0;
+  bool with_revoked_ = false;
   bool finished_ = false;
 };
 

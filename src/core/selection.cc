@@ -235,7 +235,8 @@ Shared<Job> Target::Isolate(Cluster& cluster) const {
 
 Result<JobOutcomes> ChangeEach(Cluster& cluster, const RequestContext& context,
                                const JobFilter& filter, const Error& not_yours,
-                               const std::function<Status(const Target&)>& change) {
+                               const std::function<Status(const Target&)>& change,
+                               bool /*takes_away*/) {
   if (const Answered* earlier = EarlierAnswer(cluster, context))
     return earlier->outcomes.value_or(JobOutcomes());
   RETURN_IF_ERROR(CheckLimits(filter));

@@ -50,10 +50,12 @@ struct Target {
 
 // Calls `change` for each job that the filter means and that the caller may manage, and collects
 // the failures as JobOutcomes describes; `not_yours` is that of another user's job. A repeated
-// request gets its first answer.
+// request gets its first answer. A job that another cluster must change becomes a Referral, but
+// with `takes_away`, `change` is also given those that a sibling holds.
 Result<JobOutcomes> ChangeEach(Cluster& cluster, const RequestContext& context,
                                const JobFilter& filter, const Error& not_yours,
-                               const std::function<Status(const Target&)>& change);
+                               const std::function<Status(const Target&)>& change,
+                               bool takes_away = false);
 
 Error NoSuchJob();
 // Slurm's phrase for most changes to another user's job.

@@ -271,6 +271,7 @@ struct ClusterConfig {
   Duration requeue_delay = std::chrono::seconds(5);
   bool job_file_append = false;
   bool kill_invalid_dependents = false;
+  bool local_singletons = false;  // They wait for no namesake from another cluster.
 
   ControllerHooks hooks;
   AccountingConfig accounting;
