@@ -7,6 +7,7 @@
 #include "config/accounting_settings.h"
 #include "config/auth_settings.h"
 #include "config/cluster_values.h"
+#include "config/etcd_settings.h"
 #include "config/hook_settings.h"
 #include "config/job_container_conf.h"
 #include "config/log_settings.h"
@@ -479,6 +480,12 @@ constexpr S kSettings[] = {
     S::Harmless("X11Parameters", "XAUTHORITY names a file of the step's own"),
 
     // Drover's own.
+    S::Honoured("DroverEtcdEndpoints", SetEtcdEndpoints,
+                "Drover's own: the members of the etcd that holds the controllers' log")
+        .Hidden(),
+    S::Honoured("DroverEtcdParameters", SetEtcdParameters,
+                "Drover's own: ca_file, cert_file, key_file, prefix, lease_ms and quota_mib")
+        .Hidden(),
     S::Honoured("DroverKeyFile", SetKeyFile,
                 "Drover's own: the key that the daemons share. By default drover.key or slurm.key "
                 "beside slurm.conf")

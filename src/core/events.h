@@ -255,7 +255,9 @@ struct Entry {
 // What one write of the log holds.
 struct Batch {
   std::vector<Entry> entries;
-  FIELDS(entries)
+  // What standbys need for their own books and the state does not hold. See controller/asides.h.
+  std::vector<std::string> asides;
+  FIELDS(entries, asides)
 };
 
 }  // namespace drover

@@ -216,6 +216,7 @@ Shared<SchedulingConfig> DefaultScheduling();
 struct NodePolicy;
 Shared<NodePolicy> DefaultNodePolicy();
 struct ConfigFiles;
+struct EtcdConfig;
 
 struct ClusterConfig {
   using CpuUnit = drover::CpuUnit;
@@ -275,6 +276,7 @@ struct ClusterConfig {
 
   ControllerHooks hooks;
   AccountingConfig accounting;
+  Shared<EtcdConfig> etcd;  // Null if the log is in StateSaveLocation.
   Privacy privacy;
   bool tracks_wckeys = false;
   Shared<SchedulingConfig> scheduling = DefaultScheduling();
