@@ -8,7 +8,6 @@
 #include "core/request_limits.h"
 
 namespace drover {
-namespace {
 
 // A ReplyFrame whose reply is left encoded.
 struct ReplyOutline {
@@ -16,6 +15,8 @@ struct ReplyOutline {
   bool more = false;
   FIELDS(reply, more)
 };
+
+namespace {
 
 bool IsHiddenEvent(const FeedEvent& event, const Privacy& hidden) {
   switch (event.kind) {
