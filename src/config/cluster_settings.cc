@@ -16,6 +16,7 @@
 #include "config/scheduling_values.h"
 #include "config/slurm_conf.h"
 #include "config/task_settings.h"
+#include "config/token_settings.h"
 #include "model/limits.h"
 
 namespace drover {
@@ -29,7 +30,6 @@ constexpr Text kOwnProtocol = "Drover has a protocol of its own";
 constexpr Text kNoSchedulerLog = "the scheduler keeps no trace; `drover why` explains its choices";
 constexpr Text kOnEvents = "jobs are scheduled on each event";
 constexpr Text kFreshGroups = "groups are looked up when they are needed";
-constexpr Text kNoTokens = "tokens are for slurmrestd, which Drover does not have";
 constexpr Text kNoFabric = "jobs use the network as it is, and Drover sets up nothing on it";
 constexpr Text kNoCompletionServer = "records of completion go to a file or a script";
 constexpr Text kNoPlugins = "Drover loads no plugins";
@@ -100,8 +100,9 @@ constexpr S kSettings[] = {
     S::NotYet("AcctGatherProfileType"),
     S::Harmless("AllowSpecResourcesUsage", "no cores are set aside for the system")
         .Default("No", Form::kYesNo),
-    S::Harmless("AuthAltTypes", kNoTokens),
-    S::Harmless("AuthAltParameters", kNoTokens),
+    S::Honoured("AuthAltTypes", SetAltAuthTypes, "auth/jwt, which is on without this too"),
+    S::Honoured("AuthAltParameters", SetAltAuthParameters,
+                "jwt_key, jwks, userclaimfield, max_token_lifespan and disable_token_creation"),
     S::Honoured(
         "AuthInfo", [](ClusterDraft& d, Text v, Remarks&) { return SetAuthInfo(d.config.auth, v); },
         "socket and ttl; cred_expire and use_client_ids are harmless"),

@@ -26,7 +26,7 @@ using Value = std::string_view;
 constexpr uint32_t kMaxRetentionCount = 65'535;
 constexpr size_t kMaxDatabaseNameBytes = 64;
 constexpr Value kNoSuspendRecords = "suspensions are a part of their job's record";
-constexpr Value kNoServerTokens = "tokens are for slurmrestd, which Drover does not have";
+constexpr Value kNoServerTokens = "the controller checks tokens, and vouches for their users";
 constexpr Value kAllAddresses =
     "slurmdbd listens on all addresses of the host that it is started on";
 

@@ -12,6 +12,7 @@ namespace {
 
 constexpr size_t kMaxColumns = 128;
 constexpr size_t kBytesInPage = size_t{256} << 10;
+constexpr size_t kRecordsInPage = 1024;  // Of each table.
 constexpr size_t kFirstGresId = 1001;
 
 // What one line is about. Any of these may be missing.
@@ -34,6 +35,7 @@ class Lister final : public Listing {
   }
 
   Status Select() {
+    if (request_.as_records) return SelectRecords();
     ASSIGN_OR_RETURN(where_, Conditions::Parse(request_.entity, request_.where));
     ASSIGN_OR_RETURN(columns_, FindColumns(request_));
     if (request_.entity == Entity::kFlatFile) return SelectFlatFile();
@@ -52,6 +54,7 @@ class Lister final : public Listing {
   }
 
   Result<DirectoryRows> NextPage() override {
+    if (request_.as_records) return NextRecords();
     DirectoryRows page;
     for (size_t bytes = 0; !finished() && bytes < kBytesInPage; ++next_) {
       Subject& subject = subjects_[next_];
@@ -62,9 +65,40 @@ class Lister final : public Listing {
     return page;
   }
 
-  bool finished() const override { return next_ == subjects_.size(); }
+  bool finished() const override { return next_ >= std::max(subjects_.size(), longest_table_); }
 
  private:
+  Status SelectRecords() {
+    records_ = *directory_;
+    std::erase_if(records_.users, [&](const auto& user) { return !MaySeeUser(user->name); });
+    std::erase_if(records_.wckeys, [&](const auto& wckey) { return !MaySeeUser(wckey->user); });
+    std::erase_if(records_.accounts, [&](const auto& account) {
+      return view_.hidden.accounts && !Coordinates(account->name);
+    });
+    if (view_.hidden.users || view_.hidden.accounts) {
+      // Their parents may be hidden, so each takes along what it inherits.
+      records_.associations.clear();
+      for (const Subject& one : MatchingAssociations())
+        records_.associations.push_back(Share(AsShown(one)));
+    }
+    ForEachTable(
+        [&](const auto& table) { longest_table_ = std::max(longest_table_, table.size()); },
+        records_);
+    return {};
+  }
+
+  DirectoryRows NextRecords() {
+    Directory part{.version = records_.version};
+    ForEachTable(
+        [&](const auto& all, auto& some) {
+          for (size_t i = next_; i < std::min(all.size(), next_ + kRecordsInPage); ++i)
+            some.push_back(all[i]);
+        },
+        records_, part);
+    next_ += kRecordsInPage;
+    return {.records = std::move(part)};
+  }
+
   bool Coordinates(std::string_view account) const {
     return std::ranges::any_of(indexes_, [&](const DirectoryIndex& index) {
       return index.IsCoordinatorOf(view_.actor.name, account);
@@ -347,6 +381,8 @@ class Lister final : public Listing {
   Conditions where_;
   std::vector<const Property*> columns_;
   std::vector<Subject> subjects_;
+  Directory records_;
+  size_t longest_table_ = 0;
   size_t next_ = 0;
 };
 

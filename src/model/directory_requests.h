@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/fields.h"
+#include "model/directory.h"
 
 namespace drover {
 
@@ -59,7 +61,8 @@ struct ChangeDirectory {
 
 struct DirectoryRows {
   std::vector<List<std::string>> rows;  // A cell for each column.
-  FIELDS(rows)
+  std::optional<Directory> records;     // With `as_records`: the next rows of each table.
+  FIELDS(rows, records)
 };
 
 // Answered in parts.
@@ -76,9 +79,10 @@ struct ListDirectory {
   bool without_parents = false;
   bool raw_qos = false;
   bool tree = false;
-  std::string home;  // The cluster of the asker's slurm.conf.
+  std::string home;         // The cluster of the asker's slurm.conf.
+  bool as_records = false;  // In place of all the above: every row that the asker may see.
   FIELDS(entity, where, columns, with_associations, with_coordinators, with_subaccounts,
-         only_defaults, without_inherited, without_parents, raw_qos, tree, home)
+         only_defaults, without_inherited, without_parents, raw_qos, tree, home, as_records)
 };
 
 }  // namespace drover
