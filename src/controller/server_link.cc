@@ -9,6 +9,7 @@
 #include "accounting/outbox.h"
 #include "base/log.h"
 #include "controller/books.h"
+#include "directory/change.h"
 
 namespace drover {
 namespace {
@@ -16,6 +17,7 @@ namespace {
 constexpr Duration kFirstPause{50};
 constexpr Duration kLongestPause = std::chrono::seconds(1);
 constexpr Duration kLongestPostponement = std::chrono::seconds(3);
+constexpr Duration kDrainLookInterval = std::chrono::seconds(1);
 // Resolving a name blocks the loop, which a failing name server must not do for much of the time.
 constexpr int kPauseForEachTimeBlocked = 20;
 
@@ -31,7 +33,8 @@ class ServerLink final : public Books {
         outbox_(std::move(outbox)) {}
 
   ~ServerLink() override {
-    for (const Loop::TimerId timer : {next_dial_, next_ping_, settling_}) loop_.Cancel(timer);
+    for (const Loop::TimerId timer : {next_dial_, next_ping_, settling_, drain_look_})
+      loop_.Cancel(timer);
   }
 
   Status Prepare(const ClusterConfig& /*config*/, const Directory& /*copy*/) override { return {}; }
@@ -191,6 +194,18 @@ class ServerLink final : public Books {
     desk_->turns.EndNow();
   }
 
+  // While the cluster drains, tells slurmdbd once it has no federated job left.
+  void WatchDrain() {
+    loop_.Cancel(drain_look_);
+    const Directory& copy = *desk_->cluster.state().directory;
+    const ClusterEntry* const self = FindCluster(copy, config().node_settings.cluster_name);
+    if (self == nullptr || !directory::IsDraining(self->membership)) return;
+    drain_look_ = loop_.After(kDrainLookInterval, [this, version = copy.version] {
+      if (ready_ && !desk_->cluster.HasFederatedJobs()) Send(uplink::Drained{version});
+      WatchDrain();
+    });
+  }
+
   void On(const uplink::Welcome& welcome) {
     const Directory& copy = *desk_->cluster.state().directory;
     const DirectoryChange change = Difference(copy, welcome.directory);
@@ -199,6 +214,7 @@ class ServerLink final : public Books {
     ForEachTable([&](const auto&... rows) { differs = differs || (!rows.empty() || ...); },
                  change.put, change.removed);
     if (differs) Follow(change);
+    WatchDrain();
     token_ = welcome.token;
     pause_ = {};
     worker_.Run([this, token = token_, post = WhileConnected()] {
@@ -282,6 +298,7 @@ class ServerLink final : public Books {
 
   void On(const uplink::News& news) {
     Follow(news.change);
+    WatchDrain();
     if (channel_) Send(uplink::Done{news.id});
   }
 
@@ -308,6 +325,7 @@ class ServerLink final : public Books {
   std::optional<Desk> desk_;
   std::optional<std::vector<std::function<void()>>> postponed_{std::in_place};
   Loop::TimerId settling_ = Loop::TimerId::kNone;
+  Loop::TimerId drain_look_ = Loop::TimerId::kNone;
   Loop::TimerId next_dial_ = Loop::TimerId::kNone;
   Loop::TimerId next_ping_ = Loop::TimerId::kNone;
   Duration pause_{};

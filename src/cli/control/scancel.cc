@@ -14,7 +14,7 @@
 #include "base/users.h"
 #include "cli/common/command.h"
 #include "cli/control/host_file.h"
-#include "cli/query/fetch_jobs.h"
+#include "cli/query/member_queues.h"
 #include "cli/query/report.h"
 #include "cli/query/setters.h"
 #include "views/job_view.h"
@@ -35,6 +35,7 @@ struct Settings {
   std::optional<std::string> user;
   std::optional<std::string> state;
   std::optional<std::string> signal;
+  std::optional<std::string> sibling;
   bool matches_nothing = false;  // It asks for a state that no job has.
   bool batch_shell = false;
   bool cron = false;
@@ -95,7 +96,8 @@ constexpr auto kScancelOptions = std::to_array<Option<Settings>>({
     {{"quiet", 'Q', "", "say nothing of jobs that have ended"}, SetTo<&Settings::quiet, true>},
     {{"reservation", 'R', "NAME", "only jobs in this reservation"},
      SetFilter<&JobFilter::reservations>},
-    {{"sibling", 0, "CLUSTER", kNoFederation, "", Support::kRefused}},
+    {{"sibling", 0, "CLUSTER", "only take waiting jobs away from this cluster of the federation"},
+     SetText<&Settings::sibling>},
     {{"signal", 's', "SIGNAL", "send this signal, by name or number, and do not cancel"},
      SetText<&Settings::signal>},
     {{"state,states", 't', "STATE", "only jobs that are PENDING, RUNNING or SUSPENDED",
@@ -152,6 +154,10 @@ Result<ControlJobs> MakeRequest(Settings& settings) {
   if (settings.everything) request.target = Target::kEverything;
   const bool cancels = request.signal == SIGKILL && request.target != Target::kBatchShell;
   request.action = cancels ? Action::kCancel : Action::kSignal;
+  if (!settings.sibling) return request;
+  request.sibling = ToLower(*settings.sibling);
+  if (request.sibling.empty() || !cancels)
+    return Fail("scancel: error: --sibling takes the name of a cluster, and sends no signal");
   return request;
 }
 
@@ -181,15 +187,17 @@ std::vector<std::optional<StepId>> NamedSteps(const std::vector<JobRef>& refs, c
   return steps;
 }
 
-// Names each job that the filter matches, so that each can be confirmed or be refused aloud.
-Result<std::vector<JobRef>> ListTargets(Client& client, const ControlJobs& request, bool ask) {
-  JobFilter filter = request.filter;
+Result<std::vector<MemberQueue>> ListCandidates(Members& members, JobFilter filter) {
   for (JobRef& ref : filter.jobs) ref.step.reset();
   if (filter.states.empty()) {
     filter.states = {JobState::kPending, JobState::kRunning, JobState::kSuspended,
                      JobState::kStopped, JobState::kConfiguring};
   }
-  ASSIGN_OR_RETURN(const JobRows jobs, FetchJobs(client, {.filter = filter}));
+  return FetchQueues(members, {.filter = std::move(filter)}, /*every_copy=*/false);
+}
+
+// Names each job that the filter matches, so that each can be confirmed or be refused aloud.
+std::vector<JobRef> NameTargets(const JobRows& jobs, const ControlJobs& request, bool ask) {
   std::vector<JobRef> targets;
   for (const JobRow& row : jobs.rows) {
     const Job& job = *row.job;
@@ -236,21 +244,52 @@ int ReportFailures(const Settings& settings, const JobOutcomes& outcomes) {
   return exit_status;
 }
 
-int Cancel(const Settings& settings, Client& client, ControlJobs request) {
-  if (settings.matches_nothing) return 0;
-  const std::vector<uint32_t>& users = request.filter.users;
-  if (settings.interactive || (geteuid() != 0 && !users.empty() && users.front() != geteuid())) {
-    Result<std::vector<JobRef>> targets = ListTargets(client, request, settings.interactive);
-    if (!targets.ok())
-      return ReportError(kScancel, Fail("Kill job error: {}", targets.error().message));
-    if (targets->empty()) return 0;
-    request.filter.jobs = *std::move(targets);
+Status Gather(Client& client, const ControlJobs& request, JobOutcomes& all) {
+  ASSIGN_OR_RETURN(const JobOutcomes outcomes, client.Call(request));
+  all.changed += outcomes.changed;
+  all.failures.insert(all.failures.end(), outcomes.failures.begin(), outcomes.failures.end());
+  return {};
+}
+
+// A controller follows a job that is named to wherever it is. Filters alone are for every member.
+Result<JobOutcomes> ActOnMatches(const Settings& settings, Client& client,
+                                 const ControlJobs& request) {
+  const JobFilter& filter = request.filter;
+  const bool aloud = settings.interactive ||
+                     (geteuid() != 0 && !filter.users.empty() && filter.users.front() != geteuid());
+  Members members(kScancel, client);
+  if (filter.jobs.empty() || aloud)
+    RETURN_IF_ERROR(
+        members.Choose({.federation = filter.jobs.empty()}, settings.clusters, filter.jobs));
+  JobOutcomes all;
+  // Two members know of a job that runs away from its origin, and it must get its signal once.
+  if (!aloud && (!members.federated() || request.action != Action::kSignal)) {
+    if (settings.verbose) Announce(request);
+    for (Client* member : members.All()) RETURN_IF_ERROR(Gather(*member, request, all));
+    return all;
   }
-  if (settings.verbose) Announce(request);
-  const Result<JobOutcomes> outcomes = client.Call(request);
+  ASSIGN_OR_RETURN(const std::vector<MemberQueue> queues, ListCandidates(members, filter));
+  for (const MemberQueue& queue : queues) {
+    ControlJobs named = request;
+    named.filter.jobs = NameTargets(queue.jobs, request, settings.interactive);
+    if (named.filter.jobs.empty()) continue;
+    if (settings.verbose) Announce(named);
+    RETURN_IF_ERROR(Gather(queue.client != nullptr ? *queue.client : client, named, all));
+  }
+  // A filter passes over the jobs of others in silence.
+  std::erase_if(all.failures, [&](const JobFailure& failure) {
+    return !aloud && failure.error.code == ErrorCode::kDenied;
+  });
+  return all;
+}
+
+int Cancel(const Settings& settings, Client& client, const ControlJobs& request) {
+  if (settings.matches_nothing) return 0;
+  const Result<JobOutcomes> outcomes = ActOnMatches(settings, client, request);
   if (!outcomes.ok())
     return ReportError(kScancel, Fail("Kill job error: {}", outcomes.error().message));
-  if (settings.verbose && request.filter.jobs.empty() && outcomes->changed == 0) {
+  if (settings.verbose && !settings.interactive && request.filter.jobs.empty() &&
+      outcomes->changed == 0 && outcomes->failures.empty()) {
     ReportError(kScancel, Fail("No active jobs match ALL job filters"));
   }
   return ReportFailures(settings, *outcomes);
@@ -286,7 +325,8 @@ const Command kScancel = {
         "An array's id means all its tasks; ID_3 and ID_[1-5] mean some. A cancelled job gets "
         "TERM, "
         "and KILL after KillWait. A signal goes to the job's steps, and to its batch script only "
-        "with --batch or --full.",
+        "with --batch or --full. In a federation it reaches the jobs of every member, unless -M "
+        "names some.",
     .options = [] { return SpecsOf<Settings>(kScancelOptions); },
     .run = RunScancel,
 };

@@ -23,6 +23,12 @@ using Action = ControlJobs::Action;
 
 constexpr size_t kAny = SIZE_MAX;
 
+template <bool ViewOptions::* Flag>
+Status SetSessionView(Session& session, std::string_view /*value*/) {
+  session.view.*Flag = true;
+  return {};
+}
+
 constexpr auto kOptions = std::to_array<Option<Session>>({
     {{"all", 'a', "", "also partitions that are hidden or closed to you, and their jobs",
       "SCONTROL_ALL"},
@@ -30,15 +36,18 @@ constexpr auto kOptions = std::to_array<Option<Session>>({
     {{"clusters,cluster", 'M', "NAME", "work on this cluster", "SLURM_CLUSTERS"},
      SetText<&Session::clusters>},
     {{"details", 'd', "", "show more of jobs and nodes"}, SetTo<&Session::details, true>},
-    {{"federation", 0, "", kNoFederation, "SCONTROL_FEDERATION", Support::kHarmless}},
+    {{"federation", 0, "", "the jobs of all clusters of the federation", "SCONTROL_FEDERATION"},
+     SetSessionView<&ViewOptions::federation>},
     {{"future", 'F', "", "also nodes in the state FUTURE", "SCONTROL_FUTURE"},
      SetTo<&Session::future_nodes, true>},
     {{"hide", 0, "", "undo --all"}, SetTo<&Session::all_partitions, false>},
     {{"json", 0, "[VERSION]", kOnlyText, "", Support::kRefused}},
-    {{"local", 0, "", kNoFederation, "SCONTROL_LOCAL", Support::kHarmless}},
+    {{"local", 0, "", "only this cluster's, whatever else is said", "SCONTROL_LOCAL"},
+     SetSessionView<&ViewOptions::local>},
     {{"oneliner", 'o', "", "one line for each record"}, SetTo<&Session::one_line, true>},
     {{"quiet", 'Q', "", "print no messages"}, SetTo<&Session::quiet, true>},
-    {{"sibling", 0, "", kNoFederation, "SCONTROL_SIBLING", Support::kHarmless}},
+    {{"sibling", 0, "", "as --federation, with each cluster's copy of a job", "SCONTROL_SIBLING"},
+     SetSessionView<&ViewOptions::sibling>},
     {{"uid", 'u', "USER", "run scontrol as that user instead", "", Support::kRefused}},
     {{"verbose", 'v', "", kNothingToLog, "", Support::kHarmless}},
     {{"yaml", 0, "[VERSION]", kOnlyText, "", Support::kRefused}},
@@ -183,6 +192,7 @@ const Command kScontrol = {
         "  show job|step|node|partition [NAME]    show config|aliases|daemons\n"
         "  show hostnames [HOSTS]                 show hostlist|hostlistsorted HOSTS\n"
         "  show reservation|licenses [NAME]       top IDS\n"
+        "  show federation\n"
         "  show assoc_mgr [users=|accounts=|qos=LIST] [flags=users,assoc,qos]\n"
         "  hold|uhold|release IDS|Name=NAME       requeue|requeuehold [Incomplete] IDS\n"
         "  suspend|resume IDS                     notify ID MESSAGE\n"
@@ -197,8 +207,9 @@ const Command kScontrol = {
         "  cancel_reboot HOSTS                    power up|down [ASAP|FORCE] HOSTS\n"
         "  reconfigure                            shutdown [slurmctld]\n"
         "  ping                                   version\n\n"
-        "A job's keys: Account AdminComment ArrayTaskThrottle Comment Contiguous CPUsPerTask "
-        "Deadline Dependency EndTime ExcNodeList Features Gres JobName Licenses MinCPUsNode "
+        "A job's keys: Account AdminComment ArrayTaskThrottle ClusterFeatures Clusters Comment "
+        "Contiguous CPUsPerTask Deadline Dependency EndTime ExcNodeList Features Gres JobName "
+        "Licenses MinCPUsNode "
         "MinMemoryCPU "
         "MinMemoryNode MinTmpDiskNode Nice NumCPUs NumNodes NumTasks OverSubscribe Partition "
         "Prefer "

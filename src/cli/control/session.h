@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/result.h"
+#include "cli/common/members.h"
 #include "wire/client.h"
 
 namespace drover {
@@ -17,6 +18,7 @@ using Words = std::span<const std::string>;
 
 struct Session {
   std::string clusters;
+  ViewOptions view;
   bool all_partitions = false;
   bool details = false;
   bool future_nodes = false;

@@ -139,7 +139,7 @@ constexpr auto kEntities = std::to_array<Entity>({
     {"config", 1, ShowConfig},
     {"daemons", 1, ShowDaemons},
     {"dwstat", 2},
-    {"federation", 2, ShowNothing},
+    {"federation", 2, ShowFederation},
     {"frontendname", 1},
     {"hostnames", 5, ShowHostNames},
     {"hostlist", 5, ShowHostList<false>},

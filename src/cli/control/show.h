@@ -15,6 +15,7 @@ Status ShowSteps(Session& session, const std::string& name);
 Status ShowCompletingJobs(Session& session, Words words);
 Status ShowNodes(Session& session, const std::string& name);
 Status ShowPartitions(Session& session, const std::string& name);
+Status ShowFederation(Session& session, const std::string& name);
 Status Ping(Session& session, Words words);
 
 }  // namespace drover

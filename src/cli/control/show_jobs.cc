@@ -1,13 +1,16 @@
 // scontrol show job, show step and completing.
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "base/host_list.h"
 #include "base/memory_size.h"
 #include "cli/control/record.h"
 #include "cli/control/show.h"
-#include "cli/query/fetch_jobs.h"
+#include "cli/query/member_queues.h"
+#include "cli/query/sibling_text.h"
+#include "model/federated_job.h"
 #include "model/file_pattern.h"
 #include "model/licenses.h"
 #include "model/mail.h"
@@ -23,12 +26,27 @@ struct Queue {
   std::vector<std::string> tracked_gres;
 };
 
+// Of all clusters that are shown.
 Result<Queue> LoadQueue(Session& session, std::string_view call_name, JobFilter filter) {
   ASSIGN_OR_RETURN(ClusterInfo info, Ask(session, call_name, GetClusterInfo()));
-  const bool skip_hidden = !session.all_partitions && filter.jobs.empty();
-  Result<JobRows> jobs = FetchJobs(*session.client, {std::move(filter), skip_hidden});
-  if (!jobs.ok()) return Fail("{}: {}", call_name, jobs.error().message);
-  return Queue{*std::move(jobs), std::move(info.tracked_gres)};
+  const bool named = !filter.jobs.empty();
+  Members members(kScontrol, *session.client);
+  const Status chosen = members.Choose(session.view, session.clusters, filter.jobs);
+  const ListJobs request{std::move(filter), !session.all_partitions && !named,
+                         session.all_partitions || named};
+  Result<std::vector<MemberQueue>> queues =
+      chosen.ok() ? FetchQueues(members, request, session.view.sibling) : chosen.error();
+  if (!queues.ok()) return Fail("{}: {}", call_name, queues.error().message);
+  Queue all{std::move(queues->front().jobs), std::move(info.tracked_gres)};
+  for (MemberQueue& queue : std::span(*queues).subspan(1)) {
+    std::ranges::move(queue.jobs.rows, std::back_inserter(all.jobs.rows));
+    if (queue.client == nullptr) continue;
+    ASSIGN_OR_RETURN(const ClusterInfo other, queue.client->Call(GetClusterInfo()));
+    for (const std::string& name : other.tracked_gres) {
+      if (std::ranges::count(all.tracked_gres, name) == 0) all.tracked_gres.push_back(name);
+    }
+  }
+  return all;
 }
 
 std::string CountOrStar(uint32_t count) { return count == 0 ? "*" : std::to_string(count); }
@@ -122,6 +140,10 @@ void AddResources(const JobRow& row, const Queue& queue, bool details, Record& r
   record.AddLine("NodeList={}{}", NodeList(job),
                  row.planned_nodes.empty() ? "" : " SchedNodeList=" + row.planned_nodes);
   if (HasStarted(job)) record.AddLine("BatchHost={}", job.allocation.front().node);
+  if (PartOf(job) != nullptr) {
+    record.AddLine("FedOrigin={} FedViableSiblings={} FedActiveSiblings={}", OriginText(job),
+                   SiblingsText(ViableSiblings(job)), SiblingsText(ActiveSiblings(job)));
+  }
   record.AddLine("NumNodes={} NumCPUs={} NumTasks={} CPUs/Task={} ReqB:S:C:T=0:0:{}:{}",
                  NodeCountText(job), ShownCpus(job), ShownTasks(job),
                  std::max(wanted.cpus_per_task, 1U), CountOrStar(wanted.cores_per_socket),
@@ -137,6 +159,7 @@ void AddResources(const JobRow& row, const Queue& queue, bool details, Record& r
                  wanted.memory_per_cpu_mib ? "CPU" : "Node", FormatMemory(MinMemoryMib(job)),
                  FormatMemory(wanted.tmp_disk_mib));
   record.AddLine("Features={} DelayBoot=00:00:00", OrNull(wanted.constraint));
+  record.AddIfSet("ClusterFeatures", ClusterConstraintOf(job));
   record.AddIfSet("Prefer", wanted.preferred_constraint);
   record.AddIfSet("Reservation", ReservationText(job));
   record.AddLine("OverSubscribe={} Contiguous={:d} Licenses={} Network=(null)", SharingText(row),

@@ -102,6 +102,11 @@ Status SetLicenses(UpdateJobs& update, Given given) {
   return {};
 }
 
+Status SetJobClusters(UpdateJobs& update, Given given) {
+  update.clusters.emplace().items = NamedClusters(given.value);
+  return {};
+}
+
 Status ResetAccrueTime(UpdateJobs& update, Given /*given*/) {
   update.reset_accrue_time = true;
   return {};
@@ -117,6 +122,8 @@ constexpr auto kKeys = std::to_array<JobKey>({
     {"Account", SetText<&UpdateJobs::account>},
     {"AdminComment", SetText<&UpdateJobs::admin_comment>},
     {"ArrayTaskThrottle", kSetCount<&UpdateJobs::array_throttle>},
+    {"ClusterFeatures", SetText<&UpdateJobs::cluster_constraint>},
+    {"Clusters", SetJobClusters},
     {"Comment", SetText<&UpdateJobs::comment>},
     {"Contiguous", SetParsed<&UpdateJobs::contiguous, ParseBool>},
     {"CPUsPerTask", kSetCount<&UpdateJobs::cpus_per_task>},

@@ -5,9 +5,11 @@
 #include <utility>
 
 #include "base/text.h"
+#include "cli/common/members.h"
 #include "cli/submit/submission.h"
 #include "cli/visit/broadcast.h"
 #include "cli/visit/preparation.h"
+#include "wire/working_cluster.h"
 
 namespace drover {
 namespace {
@@ -87,9 +89,20 @@ bool WaitsForBoot(const JobStatus& status) {
   return job.stage == JobStage::kAwaitingNodes && !HasEnded(job.state);
 }
 
+// If the job starts on another cluster of the federation, `client` and this process go there.
+Result<JobStatus> AwaitAnywhere(const AwaitJob& request, const HeldSignals& signals,
+                                Client& client) {
+  ASSIGN_OR_RETURN(JobStatus status, client.Call(request));
+  if (!status.moved_to) return status;
+  client = ClientOfMember(client.config(), *status.moved_to);
+  client.InterruptOn(signals.fd());
+  WorkOn(client);
+  return client.Call(request);
+}
+
 Result<JobStatus> AwaitStart(const Command& command, const InteractiveOptions& options, JobId id,
-                             Client& client) {
-  ASSIGN_OR_RETURN(JobStatus now, client.Call(AwaitJob{id, AwaitJob::Until::kNow}));
+                             const HeldSignals& signals, Client& client) {
+  ASSIGN_OR_RETURN(JobStatus now, AwaitAnywhere({id, AwaitJob::Until::kNow}, signals, client));
   if (now.row.job->state != JobState::kPending) return now;
   if (options.immediate == Duration()) return NotAtOnce(command, now.row);
 
@@ -99,7 +112,8 @@ Result<JobStatus> AwaitStart(const Command& command, const InteractiveOptions& o
   if (IsSalloc(command)) Tell(command, options, fmt::format("Pending job allocation {}", id));
   Tell(command, options, fmt::format("job {} queued and waiting for resources", id));
   client.SetPatience(options.immediate);
-  ASSIGN_OR_RETURN(JobStatus later, client.Call(AwaitJob{id, AwaitJob::Until::kStarted}));
+  ASSIGN_OR_RETURN(JobStatus later,
+                   AwaitAnywhere({id, AwaitJob::Until::kStarted}, signals, client));
   client.SetPatience(std::nullopt);
   if (!HasEnded(later.row.job->state)) {
     Tell(command, options, fmt::format("job {} has been allocated resources", id));
@@ -129,7 +143,7 @@ Result<Allocation> Allocate(const Command& command, const InteractiveOptions& op
   const Result<Submitted> submitted = client.Call(*std::move(submission));
   if (!submitted.ok()) return RequestFailure(FailedAction(command), submitted.error());
 
-  Result<JobStatus> status = AwaitStart(command, options, submitted->id, client);
+  Result<JobStatus> status = AwaitStart(command, options, submitted->id, signals, client);
   if (status.ok() && IsSalloc(command) && (WaitsForPrologs(*status) || WaitsForBoot(*status)) &&
       options.request.wait_all_nodes.value_or(true)) {
     Tell(command, options, "Waiting for resource configuration");

@@ -20,6 +20,7 @@
 #include "cli/submit/option_layers.h"
 #include "cli/submit/submission.h"
 #include "cli/submit/value_help.h"
+#include "wire/working_cluster.h"
 
 namespace drover {
 namespace {
@@ -233,6 +234,9 @@ Result<int> AllocateAndRun(const Arguments& arguments) {
   RingBell(options, job);
   if (options.no_shell) return 0;
 
+  environment.erase(kWorkingClusterVariable);
+  if (const char* const working = std::getenv(kWorkingClusterVariable))
+    environment[kWorkingClusterVariable] = working;
   AddJobVariables(job, allocation.settings.cluster_name, environment);
   PassOnX11(x11, job.id, environment);
   AddComponentVariables(allocation.components, environment);

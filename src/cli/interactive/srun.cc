@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/host_list.h"
 #include "base/text.h"
+#include "cli/common/members.h"
 #include "cli/interactive/local_program.h"
 #include "cli/interactive/program_broadcast.h"
 #include "cli/interactive/srun_components.h"
@@ -18,6 +19,7 @@
 #include "cli/visit/broadcast.h"
 #include "cli/visit/preparation.h"
 #include "step/mpi_offer.h"
+#include "wire/working_cluster.h"
 
 namespace drover {
 namespace {
@@ -199,6 +201,8 @@ Result<LaunchOutcome> RunInOwnJob(std::vector<SrunOptions>& parts, const HeldSig
   steps.reserve(parts.size());
   for (size_t i = 0; i < parts.size(); ++i) {
     const Job& job = *components[i];
+    // The tasks' commands are for the cluster that they run on.
+    parts[i].launch.environment.erase(kWorkingClusterVariable);
     if (parts[i].verbosity > 0) {
       Inform(kSrun,
              fmt::format("jobid {}: nodes({}):`{}'", job.id, job.allocation.size(), NodeList(job)));
@@ -279,6 +283,10 @@ Result<int> Run(const Arguments& arguments) {
   const bool several = options.clusters.find(',') != std::string::npos || options.clusters == "all";
   if (options.job && several) parts.back().clusters.clear();
   ASSIGN_OR_RETURN(Client client, OpenCluster(kSrun, ComponentsIn(parts)));
+  if (options.job && WasTyped(options, "jobid")) {
+    FollowJob(client, *options.job);
+    WorkOn(client);
+  }
   if (options.message_timeout) client.SetMessageTimeout(*options.message_timeout);
   if (options.test_only) {
     Result<SubmitJob> trial = BuildSubmission(ComponentsIn(parts));

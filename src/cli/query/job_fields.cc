@@ -6,6 +6,8 @@
 #include "base/files.h"
 #include "base/memory_size.h"
 #include "cli/query/queue_lines.h"
+#include "cli/query/sibling_text.h"
+#include "model/federated_job.h"
 #include "model/file_pattern.h"
 #include "model/licenses.h"
 #include "model/tres.h"
@@ -22,7 +24,6 @@ const ResourceRequest& Wanted(Line line) { return line.job->request->resources; 
 
 Text Null(Line /*line*/) { return "(null)"; }
 Text NotApplicable(Line /*line*/) { return "N/A"; }
-Text NotFederated(Line /*line*/) { return "NA"; }
 Text Zero(Line /*line*/) { return "0"; }
 Text NoDuration(Line /*line*/) { return "0:00"; }
 
@@ -307,6 +308,20 @@ constexpr auto kFields = std::to_array<Field<JobLine>>({
      [](Line l) { return StreamPath(l, Asked(l).output, &BatchFiles::output); }},
     {{0, "STDERR", "STDERR"}, ErrorPath},
 
+    // Its place in a federation
+    {{0, "ClusterFeature", "CLUSTER_FEATURES"},
+     [](Line l) { return OrNull(ClusterConstraintOf(*l.job)); }},
+    {{0, "Origin", "ORIGIN"}, [](Line l) { return OriginText(*l.job); }},
+    {{0, "OriginRaw", "ORIGIN_RAW"}, [](Line l) { return OriginIdText(*l.job); }},
+    {{0, "SiblingsActive", "ACTIVE_SIBLINGS"},
+     [](Line l) { return SiblingsText(ActiveSiblings(*l.job)); }},
+    {{0, "SiblingsActiveRaw", "ACTIVE_SIBLINGS_RAW"},
+     [](Line l) { return SiblingIdsText(ActiveSiblings(*l.job), l.context->federation); }},
+    {{0, "SiblingsViable", "VIABLE_SIBLINGS"},
+     [](Line l) { return SiblingsText(ViableSiblings(*l.job)); }},
+    {{0, "SiblingsViableRaw", "VIALBLE_SIBLINGS_RAW"},  // Slurm spells it so.
+     [](Line l) { return SiblingIdsText(ViableSiblings(*l.job), l.context->federation); }},
+
     // Features that no job can ask for
     {{'X', "CoreSpec", "CORE_SPEC"}, NotApplicable},
     {{'s', "SelectJobInfo", ""}, [](Line /*line*/) { return Text(); }},
@@ -314,22 +329,15 @@ constexpr auto kFields = std::to_array<Field<JobLine>>({
     {{0, "BoardsPerNode", "BOARDS_PER_NODE"}, Zero},
     {{0, "BurstBuffer", "BURST_BUFFER"}, Null},
     {{0, "BurstBufferState", "BURST_BUFFER_STATE"}, Null},
-    {{0, "ClusterFeature", "CLUSTER_FEATURES"}, Null},
     {{0, "Container", "CONTAINER"}, Null},
     {{0, "ContainerID", "CONTAINER_ID"}, Null},
     {{0, "DelayBoot", "DELAY_BOOT"}, NoDuration},
     {{0, "MCSLabel", "MCSLABEL"}, Null},
     {{0, "Network", "NETWORK"}, Null},
     {{0, "NTPerBoard", "NTASKS_PER_BOARD"}, Zero},
-    {{0, "Origin", "ORIGIN"}, NotFederated},
-    {{0, "OriginRaw", "ORIGIN_RAW"}, NotFederated},
     {{0, "Profile", "PROFILE"}, [](Line /*line*/) { return Text("NotSet"); }},
     {{0, "Reboot", "REBOOT"}, [](Line l) { return Flag(Asked(l).reboot); }},
     {{0, "ResizeTime", "RESIZE_TIME"}, NotApplicable},
-    {{0, "SiblingsActive", "ACTIVE_SIBLINGS"}, NotFederated},
-    {{0, "SiblingsActiveRaw", "ACTIVE_SIBLINGS_RAW"}, NotFederated},
-    {{0, "SiblingsViable", "VIABLE_SIBLINGS"}, NotFederated},
-    {{0, "SiblingsViableRaw", "VIALBLE_SIBLINGS_RAW"}, NotFederated},  // Slurm spells it so.
     {{0, "SPerBoard", "SOCKETS_PER_BOARD"}, Zero},
     {{0, "system_comment", "SYSTEM_COMMENT"}, Null},
     {{0, "tres-freq", "TRES_FREQ"}, NotApplicable},

@@ -270,7 +270,8 @@ constexpr auto kNodeFields = std::to_array<NodeField>({
     {{'e', "FreeMem", "FREE_MEM"}, FreeMemoryRange, ByLeast<FreeMib>, Splits::kIfExact},
 
     // Features that Drover lacks, as Slurm shows them when unused
-    {{'V', "Cluster", "CLUSTER"}, [](Group /*group*/) { return Text("N/A"); }},
+    {{'V', "Cluster", "CLUSTER"},
+     [](Group g) { return Text(g.cluster.empty() ? "N/A" : g.cluster); }},
 });
 
 }  // namespace

@@ -20,6 +20,7 @@ struct NodeGroup {
   size_t partition_number = 0;
   std::string_view usual_preempt_mode;  // For a partition that has none of its own.
   std::vector<const NodeRow*> nodes;    // Empty for a partition with none to show.
+  std::string_view cluster;             // Empty unless a federation is shown.
 };
 
 struct NodeField {

@@ -18,6 +18,7 @@ struct QueueContext {
   std::vector<std::string> tracked_gres;
   bool convert_units = true;
   bool expand_patterns = false;
+  FederationInfo federation;  // Only if a field needs it.
 };
 
 // It points into the rows and the context that it was made from, as does StepLine.

@@ -9,6 +9,7 @@
 #include "base/result.h"
 #include "cli/common/clusters.h"
 #include "cli/common/command.h"
+#include "cli/common/members.h"
 
 namespace drover {
 
@@ -22,6 +23,7 @@ int FinishOutput(const Command& command, int exit_status);
 
 struct ReportOptions {
   std::string clusters;
+  ViewOptions view;
   std::chrono::seconds interval{};  // Zero: report once.
   bool long_form = false;
   bool headings = true;

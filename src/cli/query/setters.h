@@ -9,7 +9,6 @@
 
 namespace drover {
 
-inline constexpr std::string_view kNoFederation = "this cluster belongs to no federation";
 inline constexpr std::string_view kOnlyText = "only text output is available";
 inline constexpr std::string_view kNothingToLog = "there is nothing more to report";
 
@@ -36,6 +35,12 @@ Status SetText(typename MemberOwner<decltype(Member)>::Type& settings, std::stri
 template <class Settings>
 Status SetClusters(Settings& settings, std::string_view value) {
   settings.report.clusters = value;
+  return {};
+}
+
+template <class Settings, bool ViewOptions::* Flag>
+Status SetView(Settings& settings, std::string_view /*value*/) {
+  settings.report.view.*Flag = true;
   return {};
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <map>
 #include <optional>
 #include <set>
@@ -76,7 +77,8 @@ constexpr auto kSinfoOptions = std::to_array<Option<SinfoSettings>>({
     {{"dead", 'd', "", "only nodes that do not respond"}, SetTo<&SinfoSettings::only_silent, true>},
     {{"exact", 'e', "", "put nodes on one line only if all figures shown are equal"},
      SetTo<&SinfoSettings::exact, true>},
-    {{"federation", 0, "", kNoFederation, "SINFO_FEDERATION", Support::kHarmless}},
+    {{"federation", 0, "", "the partitions of all clusters of the federation", "SINFO_FEDERATION"},
+     SetView<SinfoSettings, &ViewOptions::federation>},
     {{"format", 'o', "FORMAT", "columns by letter, as in \"%10P %N\"", "SINFO_FORMAT"},
      SetFormat<false>},
     {{"Format", 'O', "FIELDS", "columns by name, as in Partition:10,NodeList"}, SetFormat<true>},
@@ -87,7 +89,8 @@ constexpr auto kSinfoOptions = std::to_array<Option<SinfoSettings>>({
     {{"json", 0, "[VERSION]", kOnlyText, "", Support::kRefused}},
     {{"list-reasons", 'R', "", "why nodes are down, drained or failing, or lack a GPU"},
      SetTo<&SinfoSettings::reasons, true>},
-    {{"local", 0, "", kNoFederation, "SINFO_LOCAL", Support::kHarmless}},
+    {{"local", 0, "", "only this cluster's, whatever else is said", "SINFO_LOCAL"},
+     SetView<SinfoSettings, &ViewOptions::local>},
     {{"long", 'l', "", "the date and more columns"}, SetLong<SinfoSettings>},
     {{"noconvert", 0, "", "sizes are always shown in megabytes", "", Support::kHarmless}},
     {{"Node", 'N', "", "one line for each node in each partition"},
@@ -142,7 +145,8 @@ std::string ChooseFormat(const SinfoSettings& settings, const std::vector<NodeGr
   }
   if (settings.reasons) return long_form ? "%20E %12U %19H %6t %N" : "%20E %9u %19H %N";
   if (settings.inherited_format) return *settings.inherited_format;
-  return fmt::format("%{}P %.5a %.10l {} %N", partition_width,
+  const bool federated = !groups.empty() && !groups.front().cluster.empty();
+  return fmt::format("%{}P {}%.5a %.10l {} %N", partition_width, federated ? "%8V " : "",
                      long_form ? "%.10s %.4r %.8h %.10g %.6D %.11T %.11i" : "%.6D %.6t");
 }
 
@@ -165,12 +169,23 @@ class ClusterReport {
   }
 
   int Run(Client& client) {
-    if (settings_.reservations) return ShowReservations(client);
-    const Result<ClusterRows> cluster = client.Call(ListNodes());
-    const Status loaded = cluster.ok() ? LoadPreemptMode(client) : cluster.error();
-    if (!loaded.ok()) return Complain("slurm_load_partitions: " + loaded.error().message);
-    gres_names_ = GresNames(cluster->nodes);
-    const std::vector<NodeGroup> groups = MakeGroups(*cluster);
+    Members members(kSinfo, client);
+    const Status chosen = members.Choose(settings_.report.view, settings_.report.clusters);
+    if (!chosen.ok()) return Complain("slurm_load_partitions: " + chosen.error().message);
+    if (settings_.reservations) return ShowReservations(members);
+    const auto clusters = members.Ask<LoadedCluster>([&](Client& one) { return Load(one); });
+    if (!clusters.ok()) return Complain("slurm_load_partitions: " + clusters.error().message);
+    std::vector<NodeGroup> groups;
+    std::map<std::string_view, size_t> partition_numbers;  // Namesakes are listed together.
+    for (const auto& [from, cluster] : *clusters) {
+      for (const Partition& partition : cluster.rows.partitions)
+        partition_numbers.emplace(partition.name, partition_numbers.size());
+      for (NodeGroup& group : MakeGroups(cluster)) {
+        group.partition_number = partition_numbers.at(group.partition->name);
+        if (members.federated()) group.cluster = from->cluster_name();
+        groups.push_back(std::move(group));
+      }
+    }
     const Layout layout = MakeLayout(groups);
     if (settings_.report.headings) PrintHeadings(fields_, ForHeadings(layout));
     PrintRows(groups, Sort(groups), fields_, layout);
@@ -178,20 +193,33 @@ class ClusterReport {
   }
 
  private:
-  int ShowReservations(Client& client) const {
-    const Result<ReservationRows> rows = client.Call(ListReservations());
-    if (!rows.ok()) return Complain("slurm_load_reservations: " + rows.error().message);
-    Print(ReservationTable(*rows, settings_.report.headings));
+  struct LoadedCluster {
+    ClusterRows rows;
+    std::vector<std::string> gres_names;
+    std::string preempt_mode;
+  };
+
+  int ShowReservations(Members& members) const {
+    auto answers =
+        members.Ask<ReservationRows>([](Client& one) { return one.Call(ListReservations()); });
+    if (!answers.ok()) return Complain("slurm_load_reservations: " + answers.error().message);
+    ReservationRows& all = answers->front().value;
+    for (size_t i = 1; i < answers->size(); ++i)
+      std::ranges::move((*answers)[i].value.reservations, std::back_inserter(all.reservations));
+    Print(ReservationTable(all, settings_.report.headings));
     return 0;
   }
 
-  Status LoadPreemptMode(Client& client) {
+  Result<LoadedCluster> Load(Client& client) const {
+    LoadedCluster cluster;
+    ASSIGN_OR_RETURN(cluster.rows, client.Call(ListNodes()));
+    cluster.gres_names = GresNames(cluster.rows.nodes);
     const auto shows_it = [&](const Column& column) { return LetterOf(column) == 'M'; };
-    if (std::ranges::none_of(layout_.columns, shows_it)) return {};
+    if (std::ranges::none_of(layout_.columns, shows_it)) return cluster;
     ASSIGN_OR_RETURN(const ClusterInfo info, client.Call(GetClusterInfo{true}));
     const auto found = std::ranges::find(info.settings, "PreemptMode", &ShownSetting::name);
-    if (found != info.settings.end()) preempt_mode_ = found->value;
-    return {};
+    if (found != info.settings.end()) cluster.preempt_mode = found->value;
+    return cluster;
   }
 
   char LetterOf(const Column& column) const {
@@ -261,7 +289,8 @@ class ClusterReport {
            });
   }
 
-  std::vector<NodeGroup> MakeGroups(const ClusterRows& cluster) const {
+  std::vector<NodeGroup> MakeGroups(const LoadedCluster& loaded) const {
+    const ClusterRows& cluster = loaded.rows;
     std::map<std::string_view, const NodeRow*> shown_nodes;
     for (const NodeRow& node : cluster.nodes) {
       if (IsShown(node)) shown_nodes.emplace(node.config.name, &node);
@@ -271,7 +300,7 @@ class ClusterReport {
     for (size_t number = 0; number < cluster.partitions.size(); ++number) {
       const Partition& partition = cluster.partitions[number];
       if (!IsShown(partition, cluster)) continue;
-      NodeGroup lone{&gres_names_, &partition, number, preempt_mode_};
+      NodeGroup lone{&loaded.gres_names, &partition, number, loaded.preempt_mode};
       for (const std::string& name : partition.nodes) {
         const auto node = shown_nodes.find(name);
         if (node == shown_nodes.end()) continue;
@@ -313,8 +342,6 @@ class ClusterReport {
   NodeStateFilter states_;
   std::vector<SortKey> keys_;
   Layout layout_;  // With the right fields; the widths of each report may differ.
-  std::vector<std::string> gres_names_;
-  std::string preempt_mode_;
 };
 
 int RunSinfo(const Arguments& arguments) {

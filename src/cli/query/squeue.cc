@@ -1,6 +1,7 @@
 // squeue: lists jobs or their steps.
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 #include <utility>
@@ -8,7 +9,7 @@
 #include "base/text.h"
 #include "base/users.h"
 #include "cli/common/command.h"
-#include "cli/query/fetch_jobs.h"
+#include "cli/query/member_queues.h"
 #include "cli/query/queue_lines.h"
 #include "cli/query/squeue_options.h"
 #include "views/job_view.h"
@@ -81,24 +82,21 @@ class QueueReport {
   }
 
   int Run(Client& client) {
-    if (const Status loaded = LoadCluster(client); !loaded.ok()) return LoadFailed(loaded.error());
-    Result<std::vector<std::string>> nodes = FindNodeNames(settings_.filter.nodes, cluster_.nodes);
+    Members members(kSqueue, client);
+    const ReportOptions& report = settings_.report;
+    Status loaded = members.Choose(report.view, report.clusters, settings_.filter.jobs);
+    if (loaded.ok()) loaded = LoadNodes(members);
+    if (!loaded.ok()) return LoadFailed(loaded.error());
+    Result<std::vector<std::string>> nodes = FindNodeNames(settings_.filter.nodes, nodes_);
     if (!nodes.ok()) return ReportError(kSqueue, nodes.error());
     settings_.filter.nodes = *std::move(nodes);
-    Result<JobRows> jobs = FetchJobs(client, MakeRequest());
-    if (!jobs.ok()) return LoadFailed(jobs.error());
-    if (settings_.matches_nothing) jobs->rows.clear();
-    context_.now = jobs->now;
-    if (settings_.steps) {
-      PrintTable(MakeStepLines(jobs->rows), StepFields());
-      return 0;
-    }
-    std::vector<JobLine> lines =
-        MakeJobLines(context_, jobs->rows, settings_.filter, settings_.arrays);
-    if (settings_.each_partition) {
-      lines = SplitByPartition(lines, settings_.filter, cluster_.partitions);
-    }
-    PrintTable(lines, JobFields());
+    Result<std::vector<MemberQueue>> queues =
+        FetchQueues(members, MakeRequest(), report.view.sibling);
+    if (!queues.ok()) return LoadFailed(queues.error());
+    if (settings_.matches_nothing) queues->clear();
+    if (const Status made = MakeContexts(client, *queues); !made.ok())
+      return LoadFailed(made.error());
+    settings_.steps ? PrintSteps(*queues) : PrintJobs(*queues);
     return 0;
   }
 
@@ -111,26 +109,65 @@ class QueueReport {
                                 error.message));
   }
 
-  // Most uses need none of this, and are spared the calls.
-  Status LoadCluster(Client& client) {
-    context_ = {.cluster_name = client.cluster_name(),
-                .convert_units = settings_.convert_units,
-                .expand_patterns = settings_.expand_patterns};
-    if (settings_.each_partition || !settings_.filter.nodes.empty()) {
-      ASSIGN_OR_RETURN(cluster_,
-                       client.Call(ListNodes{.nodes_optional = true, .partitions_optional = true}));
-    }
-    if (std::any_of(layout_.columns.begin(), layout_.columns.end(), [&](const Column& column) {
-          return column.field && labels_[*column.field].heading == "TRES_ALLOC";
-        })) {
-      ASSIGN_OR_RETURN(ClusterInfo info, client.Call(GetClusterInfo()));
-      context_.tracked_gres = std::move(info.tracked_gres);
+  // Most uses need none of this and the next, and are spared the calls.
+  Status LoadNodes(Members& members) {
+    if (!settings_.each_partition && settings_.filter.nodes.empty()) return {};
+    ASSIGN_OR_RETURN(auto answers, members.Ask<ClusterRows>([](Client& client) {
+      return client.Call(ListNodes{.nodes_optional = true, .partitions_optional = true});
+    }));
+    nodes_.clear();
+    for (auto& [client, rows] : answers) {
+      std::ranges::move(rows.nodes, std::back_inserter(nodes_));
+      partitions_[client->cluster_name()] = std::move(rows.partitions);
     }
     return {};
   }
 
+  Status MakeContexts(Client& home, const std::vector<MemberQueue>& queues) {
+    QueueContext common{.convert_units = settings_.convert_units,
+                        .expand_patterns = settings_.expand_patterns};
+    if (ShowsHeading("SIBLINGS_RAW")) {
+      ASSIGN_OR_RETURN(common.federation, home.Call(GetFederation()));
+    }
+    contexts_.assign(queues.size(), common);
+    for (size_t i = 0; i < queues.size(); ++i) {
+      contexts_[i].now = queues[i].jobs.now;
+      contexts_[i].cluster_name = queues[i].cluster;
+      if (queues[i].client == nullptr || !ShowsHeading("TRES_ALLOC")) continue;
+      ASSIGN_OR_RETURN(ClusterInfo info, queues[i].client->Call(GetClusterInfo()));
+      contexts_[i].tracked_gres = std::move(info.tracked_gres);
+    }
+    return {};
+  }
+
+  bool ShowsHeading(std::string_view ending) const {
+    return std::ranges::any_of(layout_.columns, [&](const Column& column) {
+      return column.field && labels_[*column.field].heading.ends_with(ending);
+    });
+  }
+
+  void PrintJobs(const std::vector<MemberQueue>& queues) {
+    std::vector<JobLine> all;
+    for (size_t i = 0; i < queues.size(); ++i) {
+      std::vector<JobLine> lines =
+          MakeJobLines(contexts_[i], queues[i].jobs.rows, settings_.filter, settings_.arrays);
+      if (settings_.each_partition)
+        lines = SplitByPartition(lines, settings_.filter, partitions_[queues[i].cluster]);
+      if (i == 0) all.swap(lines);
+      std::ranges::move(lines, std::back_inserter(all));
+    }
+    PrintTable(all, JobFields());
+  }
+
+  void PrintSteps(const std::vector<MemberQueue>& queues) const {
+    std::vector<StepLine> all;
+    for (size_t i = 0; i < queues.size(); ++i)
+      std::ranges::move(MakeStepLines(contexts_[i], queues[i].jobs.rows), std::back_inserter(all));
+    PrintTable(all, StepFields());
+  }
+
   ListJobs MakeRequest() const {
-    ListJobs request{.filter = settings_.filter};
+    ListJobs request{.filter = settings_.filter, .with_revoked = settings_.all_partitions};
     JobFilter& filter = request.filter;
     request.skip_hidden =
         !settings_.all_partitions && filter.jobs.empty() && filter.partitions.empty();
@@ -143,7 +180,8 @@ class QueueReport {
     return request;
   }
 
-  std::vector<StepLine> MakeStepLines(const std::vector<JobRow>& rows) const {
+  std::vector<StepLine> MakeStepLines(const QueueContext& context,
+                                      const std::vector<JobRow>& rows) const {
     const JobFilter& filter = settings_.filter;
     const std::set<std::string> nodes(filter.nodes.begin(), filter.nodes.end());
     const std::set<std::string> names(filter.names.begin(), filter.names.end());
@@ -154,7 +192,7 @@ class QueueReport {
         if (!IsHidden(step->id) && IsNamed(filter.jobs, *row.job, *step) &&
             (names.empty() || names.contains(step->name)) &&
             (nodes.empty() || std::any_of(step->nodes.begin(), step->nodes.end(), is_wanted))) {
-          lines.push_back({&context_, row.job.get(), step.get()});
+          lines.push_back({&context, row.job.get(), step.get()});
         }
       }
     }
@@ -172,8 +210,9 @@ class QueueReport {
   Layout layout_;
   bool names_cluster_ = false;
   std::vector<SortKey> keys_;
-  QueueContext context_;
-  ClusterRows cluster_;
+  std::vector<QueueContext> contexts_;                        // One for each queue.
+  std::vector<NodeRow> nodes_;                                // Of all clusters that are shown.
+  std::map<std::string, std::vector<Partition>> partitions_;  // By cluster.
 };
 
 int RunSqueue(const Arguments& arguments) {

@@ -8,6 +8,7 @@
 #include "cli/common/clusters.h"
 #include "cli/common/command.h"
 #include "cli/sacct/fields.h"
+#include "cli/sacct/selection.h"
 #include "cli/sacct/settings.h"
 #include "cli/sacct/table.h"
 
@@ -60,7 +61,7 @@ bool CanMatch(const Settings& settings) {
 Status PrintJobs(const Settings& settings) {
   ASSIGN_OR_RETURN(std::vector<Field> fields, ChooseFields(settings));
   ASSIGN_OR_RETURN(Client client, OpenAccounting());
-  ASSIGN_OR_RETURN(const auto clusters, ClustersOfStore(client, settings.clusters));
+  ASSIGN_OR_RETURN(const auto clusters, ChooseClusters(client, settings));
   Report report = {.settings = settings};
   if (settings.verbose) ShowWindow(settings);
 
@@ -73,7 +74,9 @@ Status PrintJobs(const Settings& settings) {
     RETURN_IF_ERROR(client.Stream(ListHistory{settings.query, cluster}, [&](HistoryRows& part) {
       report.now = part.now;
       report.tracked_gres = std::move(part.tracked_gres);
-      for (HistoryRow& row : part.rows) table.Add(report, std::move(row));
+      for (HistoryRow& row : part.rows) {
+        if (IsListed(settings, row.job)) table.Add(report, std::move(row));
+      }
     }));
   }
   return table.Flush();

@@ -206,7 +206,6 @@ constexpr OptionSpec Unhonoured(Support support, std::string_view name, char let
   return {.names = name, .letter = letter, .value = value, .help = why, .support = support};
 }
 
-constexpr std::string_view kNoFederations = "There are no federations.";
 constexpr std::string_view kNoCompletionLog = "Drover keeps no job completion log.";
 constexpr std::string_view kNoStructuredOutput = "Not available yet: use --parsable2.";
 
@@ -246,7 +245,8 @@ constexpr Option<Settings> kOptions[] = {
     {Unhonoured(Support::kRefused, "env-vars", 0, "", "The history keeps no environments.")},
     {{"expand-patterns", 0, "", "Show StdIn, StdOut and StdErr as paths, not as patterns."},
      Set<&Settings::expand_patterns, true>},
-    {Unhonoured(Support::kHarmless, "federation", 0, "", kNoFederations)},
+    {{"federation", 0, "", "The jobs of all clusters of the federation.", "SACCT_FEDERATION"},
+     Set<&Settings::federation, true>},
     {Unhonoured(Support::kRefused, "file", 'f', "FILE", kNoCompletionLog)},
     {{"flags", 'F', "LIST",
       "Only jobs started in turn (SchedMain) or ahead of it (SchedBackfill)."},
@@ -264,7 +264,8 @@ constexpr Option<Settings> kOptions[] = {
       "Only these: each ID, ID_TASK, ID_[TASKS] or ID+N, with or without .STEP."},
      AddJobs},
     {Unhonoured(Support::kRefused, "json", 0, "[PARSER]", kNoStructuredOutput)},
-    {Unhonoured(Support::kHarmless, "local", 0, "", kNoFederations)},
+    {{"local", 0, "", "Only this cluster's jobs, whatever else is said.", "SACCT_LOCAL"},
+     Set<&Settings::local, true>},
     {{"long", 'l', "", "Show many fields."},
      [](Settings& settings, Value) {
        return SetText<&Settings::preset_format>(settings, kLongFormat);

@@ -27,6 +27,8 @@ struct Settings {
   std::optional<Duration> min_limit;
   std::optional<Duration> max_limit;
   std::string clusters;
+  bool federation = false;
+  bool local = false;
   bool verbose = false;
 
   std::string format;

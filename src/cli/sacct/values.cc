@@ -88,6 +88,7 @@ std::string RawIdText(const Record& record) {
 std::string StateText(const Record& record) {
   const Job& job = record.job;
   const Step* const step = record.step;
+  if (ShownState(job) == JobState::kRevoked) return std::string(StateName(JobState::kRevoked));
   const bool paused =
       step != nullptr && job.state == JobState::kSuspended && !HasEnded(step->state);
   const JobState state = step == nullptr || paused ? job.state : step->state;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
+#include <map>
 
 #include "base/text.h"
 #include "base/users.h"
@@ -21,14 +23,14 @@ struct PrioritySettings {
   std::string sort = "i";
   bool normalized = false;
   bool weights = false;
-  bool with_cluster = false;
 };
 
 // The line of --weights has no row.
 struct PriorityLine {
   const PriorityRow* row;
   const PriorityParts* weights;
-  const std::string* tres_weights;  // As slurm.conf has them.
+  const std::string* tres_weights;  // As slurm.conf has them. Only in that line.
+  std::string_view cluster;
 };
 
 using P = const PriorityLine&;
@@ -121,8 +123,7 @@ constexpr auto kPriorityFields = std::to_array<Field<PriorityLine>>({
     PartField<&PriorityParts::partition, true>('P', "PARTITION"),
     PartField<&PriorityParts::qos, false>('q', "QOS"),
     PartField<&PriorityParts::qos, true>('Q', "QOS"),
-    // Slurm names the cluster only in a federation.
-    {{'c', "", "CLUSTER"}, [](P l) { return std::string(l.row == nullptr ? "" : "(null)"); }},
+    {{'c', "", "CLUSTER"}, [](P l) { return std::string(l.cluster); }},
     {{'i', "", "JOBID"},
      [](P l) { return l.row == nullptr ? "Weights" : fmt::format("{}", l.row->job); },
      NumberOrder<&PriorityRow::job>},
@@ -143,11 +144,13 @@ constexpr auto kPriorityFields = std::to_array<Field<PriorityLine>>({
 constexpr auto kSprioOptions = std::to_array<Option<PrioritySettings>>({
     {{"clusters,cluster", 'M', "NAME", "ask this cluster", "SLURM_CLUSTERS"},
      SetClusters<PrioritySettings>},
-    {{"federation", 0, "", kNoFederation, "SPRIO_FEDERATION", Support::kHarmless}},
+    {{"federation", 0, "", "the jobs of all clusters of the federation", "SPRIO_FEDERATION"},
+     SetView<PrioritySettings, &ViewOptions::federation>},
     {{"format", 'o', "FORMAT", "columns by letter, as in \"%.10i %Y\"", "SPRIO_FORMAT"},
      SetText<&PrioritySettings::format>},
     {{"jobs", 'j', "[LIST]", "only these jobs"}, SetText<&PrioritySettings::jobs>},
-    {{"local", 0, "", kNoFederation, "SPRIO_LOCAL", Support::kHarmless}},
+    {{"local", 0, "", "only this cluster's, whatever else is said", "SPRIO_LOCAL"},
+     SetView<PrioritySettings, &ViewOptions::local>},
     {{"long", 'l', "", "also the user, the nice value and parts without weight"},
      SetLong<PrioritySettings>},
     {{"noheader", 'h', "", "no line of headings"}, SetNoHeadings<PrioritySettings>},
@@ -155,8 +158,9 @@ constexpr auto kSprioOptions = std::to_array<Option<PrioritySettings>>({
      SetTo<&PrioritySettings::normalized, true>},
     {{"partition", 'p', "LIST", "only in these partitions"},
      SetText<&PrioritySettings::partitions>},
-    {{"sibling", 0, "", "add the column CLUSTER", "SPRIO_SIBLING"},
-     SetTo<&PrioritySettings::with_cluster, true>},
+    {{"sibling", 0, "", "as --federation, with each cluster's copy of a job, and its name",
+      "SPRIO_SIBLING"},
+     SetView<PrioritySettings, &ViewOptions::sibling>},
     {{"sort", 'S', "LIST", "the order, as format letters; - reverses one"},
      SetText<&PrioritySettings::sort>},
     {{"user,users", 'u', "LIST", "only jobs of these users"}, SetText<&PrioritySettings::users>},
@@ -168,7 +172,7 @@ constexpr auto kSprioOptions = std::to_array<Option<PrioritySettings>>({
 std::string DefaultFormat(const PrioritySettings& settings, const PriorityParts& weights) {
   const bool is_long = settings.report.long_form;
   std::string format = "%.15i %9r";
-  if (settings.with_cluster && !is_long) format += " %.8c";
+  if (settings.report.view.sibling && !is_long) format += " %.8c";
   if (is_long || settings.users) format += " %.8u";
   format += settings.normalized ? " %10y" : " %.10Y %.10S";
   for (size_t i = 0; i < kParts.size(); ++i) {
@@ -214,18 +218,48 @@ Result<std::string> FetchTresWeights(Client& client) {
   return found == info.settings.end() ? "" : found->value;
 }
 
+Result<PriorityRows> FetchPriorities(Client& client, const ListPriorities& request) {
+  PriorityRows all;
+  RETURN_IF_ERROR(client.Stream(request, [&](PriorityRows& page) {
+    all.weights = std::move(page.weights);
+    std::ranges::move(page.rows, std::back_inserter(all.rows));
+  }));
+  return all;
+}
+
+// Unless `every_copy`, a job of a federation has the lines of the first cluster that has it.
+std::vector<PriorityLine> MakeLines(const std::vector<Members::Answer<PriorityRows>>& answers,
+                                    bool federated, bool every_copy) {
+  std::vector<PriorityLine> lines;
+  std::map<JobId, const Client*> shown_from;
+  for (const auto& [client, all] : answers) {
+    // Slurm names the cluster only in a federation.
+    const std::string_view cluster =
+        federated ? std::string_view(client->cluster_name()) : "(null)";
+    for (const PriorityRow& row : all.rows) {
+      if (!federated || every_copy || OriginIdOf(row.job) == 0 ||
+          shown_from.emplace(row.job, client).first->second == client)
+        lines.push_back({&row, &all.weights, nullptr, cluster});
+    }
+  }
+  return lines;
+}
+
 Status ShowPriorities(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const PrioritySettings settings, ReadSettings(arguments));
   ASSIGN_OR_RETURN(const ListPriorities request, MakeRequest(settings));
   const std::vector<FieldLabel> labels = LabelsOf(kPriorityFields);
   ASSIGN_OR_RETURN(const std::vector<SortKey> keys, ParseSortList(settings.sort, labels));
   ASSIGN_OR_RETURN(Client client, OpenCluster(settings.report.clusters));
-  PriorityRows all;
-  RETURN_IF_ERROR(client.Stream(request, [&](PriorityRows& page) {
-    all.weights = std::move(page.weights);
-    std::ranges::move(page.rows, std::back_inserter(all.rows));
+  Members members(kSprio, client);
+  const ViewOptions& view = settings.report.view;
+  if (!settings.weights) RETURN_IF_ERROR(members.Choose(view, settings.report.clusters));
+  ASSIGN_OR_RETURN(const auto answers, members.Ask<PriorityRows>([&](Client& member) {
+    return FetchPriorities(member, request);
   }));
-  if (all.rows.empty() && !request.filter.jobs.empty() && !settings.weights) {
+  const PriorityRows& all = answers.front().value;
+  std::vector<PriorityLine> lines = MakeLines(answers, members.federated(), view.sibling);
+  if (lines.empty() && !request.filter.jobs.empty() && !settings.weights) {
     Print("Unable to find jobs matching user/id(s) specified\n");
     return {};
   }
@@ -238,9 +272,6 @@ Status ShowPriorities(const Arguments& arguments) {
   if (settings.weights && !all.weights.tres.empty()) {
     ASSIGN_OR_RETURN(tres_weights, FetchTresWeights(client));
   }
-  std::vector<PriorityLine> lines;
-  lines.reserve(all.rows.size());
-  for (const PriorityRow& row : all.rows) lines.push_back({&row, &all.weights, &tres_weights});
   std::vector<size_t> order = SortRows(lines, kPriorityFields, keys);
   if (settings.weights) {
     lines = {{nullptr, &all.weights, &tres_weights}};

@@ -191,12 +191,13 @@ Status AddCluster(Settings& settings, const Conditions& conditions, const std::s
         " Generate a separate report for each TRES type.");
   }
   const AccountRows accounts(conditions, tree.rows);
+  const std::string& shown_cluster = conditions.summed_as.empty() ? cluster : conditions.summed_as;
   const auto add = [&](const Job& job) {
     const uint64_t size = AmountOf(Allocated(job), tree.resources.front().tres);
     if (size == 0 || sums.sizes.size() > kMaxSizes) return;
     for (const std::string& label : LabelsOf(job, accounts, by)) {
       if (sums.individual) sums.sizes.insert(size);
-      sums.rows[{cluster, label}][*std::prev(sums.sizes.upper_bound(size))] +=
+      sums.rows[{shown_cluster, label}][*std::prev(sums.sizes.upper_bound(size))] +=
           conditions.count_jobs ? 1 : size * SecondsRun(job, conditions.request);
     }
   };

@@ -38,6 +38,7 @@ struct Conditions {
   std::string format;
   std::string clusters;
   bool all_clusters = false;
+  std::string summed_as;  // If set, the clusters are shown as one of this name.
   bool tree = false;
   bool merge_accounts = false;
   // Of job reports.

@@ -8,6 +8,7 @@
 #include "cli/common/help.h"
 #include "cli/control/conversation.h"
 #include "cli/query/report.h"
+#include "cli/sreport/merged_usage.h"
 #include "cli/sreport/reports.h"
 
 namespace drover {
@@ -32,7 +33,11 @@ constexpr OptionSpec Harmless(std::string_view name, char letter, std::string_vi
   return {.names = name, .letter = letter, .help = why, .support = Support::kHarmless};
 }
 
-constexpr std::string_view kNoFederations = "There are no federations.";
+template <bool ViewOptions::* kFlag>
+Status SetReportView(Settings& settings, Value /*value*/) {
+  settings.session.view.*kFlag = true;
+  return {};
+}
 
 constexpr Option<Settings> kOptions[] = {
     {{"all_clusters", 'a', "", "Report on every cluster."},
@@ -45,8 +50,10 @@ constexpr Option<Settings> kOptions[] = {
        settings.session.clusters = list;
        return Status();
      }},
-    {Harmless("federation", 0, kNoFederations)},
-    {Harmless("local", 0, kNoFederations)},
+    {{"federation", 0, "", "Report on the federation as on one cluster.", "SREPORT_FEDERATION"},
+     SetReportView<&ViewOptions::federation>},
+    {{"local", 0, "", "Report on this cluster alone, whatever else is said.", "SREPORT_LOCAL"},
+     SetReportView<&ViewOptions::local>},
     {{"noheader", 'n', "", "Leave out the header."},
      [](Settings& settings, Value) {
        settings.header = false;
@@ -98,6 +105,33 @@ constexpr Report kReports[] = {
     {"user", "TopUsage", 1, Subject::kTopUsers, Kind::kUsersByAccount},
 };
 
+// Sets `conditions.summed_as` if they are a federation's.
+Result<std::vector<std::string>> ChooseClusters(Session& session, Conditions& conditions) {
+  Client& store = *session.client;
+  if (conditions.clusters.empty()) conditions.clusters = session.clusters;
+  const std::string list = conditions.all_clusters ? "all" : conditions.clusters;
+  std::vector<std::string> names;
+  if (ShowsFederation(session.view, list, store.config())) {
+    ASSIGN_OR_RETURN(const std::vector<ClusterEntry> members, FederationOfStore(store));
+    for (const ClusterEntry& member : members) names.push_back(member.name);
+    if (!members.empty()) conditions.summed_as = "FED:" + members.front().membership.federation;
+  }
+  return names.empty() ? ClustersOfStore(store, list) : names;
+}
+
+Result<Table> SummedTable(Settings& settings, const Conditions& conditions,
+                          const std::vector<std::string>& clusters) {
+  ReportUsage request = conditions.request;
+  request.top_count = 0;
+  std::vector<UsageReport> parts;
+  for (const std::string& cluster : clusters) {
+    request.cluster = cluster;
+    ASSIGN_OR_RETURN(parts.emplace_back(), Fetch(settings, request, "cpu"));
+  }
+  return UsageTable(settings, conditions, conditions.summed_as,
+                    MergeUsage(conditions.request, parts));
+}
+
 Result<Table> MakeTable(Settings& settings, const Report& report, Words words) {
   ASSIGN_OR_RETURN(Conditions conditions, ParseConditions(report.subject, words, WallClockNow()));
   conditions.request.kind = conditions.merge_accounts ? Kind::kUsers : report.kind;
@@ -105,10 +139,7 @@ Result<Table> MakeTable(Settings& settings, const Report& report, Words words) {
   if (!session.client) {
     ASSIGN_OR_RETURN(session.client, OpenAccounting());
   }
-  if (conditions.clusters.empty()) conditions.clusters = session.clusters;
-  ASSIGN_OR_RETURN(
-      const auto clusters,
-      ClustersOfStore(*session.client, conditions.all_clusters ? "all" : conditions.clusters));
+  ASSIGN_OR_RETURN(const auto clusters, ChooseClusters(session, conditions));
   if (report.subject == Subject::kJobs)
     return JobSizes(settings, conditions, clusters, report.sizes_by);
   if (report.kind == Kind::kCluster &&
@@ -117,6 +148,8 @@ Result<Table> MakeTable(Settings& settings, const Report& report, Words words) {
         "TRES node usage is no longer reported in the Cluster Utilization report.  "
         "Please use TRES CPU instead.");
   }
+  if (!conditions.summed_as.empty() && report.kind != Kind::kReservations)
+    return SummedTable(settings, conditions, clusters);
   ASSIGN_OR_RETURN(Table table, UsageTable(settings, conditions, "", {}));
   for (const std::string& cluster : clusters) {
     conditions.request.cluster = cluster;

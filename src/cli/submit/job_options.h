@@ -32,6 +32,7 @@ struct JobOptions {
   ContainerOptions container;
   std::string dependency;
   std::string clusters;
+  std::string cluster_constraint;
   std::optional<std::string> exported;
   std::optional<std::vector<uint32_t>> propagated_limits;
   bool hold = false;

@@ -14,6 +14,7 @@
 #include "base/host_list.h"
 #include "base/text.h"
 #include "cli/common/clusters.h"
+#include "cli/common/members.h"
 #include "cli/submit/cluster_choice.h"
 #include "cli/submit/container_options.h"
 #include "cli/submit/option_values.h"
@@ -233,6 +234,8 @@ Status SettleOptions(const Command& command, const Arguments& arguments, JobOpti
 
 Result<SubmitJob> BuildSubmission(const Components& components) {
   SubmitJob submission{.hold = components.back()->hold, .test_only = components.back()->test_only};
+  submission.clusters = {NamedClusters(components.back()->clusters),
+                         ToLower(components.back()->cluster_constraint)};
   std::vector<std::string> dependencies;
   for (const JobOptions* options : components) {
     JobRequest& request =

@@ -52,7 +52,6 @@ constexpr auto kUnsupportedOptions = std::to_array<Option<JobOptions>>({
     Refused({"bb", 0, "SPEC", kNoBurstBuffers,
              "SBATCH_BURST_BUFFER|SALLOC_BURST_BUFFER|SLURM_BURST_BUFFER"}),
     Refused({"bbf", 0, "FILE", kNoBurstBuffers}),
-    Refused({"cluster-constraint", 0, "FEATURES", "Drover has no federations"}),
     Refused(
         {"container", 0, "BUNDLE", kNoBundles, "SBATCH_CONTAINER|SALLOC_CONTAINER|SRUN_CONTAINER"}),
     Refused({"container-id", 0, "ID", kNoBundles,

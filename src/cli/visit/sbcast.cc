@@ -4,8 +4,10 @@
 #include <set>
 
 #include "base/text.h"
+#include "cli/common/members.h"
 #include "cli/visit/broadcast.h"
 #include "cli/visit/commands.h"
+#include "wire/working_cluster.h"
 
 namespace drover {
 namespace {
@@ -93,6 +95,8 @@ Result<JobRef> ReadArguments(const Arguments& arguments, BroadcastSettings& sett
 
 Result<std::vector<NodeOutcome>> Send(const JobRef& ref, BroadcastOrder order) {
   ASSIGN_OR_RETURN(Client client, Client::Open());
+  FollowJob(client, ref);
+  WorkOn(client);
   order.job = ref.id;
   order.step = ref.step;
   const Result<StepAccess> named = client.Call(GetStepAccess{ref});

@@ -10,6 +10,7 @@
 #include "step/visit.h"
 // These come later, or a Route's kSrun would count as a shadow of the command's.
 #include "base/text.h"
+#include "cli/common/members.h"
 #include "cli/sacct/table.h"
 #include "cli/sacct/values.h"
 #include "cli/visit/commands.h"
@@ -105,6 +106,7 @@ class Reporter {
     // No job of Drover's has these steps.
     if (name.ends_with(".extern") || name.ends_with(".interactive")) return NotRunning(name);
     ASSIGN_OR_RETURN(const JobRef ref, ParseJobRef(name));
+    FollowJob(client_, ref);
     // An array's id means all its tasks that have started.
     std::vector<JobId> ids;
     const JobFilter started{

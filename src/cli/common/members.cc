@@ -1,0 +1,153 @@
+#include "cli/common/members.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "base/text.h"
+#include "model/federated_job.h"
+#include "wire/controllers.h"
+#include "wire/io_loop.h"
+#include "wire/working_cluster.h"
+
+namespace drover {
+namespace {
+
+// For a sibling that the home controller can't reach either.
+constexpr Duration kPatienceWithAbsent = std::chrono::seconds(1);
+
+// All its records, of whatever standing. An id that it does not know gives none.
+Result<std::vector<Shared<Job>>> RecordsAt(Client& client, std::span<const JobRef> jobs) {
+  ListJobs request{.filter = {.jobs = {jobs.begin(), jobs.end()}}, .with_revoked = true};
+  for (JobRef& ref : request.filter.jobs) ref.step.reset();
+  std::vector<Shared<Job>> records;
+  const Status listed = client.Stream(std::move(request), [&](JobRows& part) {
+    for (JobRow& row : part.rows) records.push_back(std::move(row.job));
+  });
+  if (!listed.ok() && listed.error().code != ErrorCode::kNoSuchJob) return listed.error();
+  return records;
+}
+
+// Only the origin knows where all of an array's tasks are.
+Result<bool> AnyIsElsewhere(Client& home, std::span<const JobRef> jobs) {
+  ASSIGN_OR_RETURN(const std::vector<Shared<Job>> records, RecordsAt(home, jobs));
+  std::vector<JobId> present;
+  for (const Shared<Job>& job : records) {
+    if (!IsPrincipal(*job) || (IsGuest(*job) && IsArray(*job))) return true;
+    present.insert(present.end(), {job->id, job->array.id});
+  }
+  std::ranges::sort(present);
+  return std::ranges::any_of(
+      jobs, [&](const JobRef& ref) { return !std::ranges::binary_search(present, ref.id); });
+}
+
+}  // namespace
+
+bool ShowsFederation(const ViewOptions& view, std::string_view clusters,
+                     const ClientConfig& config) {
+  return !view.local && clusters.empty() &&
+         (view.federation || view.sibling || config.shows_federation);
+}
+
+bool NamesFederatedJob(std::span<const JobRef> jobs) {
+  return std::ranges::any_of(jobs, [](const JobRef& ref) { return OriginIdOf(ref.id) != 0; });
+}
+
+std::vector<std::string> NamedClusters(std::string_view list) {
+  std::vector<std::string> names = SplitList(ToLower(list));
+  if (std::ranges::count(names, "all") != 0) names.clear();
+  return names;
+}
+
+Client ClientOfMember(const ClientConfig& config, const ClusterEntry& member) {
+  return ClientFor(config, member.name, ControllersOf(member.contact));
+}
+
+void FollowJob(Client& client, const JobRef& job) {
+  if (OriginIdOf(job.id) == 0) return;
+  // To the origin, and from there to the member that runs it.
+  for (int hop = 0; hop < 2; ++hop) {
+    const Result<std::vector<Shared<Job>>> records = RecordsAt(client, {&job, 1});
+    if (!records.ok()) return;
+    const Job* const record = records->empty() ? nullptr : records->front().get();
+    if (record != nullptr && IsPrincipal(*record)) return;
+    const Result<FederationInfo> info = client.Call(GetFederation());
+    if (!info.ok()) return;
+    const auto next = std::ranges::find_if(info->members, [&](const MemberRow& member) {
+      return record != nullptr && IsAway(*record)
+                 ? member.cluster.name == PartOf(*record)->holder
+                 : member.cluster.membership.id == OriginIdOf(job.id);
+    });
+    if (next == info->members.end() || next->self) return;
+    client = ClientOfMember(client.config(), next->cluster);
+  }
+}
+
+Result<std::vector<ClusterEntry>> FederationOfStore(Client& store) {
+  ASSIGN_OR_RETURN(KnownClusters known, store.Call(ListClusters()));
+  const auto own = std::ranges::find(known.clusters, store.cluster_name(), &ClusterEntry::name);
+  const std::string federation = own == known.clusters.end() ? "" : own->membership.federation;
+  std::erase_if(known.clusters, [&](const ClusterEntry& cluster) {
+    return federation.empty() || cluster.membership.federation != federation;
+  });
+  return std::move(known.clusters);
+}
+
+Status Members::AddSiblings() {
+  ASSIGN_OR_RETURN(const FederationInfo info, home_.Call(GetFederation()));
+  federated_ = !info.members.empty();
+  const Duration usual = home_.config().message_timeout;
+  for (const MemberRow& member : info.members) {
+    // One whose controller has never started has nothing to show.
+    if (member.self || member.cluster.contact.host.empty()) continue;
+    siblings_.push_back(ClientOfMember(home_.config(), member.cluster));
+    siblings_.back().SetPatience(member.sends ? usual : kPatienceWithAbsent);
+  }
+  // A short question first, since a long listing can't be given a limit.
+  std::vector<std::optional<Client>> answering(siblings_.size());
+  RETURN_IF_ERROR(OnEach([&](size_t place) -> Status {
+    if (place == 0) return {};
+    RETURN_IF_ERROR(At(place).Call(GetClusterInfo()));
+    At(place).SetPatience(std::nullopt);
+    answering[place - 1] = std::move(At(place));
+    return {};
+  }));
+  siblings_.clear();
+  for (std::optional<Client>& sibling : answering) {
+    if (sibling) siblings_.push_back(*std::move(sibling));
+  }
+  return {};
+}
+
+Status Members::Choose(const ViewOptions& view, std::string_view clusters,
+                       std::span<const JobRef> named) {
+  bool wide = ShowsFederation(view, clusters, home_.config());
+  if (!wide && !view.local && clusters.empty() && NamesFederatedJob(named)) {
+    ASSIGN_OR_RETURN(wide, AnyIsElsewhere(home_, named));
+  }
+  return wide ? AddSiblings() : Status();
+}
+
+std::vector<Client*> Members::All() {
+  std::vector<Client*> all = {&home_};
+  for (Client& sibling : siblings_) all.push_back(&sibling);
+  return all;
+}
+
+Status Members::OnEach(const std::function<Status(size_t place)>& work) {
+  std::vector<Status> outcomes(siblings_.size() + 1);
+  {
+    std::vector<std::unique_ptr<Worker>> threads;
+    for (size_t place = 1; place < outcomes.size(); ++place)
+      threads.emplace_back(StartWorkerThread())->Run([&, place] { outcomes[place] = work(place); });
+    outcomes[0] = work(0);
+  }
+  RETURN_IF_ERROR(outcomes[0]);
+  for (size_t place = 1; place < outcomes.size(); ++place) {
+    if (outcomes[place].ok()) continue;
+    Inform(command_, fmt::format("warning: cluster {} is left out: {}", At(place).cluster_name(),
+                                 outcomes[place].error().message));
+  }
+  return {};
+}
+
+}  // namespace drover

@@ -1,0 +1,101 @@
+#include "cli/query/member_queues.h"
+
+#include <algorithm>
+#include <atomic>
+#include <set>
+#include <utility>
+
+#include "cli/query/fetch_jobs.h"
+#include "model/federated_job.h"
+
+namespace drover {
+namespace {
+
+using JobsSeen = std::set<std::pair<uint32_t, JobId>>;
+
+// Members answer at different moments, so a job that has just moved may seem to be in two places,
+// or in none. Of its rows, the first in this order is shown.
+enum class Claim : uint8_t { kRunsHere, kWaitsAtOrigin, kCopy, kRevoked };
+
+Claim ClaimOf(const Job& job) {
+  if (IsPrincipal(job)) return IsGuest(job) ? Claim::kRunsHere : Claim::kWaitsAtOrigin;
+  return IsGuest(job) ? Claim::kCopy : Claim::kRevoked;
+}
+
+// The origin's record, as the member that holds the job would show it.
+JobRow AsAtHolder(JobRow row) {
+  FederatedPart part = *PartOf(*row.job);
+  part.standing = FederatedPart::Standing::kGranted;
+  Job job = *row.job;
+  job.federated = Share(std::move(part));
+  row.job = Share(std::move(job));
+  return row;
+}
+
+// A job whose cluster is away must not seem to have ended.
+void AddJobsOfAbsent(std::vector<MemberQueue>& queues, const std::vector<JobRow>& revoked) {
+  for (const JobRow& row : revoked) {
+    const std::string& holder = PartOf(*row.job)->holder;
+    auto queue = std::ranges::find(queues, holder, &MemberQueue::cluster);
+    if (queue == queues.end())
+      queue = queues.insert(queue, {holder, nullptr, {.now = queues.front().jobs.now}});
+    if (queue->client == nullptr) queue->jobs.rows.push_back(AsAtHolder(row));
+  }
+}
+
+}  // namespace
+
+void KeepOneRowOfEachJob(std::vector<MemberQueue>& queues) {
+  JobsSeen seen;
+  std::set<JobId> arrays_at_origin;
+  std::vector<JobRow> revoked;
+  const auto is_surplus = [&](const JobRow& row, Claim turn) {
+    const Job& job = *row.job;
+    if (PartOf(job) == nullptr || ClaimOf(job) != turn) return false;
+    if (turn == Claim::kWaitsAtOrigin && IsArray(job)) arrays_at_origin.insert(job.array.id);
+    if (turn == Claim::kCopy && arrays_at_origin.contains(job.array.id)) return true;
+    const bool is_first = seen.emplace(PartOf(job)->origin_id, job.id).second;
+    if (is_first && turn == Claim::kRevoked) revoked.push_back(row);
+    return !is_first || turn == Claim::kRevoked;
+  };
+  for (const Claim turn :
+       {Claim::kRunsHere, Claim::kWaitsAtOrigin, Claim::kCopy, Claim::kRevoked}) {
+    for (MemberQueue& queue : queues)
+      std::erase_if(queue.jobs.rows, [&](const JobRow& row) { return is_surplus(row, turn); });
+  }
+  AddJobsOfAbsent(queues, revoked);
+}
+
+Result<std::vector<MemberQueue>> FetchQueues(Members& members, ListJobs request, bool every_copy) {
+  const std::vector<JobState> states = request.filter.states;
+  const auto is_wanted = [&](JobState state) {
+    return states.empty() || std::ranges::count(states, state) != 0;
+  };
+  const bool names_revoked = !states.empty() && is_wanted(JobState::kRevoked);
+  request.with_revoked = request.with_revoked || names_revoked || members.federated();
+  if (request.with_revoked && !is_wanted(JobState::kRevoked))
+    request.filter.states.push_back(JobState::kRevoked);
+
+  std::atomic<size_t> unknown = 0;
+  ASSIGN_OR_RETURN(auto answers, members.Ask<JobRows>([&](Client& client) -> Result<JobRows> {
+    Result<JobRows> jobs = FetchJobs(client, request);
+    if (jobs.ok() || jobs.error().code != ErrorCode::kNoSuchJob) return jobs;
+    ++unknown;
+    return JobRows{.now = WallClockNow()};
+  }));
+  if (unknown == answers.size()) return Fail(ErrorCode::kNoSuchJob, "Invalid job id specified");
+
+  std::vector<MemberQueue> queues;
+  for (auto& [client, jobs] : answers) {
+    if (request.with_revoked && !names_revoked) {
+      std::erase_if(jobs.rows, [&](const JobRow& row) {
+        return ShownState(*row.job) == JobState::kRevoked && !is_wanted(row.job->state);
+      });
+    }
+    queues.push_back({client->cluster_name(), client, std::move(jobs)});
+  }
+  if (members.federated() && !every_copy && !names_revoked) KeepOneRowOfEachJob(queues);
+  return queues;
+}
+
+}  // namespace drover
