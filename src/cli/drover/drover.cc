@@ -7,12 +7,13 @@
 #include "cli/images/images.h"
 #include "cli/import/import.h"
 #include "cli/simulate/simulate.h"
+#include "cli/top/top.h"
 #include "cli/why/why.h"
 
 namespace drover {
 namespace {
 
-constexpr std::string_view kChoices = "up, down, why, check, import, images or simulate";
+constexpr std::string_view kChoices = "up, down, top, why, check, import, images or simulate";
 
 int Run(const Arguments& arguments) {
   const Result<ParsedArguments> parsed = ParseArguments(kDrover, arguments, Operands::kEndOptions);
@@ -22,7 +23,7 @@ int Run(const Arguments& arguments) {
     return ReportError(kDrover, Fail(ErrorCode::kUsage, "a command is needed: {}", kChoices));
   }
   if (words.front() == "help") return Run({"--help"});
-  for (const Command* command : {&kDroverUp, &kDroverDown, &kDroverWhy, &kDroverImages,
+  for (const Command* command : {&kDroverUp, &kDroverDown, &kDroverWhy, &kDroverTop, &kDroverImages,
                                  &kDroverCheck, &kDroverImport, &kDroverSimulate}) {
     if (command->name == "drover " + words.front()) {
       return command->run(Arguments(words.begin() + 1, words.end()));
@@ -45,6 +46,7 @@ const Command kDrover = {
         "drover up --dir DIR --config FILE starts the controller and every node of a "
         "slurm.conf.\n\n"
         "drover down [--dir DIR] cancels the running jobs and stops the cluster.\n\n"
+        "drover top shows the cluster, its nodes and its queue, and keeps them up to date.\n\n"
         "drover why JOB|NODE says why a job waits or has ended, or why a node is as it is.\n\n"
         "drover check [FILE...] checks configuration files, batch scripts or this host.\n\n"
         "drover import FILE adds a site's past jobs to the history.\n\n"

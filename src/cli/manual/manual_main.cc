@@ -20,6 +20,7 @@
 #include "cli/shares/commands.h"
 #include "cli/simulate/simulate.h"
 #include "cli/sreport/sreport.h"
+#include "cli/top/top.h"
 #include "cli/visit/commands.h"
 #include "cli/why/why.h"
 
@@ -31,11 +32,12 @@ constexpr std::string_view kMarker =
     "<!-- The rest is generated: cmake --build build --target update-docs -->\n";
 
 constexpr auto kCommands = std::to_array<const Command*>(
-    {&kSbatch,     &kSrun,      &kSalloc,       &kSqueue,      &kSinfo,        &kScancel,
-     &kScontrol,   &kSacct,     &kSacctmgr,     &kSreport,     &kSdiag,        &kSstat,
-     &kSeff,       &kSshare,    &kSprio,        &kSattach,     &kSbcast,       &kScrontab,
-     &kSlurmctld,  &kSlurmd,    &kSlurmdbd,     &kSackd,       &kDrover,       &kDroverUp,
-     &kDroverDown, &kDroverWhy, &kDroverImages, &kDroverCheck, &kDroverImport, &kDroverSimulate});
+    {&kSbatch,        &kSrun,      &kSalloc,    &kSqueue,       &kSinfo,       &kScancel,
+     &kScontrol,      &kSacct,     &kSacctmgr,  &kSreport,      &kSdiag,       &kSstat,
+     &kSeff,          &kSshare,    &kSprio,     &kSattach,      &kSbcast,      &kScrontab,
+     &kSlurmctld,     &kSlurmd,    &kSlurmdbd,  &kSackd,        &kDrover,      &kDroverUp,
+     &kDroverDown,    &kDroverWhy, &kDroverTop, &kDroverImages, &kDroverCheck, &kDroverImport,
+     &kDroverSimulate});
 
 Status WritePages(const std::string& share) {
   const std::string pages = JoinPath(share, "man/man1");

@@ -1,0 +1,1 @@
+drover_library(cli_json cli_common shapes)

@@ -1,0 +1,1 @@
+drover_library(cli_top cli_common views)
