@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <ranges>
 
 #include "base/text.h"
+#include "model/federated_job.h"
 #include "model/licenses.h"
 #include "model/mail.h"
 #include "model/tres.h"
@@ -71,10 +73,15 @@ void WriteIdentity(ShapeWriter& out, const Site& site, const Job& job) {
   out.Text("admin_comment", job.admin_comment);
   out.Text("system_comment", job.detail);
   out.Text("allocating_node", job.submit_host);
-  out.Text("cluster_features", "");
-  out.Text("federation_origin", "");
-  out.Text("federation_siblings_active", "");
-  out.Text("federation_siblings_viable", "");
+}
+
+void WriteFederation(ShapeWriter& out, const Job& job) {
+  const FederatedPart* part = PartOf(job);
+  const auto list = [](const std::vector<std::string>& names) { return Join(names, ","); };
+  out.Text("cluster_features", part ? part->choice.constraint : std::string_view());
+  out.Text("federation_origin", part ? part->origin : std::string_view());
+  out.Text("federation_siblings_active", part ? list(ActiveSiblings(job)) : std::string());
+  out.Text("federation_siblings_viable", part ? list(part->viable) : std::string());
 }
 
 void WriteProgress(ShapeWriter& out, const JobRow& row) {
@@ -318,6 +325,7 @@ void BeginJobs(ShapeWriter& out) { out.BeginList("jobs"); }
 void WriteJob(ShapeWriter& out, const Site& site, const JobRow& row, Time now) {
   out.Object(ShapeWriter::kItem, [&] {
     WriteIdentity(out, site, *row.job);
+    WriteFederation(out, *row.job);
     WriteProgress(out, row);
     WriteJobTimes(out, row, now);
     WriteWishes(out, row);
