@@ -16,7 +16,7 @@ printf '%s\n' 'add account one' y 'add account two Description="A b"' y | sacctm
 expect_output 'one root two' accounts
 expect_output 'a b' sacctmgr -nP list acc two format=desc
 expect_error 'readonly' sacctmgr -ri delete account one
-expect_error 'federations are not supported' sacctmgr show federation
+expect_error 'resources are not supported' sacctmgr show resources
 expect_output '' sacctmgr -i rollup
 expect_output '' sacctmgr reconfigure
 expect_error 'control character' sacctmgr -i add account $'a\e[2J'

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/control/show.h"
 #include "cli/query/report.h"
+#include "wire/sockets.h"
 
 namespace drover {
 
@@ -17,11 +18,12 @@ Status ShowFederation(Session& session, const std::string& /*name*/) {
   const auto word = [](bool yes) { return yes ? "Yes" : "No"; };
   for (const MemberRow& member : info.members) {
     const ClusterEntry& cluster = member.cluster;
-    std::string line =
-        fmt::format("{:<12}{}:{}:{} ID:{} FedState:{} Features:{}",
-                    member.self ? "Self:" : "Sibling:", cluster.name, cluster.contact.host,
-                    cluster.contact.port, cluster.membership.id, NameOf(cluster.membership.state),
-                    Join(cluster.features, ","));
+    const Result<std::string> address = ResolveAddress(cluster.contact.host);
+    std::string line = fmt::format("{:<12}{}:{}:{} ID:{} FedState:{} Features:{}",
+                                   member.self ? "Self:" : "Sibling:", cluster.name,
+                                   address.ok() ? *address : cluster.contact.host,
+                                   cluster.contact.port, cluster.membership.id,
+                                   NameOf(cluster.membership.state), Join(cluster.features, ","));
     if (!member.self) {
       line += fmt::format(" PersistConnSend/Recv:{}/{} Synced:{}", word(member.sends),
                           word(member.receives), word(member.synced));

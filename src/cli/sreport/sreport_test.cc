@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 
+#include "cli/sreport/merged_usage.h"
 #include "cli/sreport/reports.h"
 
 namespace drover::sreport {
@@ -104,6 +105,34 @@ TEST_F(SreportTest, ShowsOnlyWhatAReservationHas) {
   EXPECT_EQ(Show(Subject::kReservations, Kind::kReservations, {}, report),
             "      lab        r1 2026-12-24T05:00:00 2026-12-24T07:00:00            cpu"
             "                 5029                52571 \n");
+}
+
+std::string MergedRows(const ReportUsage& request, const std::vector<UsageReport>& parts) {
+  std::string text;
+  for (const UsageRow& row : MergeUsage(request, parts).rows)
+    text += fmt::format("{}/{}={} ", row.group, row.user, row.seconds.front());
+  return text;
+}
+
+TEST(MergedUsage, KeepsTheTreesOrderAndMatchesResourcesByName) {
+  const UsageReport north = {
+      {{"cpu"}},
+      {{"", "root", 0, {5}}, {"", "art", 1, {5}}, {"ann", "art", 2, {2}}, {"bob", "art", 2, {3}}}};
+  const UsageReport south = {{{"mem"}, {"cpu"}},
+                             {{"", "root", 0, {0, 8}},
+                              {"", "art", 1, {0, 1}},
+                              {"ann", "art", 2, {0, 1}},
+                              {"", "bio", 1, {0, 7}},
+                              {"cat", "bio", 2, {0, 7}}}};
+  EXPECT_EQ(MergedRows({.kind = ReportUsage::Kind::kAccountTree}, {north, south}),
+            "root/=13 art/=6 art/ann=3 art/bob=3 bio/=7 bio/cat=7 ");
+}
+
+TEST(MergedUsage, RanksUsersByTheirSums) {
+  const UsageReport north = {{{"cpu"}}, {{"bob", "art", 0, {5}}, {"ann", "art", 0, {4}}}};
+  const UsageReport south = {{{"cpu"}}, {{"cat", "bio", 0, {6}}, {"ann", "bio", 0, {4}}}};
+  EXPECT_EQ(MergedRows({.kind = ReportUsage::Kind::kUsers, .top_count = 2}, {north, south}),
+            "art,bio/ann=8 bio/cat=6 ");
 }
 
 }  // namespace

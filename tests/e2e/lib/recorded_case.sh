@@ -2,7 +2,8 @@
 # recorded_case.sh BIN_DIR NAME: runs tests/recorded/NAME.sh on a fresh cluster. What it prints must
 # equal NAME.out, which is Slurm's answer, once job ids, times and folders are masked. The answers of
 # plus-* are specified, since those cases ask for more than Slurm does.
-# In a case, `# user: root` runs it as root, and each `# conf: LINE` adds to slurm.conf.
+# In a case, `# user: root` runs it as root, and each `# conf: LINE` adds to slurm.conf. With
+# `# up: --sibling` it has MUNGE, MariaDB, slurmdbd and a second cluster.
 # shellcheck source=tests/e2e/lib/harness.sh
 source "$(dirname "$0")/harness.sh"
 recording=$HARNESS/../../recorded/$2
@@ -14,13 +15,22 @@ mask() {
     s{(?<!\d)100\d{3}(?!\d)}{$ids{$&} //= sprintf "JOB%03d", ++$count}ge' "$WORK" "$CLUSTER"
 }
 
-runner=()
-if grep -qE '^# user: root|\b(user[12]|ctl)\b' "$recording".{sh,out}; then
-  needs_root
-  grep -q '^# user: root' "$recording.sh" || runner=(as user1)
-fi
 mapfile -t settings < <(sed -n 's/^# conf: //p' "$recording.sh")
-start_cluster "${settings[@]}"
+runner=()
+if grep -q '^# up: --sibling' "$recording.sh"; then
+  # shellcheck source=tests/e2e/lib/site.sh
+  source "$HARNESS/site.sh"
+  start_site "${settings[@]}"
+  slurmd -N c2
+  start_sibling
+  until_true node_is_idle c2
+else
+  if grep -qE '^# user: root|\b(user[12]|ctl)\b' "$recording".{sh,out}; then
+    needs_root
+    grep -q '^# user: root' "$recording.sh" || runner=(as user1)
+  fi
+  start_cluster "${settings[@]}"
+fi
 cat "$HARNESS/waits.sh" "$recording.sh" >"$TOP/case.sh"
 "${runner[@]}" env PATIENCE=150 bash "$TOP/case.sh" </dev/null >"$TOP/output" || true
 mask <"$TOP/output" | diff -u --label expected --label got "$recording.out" - ||

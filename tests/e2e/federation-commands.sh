@@ -1,0 +1,116 @@
+#!/usr/bin/env bash
+# The commands in a federation of three: where jobs go, the views, and a sibling that is away.
+# shellcheck source=tests/e2e/lib/harness.sh
+source "$(dirname "$0")/lib/harness.sh"
+drover up --dir "$CLUSTER" --clusters a,b,c >/dev/null
+members=$CLUSTER/federation
+ln -s "$members/a/log" "$CLUSTER/log"
+export SLURM_CONF=$members/a/slurm.conf
+on() { SLURM_CONF=$members/$1/slurm.conf "${@:2}"; }
+prints() { [[ $("${@:2}") == "$1" ]]; }
+sorted() { "$@" | sort; }
+fill() { submit -M "$1" -J "fill-$1" --exclusive --wrap 'sleep 1000' | cut -d';' -f1; }
+sacctmgr -iQ modify cluster b set features=fast
+sacctmgr -iQ modify cluster c set features=fast,far
+
+# Where a job goes.
+where=(printenv SLURM_CLUSTER_NAME)
+expect_output b srun -Q --cluster=b "${where[@]}"
+expect_output c srun -Q --cluster-constraint=far "${where[@]}"
+expect_output a srun -Q --cluster-constraint='!fast' "${where[@]}"
+expect_output c srun -Q -M b,c --cluster-constraint=far "${where[@]}"
+expect_output c-node1 srun -Q -M b,c -w c-node1 srun --overlap printenv SLURMD_NODENAME
+expect_error 'Invalid cluster feature' sbatch --cluster-constraint=none --wrap true
+fill_a=$(fill a)
+fill_c=$(fill c)
+expect_equal '1 3' "$((fill_a >> 26)) $((fill_c >> 26))"
+await "$fill_a" RUNNING
+await "$fill_c" RUNNING
+expect_output b srun -Q "${where[@]}"
+expect_output b-node1 salloc -Q srun printenv SLURMD_NODENAME
+expect_status 7 sbatch -Q --wait --wrap 'exit 7'
+salloc -Q --no-shell -J bare
+bare=$(squeue --federation -h -n bare -o %i)
+expect_output b on c srun --jobid="$bare" "${where[@]}"
+scancel "$bare"
+
+# A job that is named is found from any member.
+away=$(submit -J away --exclusive --wrap 'trap "echo caught" USR1; echo up; while :; do sleep 0.1; done')
+await_file "slurm-$away.out"
+for member in a b c; do
+  expect_output "b RUNNING a" on "$member" squeue -h -j "$away" -O 'cluster: ,state: ,origin:'
+  expect_match '^ *NodeList=b-node1$' on "$member" scontrol show job "$away"
+  expect_output 'b|RUNNING' on "$member" sacct -nXP -j "$away" -o cluster,state
+done
+expect_output '' squeue --local -h -j "$away"
+expect_match 'JobState=REVOKED' scontrol --local show job "$away"
+expect_match 'FedOrigin=a FedViableSiblings=a,b,c FedActiveSiblings=b' scontrol show job "$away"
+expect_match "^$away\.batch" sstat -nP -j "$away.batch" -o jobid
+expect_match 'b-node1' drover why "$away"
+scancel --batch --signal=USR1 --name=away
+until_true grep -q caught "slurm-$away.out"
+
+# The views.
+waits=$(submit -J waits --exclusive --wrap 'sleep 1000')
+copies() { sorted squeue --sibling -h -n waits -O cluster: | xargs; }
+until_true prints 'a b c' copies
+queue=(-h -O 'name: ,cluster: ,statecompact:')
+whole=$'away b R\nfill-a a R\nfill-c c R\nwaits a PD'
+expect_output $'fill-a a R\nwaits a PD' sorted squeue "${queue[@]}"
+expect_output $'away a RV\nfill-a a R\nwaits a PD' sorted squeue -a "${queue[@]}"
+expect_output "$whole" sorted squeue --federation "${queue[@]}"
+expect_output "$whole" sorted on c squeue --federation "${queue[@]}"
+expect_output $'away a RV\naway b R' sorted squeue --sibling -n away "${queue[@]}"
+expect_output 'fill-c c R' squeue --federation -w c-node1 "${queue[@]}"
+expect_output "$away.batch" squeue --federation -h -s -w b-node1 -o %i
+expect_output 'a,b,c 1,2,3' squeue -h -j "$waits" -O 'siblingsactive: ,siblingsviableraw:'
+expect_output $'a a-node1\nb b-node1\nc c-node1' sinfo --federation -h -o '%V %N'
+expect_match '^PARTITION CLUSTER  AVAIL' sinfo --federation
+expect_output "$waits a" sprio --federation -h -o '%i %c'
+expect_output $'a\nb\nc' sprio --sibling -h -o %c
+expect_output '' sacct -nXP --name=away -o cluster,state
+expect_output 'b|RUNNING' sacct --federation -nXP --name=away -o cluster,state
+expect_output $'a|REVOKED\nb|RUNNING' sacct --federation -DnXP --name=away -o cluster,state
+for member in b c; do expect_match "[Cc]luster $member" drover why "$waits"; done
+
+sleep 1 # Usage is counted in whole seconds.
+period=(start=now-1hour "end=$(date +%FT%T)")
+used() { sreport -nP -t seconds "$@" user top "${period[@]}" format=cluster,used; }
+total=$(used -a | awk -F'|' '{ sum += $2 } END { print sum }')
+((total > 0)) || fail 'nothing was used'
+expect_output "FED:drover|$total" used --federation
+
+echo FederationParameters=fed_display >>"$SLURM_CONF"
+scontrol reconfigure
+expect_output "$whole" sorted squeue "${queue[@]}"
+expect_output $'fill-a a R\nwaits a PD' sorted squeue --local "${queue[@]}"
+expect_output $'a-node1\nb-node1\nc-node1' sinfo -h -o %N
+expect_output a-node1 sinfo -M a -h -o %N
+expect_output b sacct -nXP --name=away -o cluster
+expect_output "FED:drover|$total" used
+expect_match '^a\|' used --local
+
+# Changes, from any member.
+expect_error 'Invalid cluster name' scancel --sibling=nope "$waits"
+scancel --sibling=b "$waits"
+until_true prints 'a c' copies
+on c scontrol update job "$waits" Clusters=a
+until_true prints a copies
+expect_error 'Invalid cluster feature' scontrol update job "$waits" ClusterFeatures=none
+
+# A sibling that is silent, and then one that is gone. Its jobs don't seem to have ended.
+echo MessageTimeout=3 >>"$SLURM_CONF"
+controller=$(<"$members/b/slurmctld.pid")
+for signal in STOP KILL; do
+  kill "-$signal" "$controller"
+  expect_output "$whole" sorted timeout 30 squeue "${queue[@]}" 2>warning
+  expect_match '^squeue: warning: cluster b is left out' cat warning
+done
+expect_output $'a-node1\nc-node1' timeout 30 sinfo -h -o %N
+expect_match '^Sibling: +b:.*No/No Synced:No$' scontrol show federation
+sed -i /^MessageTimeout/d "$SLURM_CONF"
+drover up --dir "$CLUSTER" --clusters a,b,c >/dev/null
+
+scancel --me
+until_true prints '' squeue --sibling -h
+expect_equal 1 "$(grep -c caught "slurm-$away.out")" 'the signal did not come exactly once'
