@@ -126,6 +126,12 @@ void Agent::OnFrame(std::string_view frame) {
 }
 
 void Agent::OnWelcome(const Welcome& welcome) {
+  // Zero is that of a controller without a rival.
+  if (welcome.epoch != 0 && welcome.epoch < highest_epoch_) {
+    return Redial(fmt::format("it leads in epoch {}, and this node has seen {}", welcome.epoch,
+                              highest_epoch_));
+  }
+  highest_epoch_ = std::max(highest_epoch_, welcome.epoch);
   const bool again = welcomed();
   if (!again) {
     LogInfo("registered as node {} of cluster {}", node_, welcome.settings.cluster_name);

@@ -78,6 +78,7 @@ class Agent {
   Duration welcomed_at_{};
   Duration backoff_{};
   uint32_t unanswered_beats_ = 0;
+  uint64_t highest_epoch_ = 0;
   bool has_joined_ = false;
   std::string last_complaint_;
 };

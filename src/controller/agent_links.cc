@@ -23,11 +23,12 @@ constexpr Duration kLongestGapBetweenChecks = std::chrono::seconds(5);
 
 }  // namespace
 
-AgentLinks::AgentLinks(Loop& loop, Turns& turns, Cluster& cluster, Journal& journal)
+AgentLinks::AgentLinks(Loop& loop, Turns& turns, Cluster& cluster, Journal& journal, uint64_t epoch)
     : loop_(loop),
       turns_(turns),
       cluster_(cluster),
       journal_(journal),
+      epoch_(epoch),
       last_check_(loop.Uptime()) {}
 
 AgentLinks::Node& AgentLinks::NodeNamed(const std::string& name) {
@@ -149,7 +150,7 @@ void AgentLinks::KillRunsOfRemovedNode(Channel& agent, const Register& report) {
   if (report.runs.empty() || cluster_.RecordOf(report.node).incarnation != report.incarnation)
     return;
   turns_.EndNow();
-  agent.Send(Encode(Order(Welcome{cluster_.config().node_settings})));
+  agent.Send(Encode(Order(Welcome{.settings = cluster_.config().node_settings, .epoch = epoch_})));
   for (const RunKey& run : report.runs) {
     agent.Send(Encode(Order(Stop{run, StopCause::kNodeFailure, true})));
     // This takes effect at a later try, once the run has ended.
@@ -207,6 +208,7 @@ void AgentLinks::DeliverOne(Dispatch& dispatch) {
   Link& link = links_.at(node.link);
   link.welcomed = true;
   auto* welcome = std::get_if<Welcome>(&dispatch.order);
+  if (welcome != nullptr) welcome->epoch = epoch_;
   if (welcome != nullptr && !link.config_digest.empty()) AddFilesIfNew(link, *welcome);
   auto* launch = std::get_if<Launch>(&dispatch.order);
   Status status = dispatch.content ? journal_.FillContent(*dispatch.content, *launch) : Status();

@@ -17,7 +17,7 @@ namespace drover {
 
 class AgentLinks {
  public:
-  AgentLinks(Loop& loop, Turns& turns, Cluster& cluster, Journal& journal);
+  AgentLinks(Loop& loop, Turns& turns, Cluster& cluster, Journal& journal, uint64_t epoch);
 
   // A channel whose Hello has been read.
   void Accept(std::unique_ptr<Channel> channel);
@@ -62,6 +62,7 @@ class AgentLinks {
   Turns& turns_;
   Cluster& cluster_;
   Journal& journal_;
+  const uint64_t epoch_;
   std::map<uint64_t, Link> links_;
   std::map<std::string, Node> nodes_;
   uint64_t last_link_ = 0;

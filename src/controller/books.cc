@@ -51,10 +51,14 @@ Status Books::Record(const HistoryChanges& changes) {
   return {};
 }
 
-ClusterContact ContactOf(const ClusterConfig& config) {
+ClusterContact ContactOf(const ClusterConfig& config, uint32_t index) {
   ClusterContact contact = {
       config.controller_address.empty() ? config.controller_host : config.controller_address,
       config.controller_port, kProtocolVersion, config.tracked_gres, config.gres_types};
+  if (index != 0) contact.host = config.failover.hosts[index].address;
+  for (const std::string& address : LeaderAddresses(config.failover)) {
+    if (address != contact.host) contact.others.push_back({address, config.controller_port});
+  }
   for (const LicenseCount& license : config.scheduling->licenses)
     contact.licenses.push_back(license.name);
   return contact;

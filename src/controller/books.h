@@ -71,6 +71,7 @@ Result<std::unique_ptr<Books>> OpenOwnBooks(const ClusterConfig& config,
 Result<std::unique_ptr<Books>> OpenServerLink(const ClusterConfig& config,
                                               const Controller::Surroundings& surroundings);
 
-ClusterContact ContactOf(const ClusterConfig& config);
+// As told by the controller of that index.
+ClusterContact ContactOf(const ClusterConfig& config, uint32_t index = 0);
 
 }  // namespace drover

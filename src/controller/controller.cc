@@ -33,7 +33,7 @@ class RunningController final : public Controller, Turns, Administration {
         journal_(std::move(journal)),
         cluster_(std::move(config), std::move(state), loop_.Now()),
         tally_(cluster_),
-        agents_(loop_, *this, cluster_, *journal_),
+        agents_(loop_, *this, cluster_, *journal_, StateOf(surroundings_).epoch),
         node_programs_(*this, cluster_, surroundings_.node_hooks),
         sessions_(surroundings_, *this, *this, cluster_, *journal_, *books_, tally_) {
     if (surroundings_.host != nullptr)
@@ -80,6 +80,8 @@ class RunningController final : public Controller, Turns, Administration {
     Hello hello;
     const bool understood = Decode(frame, hello).ok() && hello.protocol >= kOldestProtocolVersion;
     auto [channel, peer] = std::move(newcomers_.extract(id).mapped());
+    if (understood && hello.role == Hello::Role::kWatcher && surroundings_.office != nullptr)
+      return surroundings_.office->AcceptWatcher(std::move(channel), peer);
     Result<Caller> caller = CallerOf(peer, hello);
     if (peer.user && !(understood && caller.ok())) {
       // Any user can cause this, so it is told to that user and kept out of the usual log.
@@ -112,8 +114,7 @@ class RunningController final : public Controller, Turns, Administration {
       for (const std::function<void()>& waiter : ending_->waiters) waiter();
     }
     Effects effects = cluster_.TakeEffects();
-    if (const Status committed = journal_->Commit(effects, cluster_); !committed.ok())
-      return Stop(committed);
+    if (const Status committed = Commit(effects); !committed.ok()) return Stop(committed);
     if (std::exchange(census_due_, false)) journal_->history().TakeCensus(cluster_);
     inventory_changed_ = inventory_changed_ || AltersInventory(effects.batch);
     tally_.CountJobs(effects);
@@ -128,6 +129,18 @@ class RunningController final : public Controller, Turns, Administration {
     if (hooks_) hooks_->Release();
     if (more) Join();
     ArmWake();
+  }
+
+  // A turn that changes nothing writes nothing, so the log alone would not stop a deposed leader
+  // from giving orders out of its old state.
+  Status Commit(const Effects& effects) {
+    const auto check = [office = surroundings_.office]() -> Status {
+      if (office == nullptr || office->Holds()) return {};
+      return Fail(ErrorCode::kUnreachable, "its term has run out");
+    };
+    RETURN_IF_ERROR(check());
+    RETURN_IF_ERROR(journal_->Commit(effects, cluster_));
+    return check();
   }
 
   void ArmWake() {
@@ -154,14 +167,7 @@ class RunningController final : public Controller, Turns, Administration {
 
   Status Reconfigure() override {
     ASSIGN_OR_RETURN(ClusterConfig fresh, surroundings_.reload_config());
-    const ClusterConfig& old = cluster_.config();
-    if (fresh.node_settings.cluster_name != old.node_settings.cluster_name ||
-        fresh.controller_files.folder != old.controller_files.folder ||
-        fresh.slurm_uid != old.slurm_uid || fresh.socket_folder != old.socket_folder) {
-      return Fail(
-          "ClusterName, StateSaveLocation, SlurmUser and "
-          "DroverSocketDir change only with a restart of the daemons");
-    }
+    RETURN_IF_ERROR(CheckChangeWithoutRestart(cluster_.config(), fresh));
     RETURN_IF_ERROR(books_->Reconfigure(fresh));
     if (surroundings_.adopt_config) RETURN_IF_ERROR(surroundings_.adopt_config(fresh));
     Join();
@@ -225,6 +231,31 @@ class RunningController final : public Controller, Turns, Administration {
 };
 
 }  // namespace
+
+ControllerState StateOf(const Controller::Surroundings& surroundings) {
+  return surroundings.office != nullptr ? surroundings.office->state()
+                                        : ControllerState{.leads = true};
+}
+
+Status CheckChangeWithoutRestart(const ClusterConfig& old, const ClusterConfig& fresh) {
+  if (fresh.node_settings.cluster_name != old.node_settings.cluster_name ||
+      fresh.controller_files.folder != old.controller_files.folder ||
+      fresh.slurm_uid != old.slurm_uid || fresh.socket_folder != old.socket_folder) {
+    return Fail(
+        "ClusterName, StateSaveLocation, SlurmUser and "
+        "DroverSocketDir change only with a restart of the daemons");
+  }
+  if ((old.failover.hosts.size() > 1 || fresh.failover.hosts.size() > 1) &&
+      (fresh.failover.hosts != old.failover.hosts ||
+       fresh.controller_port != old.controller_port)) {
+    return Fail(
+        "with backup controllers, SlurmctldHost and SlurmctldPort change only with a restart of "
+        "them all");
+  }
+  if ((old.etcd == nullptr) != (fresh.etcd == nullptr))
+    return Fail("DroverEtcdEndpoints is added or removed only with a restart of the controllers");
+  return {};
+}
 
 Result<std::unique_ptr<Controller>> Controller::Start(ClusterConfig config,
                                                       Surroundings surroundings) {

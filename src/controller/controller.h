@@ -74,4 +74,9 @@ class Controller {
   virtual Status Reload() = 0;
 };
 
+ControllerState StateOf(const Controller::Surroundings& surroundings);
+
+// Fails if `fresh` differs from `old` in what only a restart takes up.
+Status CheckChangeWithoutRestart(const ClusterConfig& old, const ClusterConfig& fresh);
+
 }  // namespace drover

@@ -3,31 +3,35 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <csignal>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "base/log.h"
 #include "base/random.h"
+#include "base/text.h"
 #include "base/users.h"
 #include "config/config_files.h"
-#include "controller/controller.h"
-#include "daemon/authenticator.h"
-#include "daemon/command_socket.h"
+#include "controller/access.h"
+#include "controller/folder_leadership.h"
+#include "controller/seat.h"
+#include "controller/term_loop.h"
 #include "daemon/hook_runner.h"
-#include "daemon/key_file.h"
 #include "daemon/notify.h"
+#include "daemon/own_controller.h"
 #include "daemon/service_user.h"
-#include "wire/locate.h"
 
 namespace drover {
 namespace {
 
 constexpr size_t kMaxNodePrograms = 256;
-
-bool ChangesUser(const ClusterConfig& config) { return config.slurm_uid != geteuid(); }
+// The next change of role waits behind it.
+constexpr Duration kRoleProgramLimit = std::chrono::minutes(1);
 
 // Notes are logged however terse the log is set to be, short of quiet.
 void LogNotes(const ClusterConfig& config) {
@@ -37,180 +41,214 @@ void LogNotes(const ClusterConfig& config) {
   SetLogLevel(level);
 }
 
-Status CheckSlurmUser(const ClusterConfig& config, const DaemonOptions& options) {
-  const Result<UserEntry> user = FindUser(config.slurm_user);
-  if (user.ok() && user->uid == config.slurm_uid) return {};
-  if (!user.ok() && geteuid() == 0 && options.local_folder.empty()) {
-    return Fail(
-        "SlurmUser={0} is no user of this host; run `useradd --system {0}`, or name another",
-        config.slurm_user);
+// A lone controller may run anywhere: sites name it by an alias, and `drover up` by anything.
+Result<uint32_t> FindOwnIndex(const ClusterConfig& config) {
+  if (config.failover.hosts.size() < 2) return 0;
+  if (const std::optional<uint32_t> index = FindOwnController(config.failover)) return *index;
+  std::vector<std::string> names;
+  for (const ControllerHost& host : config.failover.hosts) names.push_back(host.name);
+  return Fail(
+      "This host ({}) is not a valid controller: by name or address, it is not one of {}; start "
+      "slurmctld there, or add a SlurmctldHost line",
+      ShortHostName(), Join(names, ", "));
+}
+
+// A Controller with its threads.
+class ThreadedTerm final : public Seat::Term {
+ public:
+  explicit ThreadedTerm(IoLoop& loop)
+      : loop_(loop), node_hooks_(MakeHookRunner(loop_, kMaxNodePrograms)) {}
+  ~ThreadedTerm() override { loop_.End(); }
+
+  Controller::Surroundings Surround(Disk& disk) {
+    Controller::Surroundings surroundings{.loop = loop_,
+                                          .disk = disk,
+                                          .query_worker = *query_worker_,
+                                          .history_worker = *history_worker_,
+                                          .snapshot_worker = *snapshot_worker_};
+    surroundings.node_hooks = node_hooks_.get();
+    surroundings.host = &loop_;
+    return surroundings;
   }
-  LogWarning("running as {}, not as SlurmUser={}", UserName(geteuid()), config.slurm_user);
-  return {};
-}
 
-// Then it serves every user, as one that root started does.
-bool IsStartedAsService(const ClusterConfig& config, const DaemonOptions& options) {
-  struct stat status = {};
-  return geteuid() != 0 && options.local_folder.empty() && config.socket_folder.empty() &&
-         lstat(ParentFolder(ServiceSocketPath("")).c_str(), &status) == 0 &&
-         S_ISDIR(status.st_mode) && status.st_uid == geteuid();
-}
-
-// The folder of sockets stays root's. So that SlurmUser can make and remove the controller's, it
-// lies in a folder of that user's, and a link leads there.
-Result<std::string> PrepareSocketPath(const ClusterConfig& config, bool owner_only) {
-  ASSIGN_OR_RETURN(const std::string folder, PrepareSocketFolder(config.node_settings.cluster_name,
-                                                                 config.socket_folder, owner_only));
-  std::string path = JoinPath(folder, kControllerSocket);
-  struct stat status = {};
-  const bool was_link = lstat(path.c_str(), &status) == 0 && S_ISLNK(status.st_mode);
-  if (was_link || (ChangesUser(config) && !ConnectUnix(path).ok())) unlink(path.c_str());
-  if (!ChangesUser(config)) return path;
-  const std::string own_folder = JoinPath(folder, fmt::format("slurmctld-{}", config.slurm_uid));
-  RETURN_IF_ERROR(MakeOwnFolder(own_folder, 0755, config.slurm_uid));
-  std::string target = JoinPath(own_folder, "socket");
-  if (symlink(target.c_str(), path.c_str()) != 0) return SystemError("cannot make {}", path);
-  return target;
-}
-
-// The store has `disk` vet its files as it opens them. SQLite would take any.
-Status CheckStateFolder(Disk& disk, const std::string& folder,
-                        const std::vector<std::string>& databases) {
-  struct stat status = {};
-  if (stat(folder.c_str(), &status) != 0) return SystemError("cannot examine {}", folder);
-  if ((status.st_mode & S_IWOTH) != 0 || (status.st_uid != 0 && status.st_uid != geteuid())) {
-    LogWarning("others can write to StateSaveLocation {}; use a folder of SlurmUser's alone",
-               folder);
+  Status Start(const ClusterConfig& config, Controller::Surroundings surroundings) {
+    ASSIGN_OR_RETURN(controller_, Controller::Start(config, std::move(surroundings)));
+    return {};
   }
-  for (const std::string& database : databases) {
-    for (const char* suffix : {"", "-wal", "-shm", "-journal"}) {
-      const auto file = disk.Open(database + suffix, Disk::IfMissing::kFail);
-      if (!file.ok() && file.error().code != ErrorCode::kNotFound) return file.error();
-    }
-  }
-  return {};
-}
 
-// What is opened before privileges are dropped.
-struct Access {
-  std::unique_ptr<Authenticator> authenticator;
-  std::unique_ptr<Authenticator> server_authenticator;  // If slurmdbd has a munged of its own.
-  TcpPort port;
-  std::unique_ptr<CommandSocket> commands;
+  Controller& controller() override { return *controller_; }
+
+ private:
+  TermLoop loop_;
+  const std::unique_ptr<HookRunner> node_hooks_;
+  // The workers are destroyed first, and their last tasks may still use the controller.
+  std::unique_ptr<Controller> controller_;
+  const std::unique_ptr<Worker> query_worker_ = StartWorkerThread();
+  const std::unique_ptr<Worker> history_worker_ = StartWorkerThread();
+  const std::unique_ptr<Worker> snapshot_worker_ = StartWorkerThread();
 };
 
-Result<Access> OpenAccess(IoLoop& loop, const ClusterConfig& config, const DaemonOptions& options) {
-  const bool service = IsStartedAsService(config, options);
-  const bool owner_only = options.owner_only || (geteuid() != 0 && !service);
-  const std::string& state = config.controller_files.folder;
-  Access opened;
-  RETURN_IF_ERROR(CheckSlurmUser(config, options));
-  if (config.auth.type == AuthConfig::Type::kKey)
-    RETURN_IF_ERROR(MakeKeyFile(config.auth.key_file));
-  ASSIGN_OR_RETURN(opened.authenticator, Authenticator::Open(loop, config.auth));
-  if (AuthConfig auth = config.auth; !config.accounting.munge_socket.empty()) {
-    auth.munge_socket = config.accounting.munge_socket;
-    ASSIGN_OR_RETURN(opened.server_authenticator, Authenticator::Open(loop, auth));
-  }
-  ASSIGN_OR_RETURN(opened.port, ListenAsController(config, options));
-  std::string socket_path = ServiceSocketPath(config.node_settings.cluster_name);
-  if (!service) {
-    ASSIGN_OR_RETURN(socket_path, PrepareSocketPath(config, owner_only));
-  }
-  RETURN_IF_ERROR(BecomeUser(config.slurm_uid));
-  if (access(state.c_str(), W_OK | X_OK) != 0) {
-    return SystemError("StateSaveLocation {} must be writable by {}", state, UserName(geteuid()));
-  }
-  ASSIGN_OR_RETURN(opened.commands, CommandSocket::Open(socket_path, owner_only));
-  return opened;
-}
+class ControllerDaemon {
+ public:
+  ControllerDaemon(IoLoop& loop, ClusterConfig config, const DaemonOptions& options, uint32_t index)
+      : loop_(loop), config_(std::move(config)), options_(options), index_(index) {}
 
-Status Serve(IoLoop& loop, const ClusterConfig& config, const DaemonOptions& options,
-             const OnReady& on_ready) {
-  LogNotes(config);
-  ASSIGN_OR_RETURN(Access opened, OpenAccess(loop, config, options));
-  WarnIfMungeIsDown(config.auth);
-  const std::unique_ptr<Disk> disk = OpenRealDisk();
-  const std::string history_path = JoinPath(config.controller_files.folder, "history.db");
-  const std::string directory_path = JoinPath(config.controller_files.folder, "directory.db");
-  const std::string outbox_path = JoinPath(config.controller_files.folder, "outbox.db");
-  RETURN_IF_ERROR(CheckStateFolder(*disk, config.controller_files.folder,
-                                   {history_path, directory_path, outbox_path}));
-  Status outcome;
-  // The workers are destroyed first, and their last tasks may still use the controller.
-  std::unique_ptr<Controller> controller;
-  const std::unique_ptr<Worker> query_worker = StartWorkerThread();
-  const std::unique_ptr<Worker> history_worker = StartWorkerThread();
-  const std::unique_ptr<Worker> snapshot_worker = StartWorkerThread();
-  Controller::Surroundings surroundings{.loop = loop,
-                                        .disk = *disk,
-                                        .history_path = history_path,
-                                        .directory_path = directory_path,
-                                        .query_worker = *query_worker,
-                                        .history_worker = *history_worker,
-                                        .snapshot_worker = *snapshot_worker,
-                                        .random_bytes = RandomBytes,
-                                        .reload_config =
-                                            [&] {
-                                              Result<ClusterConfig> fresh =
-                                                  LoadDaemonConfig(config.path, options);
-                                              if (fresh.ok()) LogNotes(*fresh);
-                                              return fresh;
-                                            },
-                                        .stop =
-                                            [&](const Status& why) {
-                                              outcome = why;
-                                              loop.Stop();
-                                            },
-                                        .descriptors = DescriptorLimit()};
-  const std::unique_ptr<HookRunner> node_hooks = MakeHookRunner(loop, kMaxNodePrograms);
-  surroundings.node_hooks = node_hooks.get();
+  Status Run(const OnReady& on_ready);
+
+ private:
+  std::string StatePath(std::string_view name) const {
+    return JoinPath(config_.controller_files.folder, name);
+  }
+
+  Status OpenLeadership();
+  Status TakeSeat();
+  Result<std::unique_ptr<Seat::Term>> BeginTerm();
+  Status Adopt(const ClusterConfig& fresh);
+  void Serve(uint16_t configured, TcpPort port);
+  void RunRoleProgram(HookRunner& runner, bool leads);
+  [[noreturn]] void Abandon(const Error& why);
+
+  IoLoop& loop_;
+  ClusterConfig config_;
+  const DaemonOptions& options_;
+  const uint32_t index_;
+  const std::unique_ptr<Disk> disk_ = OpenRealDisk();
+  const std::unique_ptr<HookRunner> role_programs_ = MakeHookRunner(loop_, 1);
+  ControllerAccess access_;
+  std::unique_ptr<Leadership> leadership_;
+  std::optional<Seat> seat_;
   // By configured port. An earlier one stays open, for the hosts that have not heard of the change.
-  std::map<uint16_t, std::unique_ptr<Listener>> ports;
-  const auto serve = [&](uint16_t configured, TcpPort port) {
-    LogInfo("serving cluster {} on port {}", config.node_settings.cluster_name, port.number);
-    ports[configured] = opened.authenticator->Serve(
-        std::move(port.socket), [&](std::unique_ptr<Channel> channel, Peer peer) {
-          controller->AcceptPeer(std::move(channel), std::move(peer));
-        });
-  };
-  surroundings.host = &loop;
-  surroundings.adopt_config = [&](const ClusterConfig& fresh) -> Status {
-    RETURN_IF_ERROR(CheckFilesForNodes(fresh));
-    if (!ports.contains(fresh.controller_port)) {
-      ASSIGN_OR_RETURN(TcpPort port, ListenAsController(fresh, options));
-      serve(fresh.controller_port, std::move(port));
-    }
-    RETURN_IF_ERROR(opened.authenticator->Reload(fresh.auth));
-    FollowLogSettings(fresh.controller_files);
-    return {};
-  };
-  surroundings.outbox_path = outbox_path;
-  surroundings.port = [&] { return opened.port.number; };
-  if (options.local_folder.empty()) {
-    surroundings.dial_server = [&](const Endpoint& server) {
-      return (opened.server_authenticator ? opened.server_authenticator : opened.authenticator)
-          ->Dial(server);
-    };
-  }
-  ASSIGN_OR_RETURN(controller, Controller::Start(config, std::move(surroundings)));
+  std::map<uint16_t, std::unique_ptr<Listener>> ports_;
+  Status outcome_;
+};
 
-  const std::unique_ptr<CommandSocket> commands = std::move(opened.commands);
-  commands->Serve(loop, *opened.authenticator,
-                  [&](std::unique_ptr<Channel> channel, Caller caller) {
-                    controller->AcceptCommand(std::move(channel), std::move(caller));
-                  });
-  loop.OnSignal(SIGHUP, [&] {
+Status ControllerDaemon::Run(const OnReady& on_ready) {
+  LogNotes(config_);
+  ASSIGN_OR_RETURN(access_, OpenAccess(loop_, config_, options_));
+  WarnIfMungeIsDown(config_.auth);
+  RETURN_IF_ERROR(CheckStateFolder(
+      *disk_, config_.controller_files.folder,
+      {StatePath("history.db"), StatePath("directory.db"), StatePath("outbox.db")}));
+  RETURN_IF_ERROR(OpenLeadership());
+  RETURN_IF_ERROR(TakeSeat());
+  access_.commands->Serve(loop_, *access_.authenticator,
+                          [this](std::unique_ptr<Channel> channel, Caller caller) {
+                            seat_->AcceptCommand(std::move(channel), std::move(caller));
+                          });
+  loop_.OnSignal(SIGHUP, [this] {
     const ReloadNotice notice;
-    if (const Status reloaded = controller->Reload(); !reloaded.ok()) {
+    if (const Status reloaded = seat_->Reload(); !reloaded.ok()) {
       LogError("keeping the old configuration: {}", reloaded.error().message);
     }
   });
-  serve(config.controller_port, std::move(opened.port));
+  Serve(config_.controller_port, std::move(access_.port));
   on_ready();
-  loop.Run();
-  return outcome;
+  loop_.Run();
+  access_.commands.reset();
+  if (seat_->state().leads) RunRoleProgram(*MakeHookRunner(loop_, 1), false);
+  return outcome_;
+}
+
+Status ControllerDaemon::OpenLeadership() {
+  if (config_.etcd) {
+    return Fail("this build cannot keep its log in etcd");
+  } else if (config_.failover.hosts.size() > 1) {
+    leadership_ = MakeFolderLeadership(loop_, *disk_, config_, index_);
+  }
+  return {};
+}
+
+Status ControllerDaemon::TakeSeat() {
+  seat_.emplace(Seat::Surroundings{
+      .loop = loop_,
+      .config = config_,
+      .index = index_,
+      .leadership = leadership_.get(),
+      .dial = [this](const Endpoint& other) { return access_.authenticator->Dial(other); },
+      .begin_term = [this] { return BeginTerm(); },
+      .reload = [this]() -> Status {
+        ASSIGN_OR_RETURN(const ClusterConfig fresh, LoadDaemonConfig(config_.path, options_));
+        RETURN_IF_ERROR(CheckChangeWithoutRestart(config_, fresh));
+        return Adopt(fresh);
+      },
+      .on_change = [this](bool leads) { RunRoleProgram(*role_programs_, leads); },
+      .stop =
+          [this](const Status& why) {
+            outcome_ = why;
+            loop_.Stop();
+          },
+      .abandon = [this](const Error& why) { Abandon(why); }});
+  return seat_->Take();
+}
+
+Result<std::unique_ptr<Seat::Term>> ControllerDaemon::BeginTerm() {
+  auto term = std::make_unique<ThreadedTerm>(loop_);
+  Controller::Surroundings surroundings = term->Surround(*disk_);
+  surroundings.history_path = StatePath("history.db");
+  surroundings.directory_path = StatePath("directory.db");
+  surroundings.outbox_path = StatePath("outbox.db");
+  surroundings.random_bytes = RandomBytes;
+  surroundings.descriptors = DescriptorLimit();
+  surroundings.office = &*seat_;
+  surroundings.stop = [this](const Status& why) { seat_->OnStop(why); };
+  surroundings.reload_config = [this] {
+    Result<ClusterConfig> fresh = LoadDaemonConfig(config_.path, options_);
+    if (fresh.ok()) LogNotes(*fresh);
+    return fresh;
+  };
+  surroundings.adopt_config = [this](const ClusterConfig& fresh) { return Adopt(fresh); };
+  surroundings.port = [this] { return access_.port.number; };
+  surroundings.dial_sibling = [this](const Endpoint& sibling) {
+    return access_.authenticator->Dial(sibling);
+  };
+  if (options_.local_folder.empty() || options_.federated) {
+    surroundings.dial_server = [this](const Endpoint& server) {
+      return (access_.server_authenticator ? access_.server_authenticator : access_.authenticator)
+          ->Dial(server);
+    };
+  }
+  if (leadership_) leadership_->Equip(surroundings);
+  RETURN_IF_ERROR(term->Start(config_, std::move(surroundings)));
+  return std::unique_ptr<Seat::Term>(std::move(term));
+}
+
+Status ControllerDaemon::Adopt(const ClusterConfig& fresh) {
+  RETURN_IF_ERROR(CheckFilesForNodes(fresh));
+  if (leadership_) RETURN_IF_ERROR(leadership_->Reconfigure(fresh));
+  if (!ports_.contains(fresh.controller_port)) {
+    ASSIGN_OR_RETURN(TcpPort port, ListenAsController(fresh, options_));
+    Serve(fresh.controller_port, std::move(port));
+  }
+  RETURN_IF_ERROR(access_.authenticator->Reload(fresh.auth));
+  FollowLogSettings(fresh.controller_files);
+  config_ = fresh;
+  seat_->OnReloaded();
+  return {};
+}
+
+void ControllerDaemon::Serve(uint16_t configured, TcpPort port) {
+  LogInfo("serving cluster {} on port {}", config_.node_settings.cluster_name, port.number);
+  ports_[configured] = access_.authenticator->Serve(
+      std::move(port.socket), [this](std::unique_ptr<Channel> channel, Peer peer) {
+        seat_->AcceptPeer(std::move(channel), std::move(peer));
+      });
+}
+
+// It goes on after `runner` and this process have ended.
+void ControllerDaemon::RunRoleProgram(HookRunner& runner, bool leads) {
+  const FailoverConfig& failover = config_.failover;
+  const std::string& program = leads ? failover.primary_on_program : failover.primary_off_program;
+  if (program.empty()) return;
+  runner.Run({.setting = leads ? "SlurmctldPrimaryOnProg" : "SlurmctldPrimaryOffProg",
+              .program = program,
+              .environment = {"SLURM_CONF=" + config_.path},
+              .time_limit = kRoleProgramLimit});
+}
+
+void ControllerDaemon::Abandon(const Error& why) {
+  LogError("{}; ending at once, so as to write no more there", why.message);
+  RunRoleProgram(*MakeHookRunner(loop_, 1), false);
+  _exit(1);
 }
 
 }  // namespace
@@ -218,9 +256,11 @@ Status Serve(IoLoop& loop, const ClusterConfig& config, const DaemonOptions& opt
 Status RunControllerDaemon(const ClusterConfig& config, const DaemonOptions& options,
                            const OnReady& on_ready) {
   umask(022);
+  ASSIGN_OR_RETURN(const uint32_t index, FindOwnIndex(config));
   RETURN_IF_ERROR(MakeStateFolder(config.controller_files.folder, config.slurm_uid));
-  return RunDaemon("slurmctld", config.controller_files, config.slurm_uid, options.owner_only,
-                   [&](IoLoop& loop) { return Serve(loop, config, options, on_ready); });
+  return RunDaemon(
+      "slurmctld", config.controller_files, config.slurm_uid, options.owner_only,
+      [&](IoLoop& loop) { return ControllerDaemon(loop, config, options, index).Run(on_ready); });
 }
 
 }  // namespace drover

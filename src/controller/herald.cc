@@ -14,7 +14,8 @@ Herald::Herald(Loop& loop, const ControllerState& state)
     : loop_(loop), state_(state), quota_({.connections = kMaxWatchesOfUser}) {}
 
 void Herald::Accept(std::unique_ptr<Channel> channel, const Peer& peer) {
-  Result<std::unique_ptr<Quota::Ticket>> ticket = quota_.Admit(peer.user ? peer.user->owner.uid : 0);
+  Result<std::unique_ptr<Quota::Ticket>> ticket =
+      quota_.Admit(peer.user ? peer.user->owner.uid : 0);
   if (!ticket.ok()) return;
   if (watchers_.empty()) {
     loop_.Cancel(beat_);
@@ -30,7 +31,8 @@ void Herald::Accept(std::unique_ptr<Channel> channel, const Peer& peer) {
 void Herald::Announce() {
   loop_.Cancel(beat_);
   // One that has long stopped reading would otherwise hold more and more memory.
-  std::erase_if(watchers_, [](const auto& entry) { return entry.second.channel->QueuedBytes() > 0; });
+  std::erase_if(watchers_,
+                [](const auto& entry) { return entry.second.channel->QueuedBytes() > 0; });
   if (watchers_.empty()) return;
   const std::string frame = Encode(state_);
   for (const auto& [id, watcher] : watchers_) watcher.channel->Send(frame);

@@ -41,8 +41,9 @@ Seat::Seat(Surroundings surroundings)
       loop_(surroundings_.loop),
       state_{.index = surroundings_.index, .beat = BeatFor(surroundings_.config)},
       herald_(loop_, state_),
-      relay_([this] {
+      relay_([this]() -> Result<std::unique_ptr<Channel>> {
         const ClusterConfig& config = surroundings_.config;
+        if (config.failover.hosts.size() < 2) return InStandby(state_);
         return surroundings_.dial(ControllersOf(config.failover, config.controller_port));
       }) {}
 

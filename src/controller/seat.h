@@ -89,7 +89,7 @@ class Seat final : public Office {
   std::unique_ptr<Term> term_;
   bool campaigning_ = false;
   bool has_been_fit_ = false;
-  std::set<uint32_t> made_way_for_;              // Those that still want the lead.
+  std::set<uint32_t> made_way_for_;                // Those that still want the lead.
   std::pair<uint64_t, uint32_t> reload_followed_;  // The leader's epoch, and its count.
   Loop::TimerId next_step_ = Loop::TimerId::kNone;
   Loop::TimerId wish_ends_ = Loop::TimerId::kNone;

@@ -30,6 +30,7 @@ class ServerLink final : public Books {
         worker_(surroundings.history_worker),
         dial_(surroundings.dial_server),
         port_(surroundings.port),
+        index_(StateOf(surroundings).index),
         outbox_(std::move(outbox)) {}
 
   ~ServerLink() override {
@@ -135,7 +136,8 @@ class ServerLink final : public Books {
     channel_->Start({.on_frame = [this](std::string_view frame) { OnFrame(frame); },
                      .on_closed = [this](const Error& why) { HangUp(why); }});
     channel_->Send(Encode(Hello{kProtocolVersion, Hello::Role::kController}));
-    ClusterEntry cluster = {config().node_settings.cluster_name, false, ContactOf(config())};
+    ClusterEntry cluster = {config().node_settings.cluster_name, false,
+                            ContactOf(config(), index_)};
     cluster.contact.port = port_();
     Send(uplink::Enrolment{std::move(cluster), *desk_->cluster.state().directory});
     next_ping_ = loop_.After(uplink::kPingInterval, [this] { Ping(); });
@@ -321,6 +323,7 @@ class ServerLink final : public Books {
   Worker& worker_;
   const std::function<Result<std::unique_ptr<Channel>>(const Endpoint&)> dial_;
   const std::function<uint16_t()> port_;
+  const uint32_t index_;                  // Among the cluster's controllers.
   const std::unique_ptr<Outbox> outbox_;  // The worker's.
   std::optional<Desk> desk_;
   std::optional<std::vector<std::function<void()>>> postponed_{std::in_place};

@@ -53,6 +53,8 @@ void Sessions::Query(SessionId id, const Session& session) {
     for (const Shared<ClusterEntry>& member : FederationOf(*cluster_.state().directory, self))
       federation.members.push_back({*member, EqualsIgnoreCase(member->name, self)});
     Send(id, std::move(federation));
+  } else if (VisitIf<PingController, TakeOver>(request, [](const auto&) {})) {
+    Send(id, StateOf(surroundings_));
   } else if (const auto* script = std::get_if<GetScript>(&request)) {
     const Result<std::string> hash = FindScript(cluster_, session.caller, script->job);
     Result<std::string> text = hash.ok() ? journal_.GetScript(*hash) : hash;

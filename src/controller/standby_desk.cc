@@ -13,13 +13,19 @@ constexpr size_t kMaxStandbyRequestBytes = 8192;
 
 }  // namespace
 
+Error InStandby(const ControllerState& state) {
+  return Fail(ErrorCode::kUnreachable, "the controller is in standby mode{}{}",
+              state.trouble.empty() ? "" : ": ", state.trouble);
+}
+
 StandbyDesk::StandbyDesk(Office& office, OnTakeOver on_take_over)
     : office_(office),
       on_take_over_(std::move(on_take_over)),
       quota_({.connections = kMaxVisitsOfUser}) {}
 
 void StandbyDesk::Accept(std::unique_ptr<Channel> channel, Peer peer) {
-  Result<std::unique_ptr<Quota::Ticket>> ticket = quota_.Admit(peer.user ? peer.user->owner.uid : 0);
+  Result<std::unique_ptr<Quota::Ticket>> ticket =
+      quota_.Admit(peer.user ? peer.user->owner.uid : 0);
   if (!ticket.ok()) return;
   const uint64_t id = ++last_visitor_;
   const Visitor& added = visitors_[id] = {std::move(channel), std::move(peer), *std::move(ticket)};
@@ -56,8 +62,7 @@ Reply StandbyDesk::Answer(const Caller& caller, std::string_view frame) {
     if (std::holds_alternative<TakeOver>(asked.request) && !asked.bearer)
       return on_take_over_(caller);
   }
-  return Fail(ErrorCode::kUnreachable, "the controller is in standby mode{}{}",
-              state.trouble.empty() ? "" : ": ", state.trouble);
+  return InStandby(state);
 }
 
 }  // namespace drover

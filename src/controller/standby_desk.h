@@ -13,6 +13,9 @@
 
 namespace drover {
 
+// The answer to a request that needs a leader.
+Error InStandby(const ControllerState& state);
+
 // Hands on watchers, answers pings and takeovers, and sends all others away. Destroying it closes
 // its channels.
 class StandbyDesk {

@@ -102,7 +102,8 @@ class Client::Attempts {
         return Unreachable(last_refusal_->first);
       if (!MayPass(outcome.error())) return outcome;
       last_refusal_.emplace(outcome.error(), Uptime());
-      if (delivered_part_ || IsHopeless(outcome.error())) return Unreachable(outcome.error());
+      if (delivered_part_ || client_.tries_once_ || IsHopeless(outcome.error()))
+        return Unreachable(outcome.error());
       RETURN_IF_ERROR(Sleep(std::min(pause, deadline_ - Uptime())));
       if (Uptime() >= deadline_) {
         return client_.patience_ && Uptime() >= last_moment_ ? TimedOut()

@@ -56,6 +56,8 @@ class Client {
   void InterruptOn(int fd) { interrupt_fd_ = fd; }
   // Later calls give up with kTimedOut after this long in all, waiting ones too.
   void SetPatience(std::optional<Duration> patience) { patience_ = patience; }
+  // Later calls fail as soon as one try has.
+  void TryOnlyOnce() { tries_once_ = true; }
   // Later calls are made as the token's user. Only this cluster's controller knows tokens.
   void SetBearer(Bearer bearer) { bearer_ = std::move(bearer); }
   // Takes the lines from the site's job_submit.lua, which otherwise go to standard error.
@@ -104,6 +106,7 @@ class Client {
   std::optional<Destination> destination_;
   Connection connection_;
   bool reached_daemon_ = false;
+  bool tries_once_ = false;
   int interrupt_fd_ = -1;
   std::optional<Duration> patience_;
   std::optional<Bearer> bearer_;

@@ -1,7 +1,9 @@
 #include "cli/check/host_checks.h"
 
+#include <linux/magic.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <sys/timex.h>
 #include <unistd.h>
@@ -22,6 +24,7 @@
 #include "daemon/authenticator.h"
 #include "daemon/key_file.h"
 #include "daemon/layout.h"
+#include "daemon/own_controller.h"
 #include "daemon/pid_file.h"
 #include "wire/client.h"
 #include "wire/sockets.h"
@@ -62,7 +65,7 @@ class HostCheck {
     const NodeConfig* node = identity.ok() ? &identity->node : nullptr;
     if (node == nullptr && !node_name.empty()) findings_.AddError("role", identity.error().message);
     std::vector<std::string> roles;
-    if (is_controller_) roles.emplace_back("the controller");
+    if (is_controller_) roles.push_back(NameControllerRole());
     if (node != nullptr) roles.push_back("node " + node->name);
     if (roles.empty())
       roles.push_back("a login host, since slurm.conf does not name " + ShortHostName());
@@ -82,6 +85,31 @@ class HostCheck {
  private:
   void Good(std::string_view topic, std::string_view message) {
     findings_.Add(ConfFinding::Kind::kGood, topic, message);
+  }
+
+  std::string NameControllerRole() const {
+    if (!has_backups_) return "the controller";
+    return own_index_ == 0U ? "the primary controller"
+                            : fmt::format("backup controller {}", *own_index_);
+  }
+
+  // Says whether any can be reached.
+  bool ReachOtherControllers() {
+    std::vector<std::string> failures;
+    size_t tried = 0;
+    for (const std::string& address : LeaderAddresses(config_.failover)) {
+      if (own_index_ && address == config_.failover.hosts[*own_index_].address) continue;
+      ++tried;
+      if (const Status open = Reach(address, config_.controller_port); !open.ok())
+        failures.push_back(open.error().message);
+    }
+    const bool any = failures.size() < tried;
+    for (const std::string& why : failures) {
+      findings_.Add(any || is_controller_ ? ConfFinding::Kind::kNote : ConfFinding::Kind::kError,
+                    "ports",
+                    fmt::format("cannot reach {} controller: {}", has_backups_ ? "a" : "the", why));
+    }
+    return any;
   }
 
   bool CheckKey() {
@@ -117,16 +145,18 @@ class HostCheck {
     Good("ports", fmt::format("{} is not running, and its port {} is free", daemon, port));
   }
 
+  std::string NameLeader(Client& client) const {
+    if (!has_backups_) return config_.controller_host;
+    const Result<ControllerState> leader = client.Call(PingController());
+    if (!leader.ok() || leader->index >= config_.failover.hosts.size()) return "the leader";
+    return config_.failover.hosts[leader->index].name + " leads, and";
+  }
+
   // A whole request, so it also shows that both hosts have the same key.
   std::optional<Duration> AskControllerForTime() {
     if (is_controller_ && !PidFileHolder(config_.controller_files.pid_file)) return std::nullopt;
-    if (!is_controller_) {
-      if (const Status open = Reach(config_.controller_address, config_.controller_port);
-          !open.ok()) {
-        findings_.AddError("ports", "cannot reach the controller: " + open.error().message);
-        return std::nullopt;
-      }
-    }
+    if (is_controller_ && has_backups_) ReachOtherControllers();
+    if (!is_controller_ && !ReachOtherControllers()) return std::nullopt;
     const Result<ClientConfig> client_config = LoadClientConfig(config_.path);
     if (!client_config.ok()) return std::nullopt;
     Client client(*client_config);
@@ -134,8 +164,8 @@ class HostCheck {
     const Time before = WallClockNow();
     const Result<JobRows> answer = client.Call(ListJobs{.filter = {.users = {UINT32_MAX}}});
     if (answer.ok()) {
-      Good("controller", fmt::format("{} answers this host", config_.controller_host));
       const Time now = WallClockNow();
+      Good("controller", NameLeader(client) + " answers this host");
       return answer->now < before ? before - answer->now : std::max(answer->now - now, Duration());
     }
     // With a key file, commands get through only once a daemon runs on this host.
@@ -182,6 +212,8 @@ class HostCheck {
     if (!is_controller_) return;
     need("PrologSlurmctld", central.prologs);
     need("EpilogSlurmctld", central.epilogs);
+    need("SlurmctldPrimaryOnProg", {config_.failover.primary_on_program});
+    need("SlurmctldPrimaryOffProg", {config_.failover.primary_off_program});
     need("MailProg", {central.mail_program});
     if (central.completion_log == CompletionLog::kScript)
       need("JobCompLoc", {central.completion_place});
@@ -208,6 +240,20 @@ class HostCheck {
         fmt::format("the state is kept in {}, which has {} MiB free", name, Grouped(free_mib)));
   }
 
+  // Only a note, since this host may be the one that exports the folder.
+  void CheckSharedFolder() {
+    const std::string& folder = config_.controller_files.folder;
+    struct statfs disk = {};
+    const bool local = statfs(folder.c_str(), &disk) == 0 &&
+                       (disk.f_type == EXT4_SUPER_MAGIC || disk.f_type == XFS_SUPER_MAGIC ||
+                        disk.f_type == BTRFS_SUPER_MAGIC || disk.f_type == TMPFS_MAGIC);
+    if (!local) return;
+    findings_.AddNote("database",
+                      fmt::format("{} is on a disk of this host's own, but all controllers must "
+                                  "share it; mount one folder on each, or set DroverEtcdEndpoints",
+                                  folder));
+  }
+
   // Sites copy slurmdbd.conf to hosts that don't use it.
   void CheckDatabaseServer() {
     const Result<std::string> path = FindServerConfigFile();
@@ -221,6 +267,7 @@ class HostCheck {
 
   void CheckDatabase() {
     if (is_controller_) CheckStateFolder();
+    if (is_controller_ && has_backups_ && !config_.etcd) CheckSharedFolder();
     CheckDatabaseServer();
     const AccountingConfig& accounting = config_.accounting;
     if (!accounting.uses_server || !is_controller_) return;
@@ -232,7 +279,11 @@ class HostCheck {
 
   const ClusterConfig config_;
   Findings& findings_;
-  const bool is_controller_ = IsThisHost(config_.controller_host);
+  const bool has_backups_ = config_.failover.hosts.size() > 1;
+  const std::optional<uint32_t> own_index_ =
+      has_backups_ ? FindOwnController(config_.failover) : std::nullopt;
+  const bool is_controller_ =
+      has_backups_ ? own_index_.has_value() : IsThisHost(config_.controller_host);
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/common/command.h"
 #include "cli/common/help.h"
+#include "cli/control/controllers.h"
 #include "cli/control/conversation.h"
 #include "cli/control/job_actions.h"
 #include "cli/control/nodes.h"
@@ -141,7 +142,7 @@ constexpr auto kKeywords = std::to_array<Keyword>({
     {"show", 3, Show, 1, kAny},
     {"shutdown", 8, ShutDown, 0, 1},
     {"suspend", 2, Act<Action::kSuspend>, 1, kAny},
-    {"takeover", 8},
+    {"takeover", 8, AskForTakeOver, 0, 1},
     {"token", 3},
     {"top", 3, Act<Action::kTop>, 1, 1},
     {"uhold", 5, Act<Action::kUserHold>, 1, kAny},
@@ -206,7 +207,8 @@ const Command kScontrol = {
         "  reboot [ASAP] [NextState=RESUME|DOWN] [Reason=TEXT] HOSTS|ALL\n"
         "  cancel_reboot HOSTS                    power up|down [ASAP|FORCE] HOSTS\n"
         "  reconfigure                            shutdown [slurmctld]\n"
-        "  ping                                   version\n\n"
+        "  ping                                   takeover [INDEX]\n"
+        "  version\n\n"
         "A job's keys: Account AdminComment ArrayTaskThrottle ClusterFeatures Clusters Comment "
         "Contiguous CPUsPerTask Deadline Dependency EndTime ExcNodeList Features Gres JobName "
         "Licenses MinCPUsNode "

@@ -7,6 +7,7 @@
 #include "base/host_list.h"
 #include "base/text.h"
 #include "base/users.h"
+#include "cli/control/controllers.h"
 #include "cli/control/host_file.h"
 #include "cli/control/reservations.h"
 #include "cli/control/show_loads.h"
@@ -17,10 +18,6 @@ namespace {
 
 using Name = const std::string&;
 
-void PrintControllerState(std::string_view host, bool up) {
-  Print(fmt::format("Slurmctld(primary) at {} is {}\n", Printable(host), up ? "UP" : "DOWN"));
-}
-
 // Slurm too shows every setting, whatever name is given.
 Status ShowConfig(Session& session, Name /*name*/) {
   ASSIGN_OR_RETURN(const ClusterInfo info, Ask(session, "slurm_load_ctl_conf error",
@@ -30,7 +27,7 @@ Status ShowConfig(Session& session, Name /*name*/) {
     Print(fmt::format("{:23} = {}\n", setting.name, Printable(setting.value)));
   }
   Print("\n");
-  PrintControllerState(info.controller_host, true);
+  PrintPings(PingControllers(*session.client));
   return {};
 }
 
@@ -81,9 +78,10 @@ Status ShowAliases(Session& session, Name host) {
 Status ShowDaemons(Session& session, Name /*name*/) {
   const std::string host = ShortHostName();
   ASSIGN_OR_RETURN(const std::vector<std::string> nodes, NodesOnHost(session, host));
-  const std::string& controller = session.client->config().controller_host;
-  Print(fmt::format("{}{}\n", controller == host || controller == "localhost" ? "slurmctld " : "",
-                    nodes.empty() ? "" : "slurmd"));
+  const bool controls = std::ranges::any_of(
+      session.client->config().failover.hosts,
+      [&](const ControllerHost& one) { return one.name == host || one.name == "localhost"; });
+  Print(fmt::format("{}{}\n", controls ? "slurmctld " : "", nodes.empty() ? "" : "slurmd"));
   return {};
 }
 
@@ -178,17 +176,6 @@ Status Show(Session& session, Words words) {
     return entity.show(session, name);
   }
   return Fail("invalid entity:{} for keyword:show ", Printable(kind));
-}
-
-Status Ping(Session& session, Words /*words*/) {
-  RETURN_IF_ERROR(Connect(session));
-  Client& client = *session.client;
-  client.SetPatience(client.config().message_timeout);
-  const Result<ClusterInfo> info = client.Call(GetClusterInfo());
-  client.SetPatience(std::nullopt);
-  PrintControllerState(info.ok() ? info->controller_host : client.config().controller_host,
-                       info.ok());
-  return info.ok() ? Status() : AlreadyReported();
 }
 
 }  // namespace drover

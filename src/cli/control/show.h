@@ -16,6 +16,5 @@ Status ShowCompletingJobs(Session& session, Words words);
 Status ShowNodes(Session& session, const std::string& name);
 Status ShowPartitions(Session& session, const std::string& name);
 Status ShowFederation(Session& session, const std::string& name);
-Status Ping(Session& session, Words words);
 
 }  // namespace drover

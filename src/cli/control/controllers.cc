@@ -1,0 +1,115 @@
+#include "cli/control/controllers.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+
+#include "base/text.h"
+#include "cli/query/report.h"
+
+namespace drover {
+namespace {
+
+// A leader that takes longer is asked again, as a standby is.
+constexpr Duration kPatienceForLeader = std::chrono::seconds(1);
+
+std::string ModeOfController(size_t index, size_t count) {
+  if (index == 0) return "primary";
+  return count == 2 ? "backup" : fmt::format("backup{}", index);
+}
+
+Client ClientOfController(const ClientConfig& config, size_t index) {
+  const ControllerHost& host = config.failover.hosts[index];
+  return {config, {"slurm controller " + host.name, {host.address, config.controller_port}}};
+}
+
+template <class T>
+Result<typename T::Reply> TimedCall(Client& client, Duration patience, Duration& latency) {
+  const auto began = std::chrono::steady_clock::now();
+  client.SetPatience(patience);
+  Result<typename T::Reply> reply = client.Call(T());
+  client.SetPatience(std::nullopt);
+  latency = std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - began);
+  return reply;
+}
+
+// Also for another cluster, of which only the leader is known.
+PingOutcome PingLoneController(Client& client) {
+  PingOutcome outcome{.host = client.config().controller_host, .mode = "primary"};
+  const Result<ClusterInfo> info =
+      TimedCall<GetClusterInfo>(client, client.config().message_timeout, outcome.latency);
+  if (info.ok()) outcome.host = info->controller_host;
+  outcome.up = outcome.leads = info.ok();
+  return outcome;
+}
+
+}  // namespace
+
+std::vector<PingOutcome> PingControllers(Client& client) {
+  const ClientConfig& config = client.config();
+  const std::vector<ControllerHost>& hosts = config.failover.hosts;
+  if (hosts.size() < 2 || client.destination()) return {PingLoneController(client)};
+  Duration leaders_latency{};
+  const Result<ControllerState> leader =
+      TimedCall<PingController>(client, kPatienceForLeader, leaders_latency);
+  std::vector<PingOutcome> outcomes;
+  for (size_t index = 0; index < hosts.size(); ++index) {
+    PingOutcome& outcome = outcomes.emplace_back(
+        PingOutcome{.host = hosts[index].name, .mode = ModeOfController(index, hosts.size())});
+    if (leader.ok() && leader->index == index) {
+      outcome.up = outcome.leads = true;
+      outcome.latency = leaders_latency;
+      continue;
+    }
+    // That of `drover up` has no rival, and the file may name another site's hosts.
+    if (leader.ok() && leader->epoch == 0) continue;
+    Client one = ClientOfController(config, index);
+    one.TryOnlyOnce();
+    const Result<ControllerState> state =
+        TimedCall<PingController>(one, config.message_timeout, outcome.latency);
+    if (!state.ok()) continue;
+    outcome.up = true;
+    outcome.leads = state->leads;
+    outcome.trouble = state->trouble;
+  }
+  return outcomes;
+}
+
+void PrintPings(const std::vector<PingOutcome>& outcomes) {
+  for (const PingOutcome& one : outcomes) {
+    Print(fmt::format("Slurmctld({}) at {} is {}\n", one.mode, Printable(one.host),
+                      one.up ? "UP" : "DOWN"));
+  }
+}
+
+Status Ping(Session& session, Words /*words*/) {
+  RETURN_IF_ERROR(Connect(session));
+  const std::vector<PingOutcome> outcomes = PingControllers(*session.client);
+  PrintPings(outcomes);
+  for (const PingOutcome& one : outcomes) {
+    if (outcomes.size() == 1 || isatty(STDERR_FILENO) == 0) break;
+    if (one.leads) Complain(fmt::format("scontrol: {} leads", one.host));
+    if (!one.trouble.empty())
+      Complain(fmt::format("scontrol: {} cannot lead: {}", one.host, Printable(one.trouble)));
+  }
+  return std::ranges::any_of(outcomes, &PingOutcome::up) ? Status() : AlreadyReported();
+}
+
+// Unlike Slurm's it takes the index 0, since a primary that has made way still runs.
+Status AskForTakeOver(Session& session, Words words) {
+  RETURN_IF_ERROR(Connect(session));
+  if (session.client->destination())
+    return Fail("scontrol: error: takeover is only for this host's own cluster");
+  const ClientConfig& config = session.client->config();
+  const size_t count = config.failover.hosts.size();
+  if (count < 2) return Fail("takeover: no backup controller is configured");
+  const Result<uint64_t> index = ParseUnsigned(words.empty() ? "1" : words[0], count - 1);
+  if (!index.ok())
+    return Fail("takeover: invalid backup controller index ({})", Printable(words[0]));
+  const Result<ControllerState> taken = ClientOfController(config, *index).Call(TakeOver());
+  return taken.ok() ? Status() : CallError("slurm_takeover error", taken.error());
+}
+
+}  // namespace drover
