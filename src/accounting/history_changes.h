@@ -99,6 +99,8 @@ class HistorySink {
   // One transaction, which survives the process but perhaps not a power cut until Sync().
   virtual Status Record(const HistoryChanges& changes) = 0;
   virtual Status Sync() = 0;
+  // For any thread. A log index up to which slurmdbd is known to have everything.
+  virtual uint64_t DeliveredThrough() { return 0; }
 };
 
 }  // namespace drover

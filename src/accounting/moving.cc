@@ -53,13 +53,14 @@ class Packer {
   size_t bytes_ = 0;
 };
 
-Status ExportTable(Database& database, PlainRow::Table which, Time now, Packer& packer) {
+Status ExportTable(Database& database, PlainRow::Table which, Time now, Packer& packer,
+                   std::string_view condition = {}, const SqlValues& values = {}) {
   const PlainTable& table = kPlainTables.at(static_cast<size_t>(which));
   const auto numbers = static_cast<int>(SplitList(table.numbers).size());
   const std::string sql =
-      fmt::format("SELECT {}, {}, {} FROM {} ORDER BY {}", table.numbers, table.texts, table.blob,
-                  table.name, table.of_cluster ? "row_id" : "id");
-  return database.Run(sql, {}, [&](const SqlRow& found) {
+      fmt::format("SELECT {}, {}, {} FROM {} {} ORDER BY {}", table.numbers, table.texts,
+                  table.blob, table.name, condition, table.of_cluster ? "row_id" : "id");
+  return database.Run(sql, values, [&](const SqlRow& found) {
     PlainRow& row = packer.part().plain_rows.emplace_back(PlainRow{which});
     size_t bytes = kBytesOfPlainRow;
     for (int i = 0; i < numbers; ++i) row.numbers.push_back(found.Integer(i));
@@ -112,6 +113,19 @@ Status ExportTransactions(Database& directory, const TakeChanges& take) {
     RETURN_IF_ERROR(ExportTable(directory, PlainRow::Table::kTransactions, {}, packer));
     return packer.Flush();
   });
+}
+
+Result<HistoryChanges> ExportTransaction(Database& directory, std::string_view request_id) {
+  HistoryChanges found;
+  const TakeChanges take = [&](const HistoryChanges& part) {
+    Append(part, found);
+    return Status();
+  };
+  Packer packer(take);
+  RETURN_IF_ERROR(ExportTable(directory, PlainRow::Table::kTransactions, {}, packer,
+                              "WHERE request_id = ?", {request_id}));
+  RETURN_IF_ERROR(packer.Flush());
+  return found;
 }
 
 Status WritePlainRows(ClusterTables tables, const std::vector<PlainRow>& rows) {

@@ -16,6 +16,8 @@ using TakeChanges = std::function<Status(const HistoryChanges&)>;
 Status ExportHistory(const History& history, Time now, const TakeChanges& take);
 // `directory` is a connection to the directory's store.
 Status ExportTransactions(Database& directory, const TakeChanges& take);
+// The one that such a request made, if any.
+Result<HistoryChanges> ExportTransaction(Database& directory, std::string_view request_id);
 
 Status WritePlainRows(ClusterTables tables, const std::vector<HistoryChanges::PlainRow>& rows);
 

@@ -98,6 +98,7 @@ Status Outbox::Record(const HistoryChanges& changes) {
   };
   RETURN_IF_ERROR(database_->InTransaction(Access::kWrite, write));
   waiting_ += records;
+  if (records > 0) positions_[database_->last_key()] = changes.log_index;
   return {};
 }
 
@@ -122,7 +123,27 @@ Result<bool> Outbox::Acknowledge(uint64_t token) {
   RETURN_IF_ERROR(database_->SyncCommits(true));
   RETURN_IF_ERROR(dropped);
   waiting_ -= static_cast<uint64_t>(records);
+  while (!positions_.empty() && positions_.begin()->first <= number)
+    delivered_through_ = positions_.extract(positions_.begin()).mapped();
   return true;
+}
+
+Status Outbox::DropBatches(uint64_t first, uint64_t last) {
+  std::vector<int64_t> numbers;
+  const auto choose = [&](const SqlRow& row) -> Result<bool> {
+    HistoryChanges part;
+    RETURN_IF_ERROR(DecodeImage(row.Bytes(1), part));
+    if (part.log_index >= first && part.log_index <= last) numbers.push_back(row.Integer(0));
+    return part.log_index <= last;
+  };
+  RETURN_IF_ERROR(database_->Run("SELECT id, image FROM drover_outbox ORDER BY id", {}, choose));
+  const auto drop = [&]() -> Status {
+    for (const int64_t number : numbers)
+      RETURN_IF_ERROR(database_->Run("DELETE FROM drover_outbox WHERE id = ?", {number}));
+    return {};
+  };
+  RETURN_IF_ERROR(database_->InTransaction(Access::kWrite, drop));
+  return Count();
 }
 
 Result<Outbox::Oldest> Outbox::ReadOldest() {

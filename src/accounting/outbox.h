@@ -7,6 +7,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -35,10 +36,14 @@ class Outbox final : public HistorySink {
   Result<uint64_t> Position() override;
   Status Record(const HistoryChanges& changes) override;
   Status Sync() override { return {}; }
+  uint64_t DeliveredThrough() override { return delivered_through_; }
 
   // Drops the parts up to the one with that token. Returns false, and does nothing, if that is
   // neither here nor the last that was dropped.
   Result<bool> Acknowledge(uint64_t token);
+  // Drops the parts of these log indexes, which another controller has delivered. Those of
+  // TakeOver() have index 0.
+  Status DropBatches(uint64_t first, uint64_t last);
   // As many as make one transaction.
   Result<Oldest> ReadOldest();
   // The number of the newest part, or 0 if none waits.
@@ -52,6 +57,8 @@ class Outbox final : public HistorySink {
 
   std::shared_ptr<Database> database_;
   std::atomic<uint64_t> waiting_ = 0;
+  std::map<int64_t, uint64_t> positions_;  // That each Record() reached, by its last part's number.
+  std::atomic<uint64_t> delivered_through_ = 0;
 };
 
 }  // namespace drover

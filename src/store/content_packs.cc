@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "store/store.h"
 
 namespace drover {
 namespace {
@@ -23,6 +24,8 @@ struct ItemHeader {
 static_assert(sizeof(ItemHeader) == 36);
 
 std::array<char, 32> Sha256(std::string_view bytes) {
+  // As in wire/tls.cc: whichever is first decides.
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, nullptr);
   std::array<char, 32> hash;
   CHECK(EVP_Digest(bytes.data(), bytes.size(), reinterpret_cast<unsigned char*>(hash.data()),
                    nullptr, EVP_sha256(), nullptr) == 1);
@@ -31,11 +34,13 @@ std::array<char, 32> Sha256(std::string_view bytes) {
 
 }  // namespace
 
-ContentPacks::ContentPacks(Disk& disk, const std::string& folder)
-    : series_(disk, folder, "content") {
-  // As in wire/tls.cc: whichever is first decides.
-  OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, nullptr);
+std::string HashOfContent(std::string_view bytes) {
+  const std::array<char, 32> hash = Sha256(bytes);
+  return {hash.data(), hash.size()};
 }
+
+ContentPacks::ContentPacks(Disk& disk, const std::string& folder)
+    : series_(disk, folder, "content") {}
 
 Status ContentPacks::Recover() {
   ASSIGN_OR_RETURN(const std::vector<uint64_t> numbers, series_.List());

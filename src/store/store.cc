@@ -83,7 +83,7 @@ class FolderStore : public Store {
   FolderStore(Disk& disk, const std::string& folder)
       : disk_(disk), snapshots_(disk, folder, "snapshot"), content_(disk, folder) {}
 
-  Status Open(const std::string& folder, const Replay& replay) {
+  Status Lock(const std::string& folder) {
     RETURN_IF_ERROR(disk_.MakeFolder(folder));
     ASSIGN_OR_RETURN(lock_, disk_.Open(JoinPath(folder, "drover.lock"), Disk::IfMissing::kCreate));
     if (Status locked = lock_->Lock(); !locked.ok()) {
@@ -92,8 +92,20 @@ class FolderStore : public Store {
     }
     // A killed process may have left names that we can see and a power cut would still undo.
     RETURN_IF_ERROR(disk_.SyncFolder(folder));
-    RETURN_IF_ERROR(content_.Recover());
+    return content_.Recover();
+  }
 
+  Status Create(const std::string& folder, uint64_t last_index) {
+    RETURN_IF_ERROR(Lock(folder));
+    const uint64_t first = last_index + 1;
+    RETURN_IF_ERROR(RecordFile::Create(FileSeries(disk_, folder, "log"), first, first));
+    ASSIGN_OR_RETURN(log_, OpenFileLog(disk_, folder, last_index, nullptr));
+    last_index_ = last_index;
+    return {};
+  }
+
+  Status Open(const std::string& folder, const Replay& replay) {
+    RETURN_IF_ERROR(Lock(folder));
     ASSIGN_OR_RETURN(const std::vector<uint64_t> indexes, snapshots_.List());
     const uint64_t checkpoint = indexes.empty() ? 0 : indexes.back();
     if (!indexes.empty()) {
@@ -177,7 +189,38 @@ class FolderStore : public Store {
   Status health_;
 };
 
+Result<std::vector<std::string>> FilesOfStore(Disk& disk, const std::string& folder) {
+  std::vector<std::string> paths;
+  for (const char* kind : {"log", "snapshot", "content"}) {
+    const FileSeries series(disk, folder, kind);
+    ASSIGN_OR_RETURN(const std::vector<uint64_t> numbers, series.List());
+    for (const uint64_t number : numbers) paths.push_back(series.Path(number));
+  }
+  return paths;
+}
+
 }  // namespace
+
+Result<bool> HoldsStore(Disk& disk, const std::string& folder) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> paths, FilesOfStore(disk, folder));
+  return !paths.empty();
+}
+
+Status RetireStore(Disk& disk, const std::string& folder, const std::string& tag) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> paths, FilesOfStore(disk, folder));
+  for (const std::string& path : paths) {
+    RETURN_IF_ERROR(tag.empty() ? disk.Remove(path)
+                                : disk.Rename(path, fmt::format("{}.moved-{}", path, tag)));
+  }
+  return disk.SyncFolder(folder);
+}
+
+Result<std::unique_ptr<Store>> Store::Create(Disk& disk, const std::string& folder,
+                                             uint64_t last_index) {
+  auto store = std::make_unique<FolderStore>(disk, folder);
+  RETURN_IF_ERROR(store->Create(folder, last_index));
+  return std::unique_ptr<Store>(std::move(store));
+}
 
 Result<std::unique_ptr<Store>> Store::Open(Disk& disk, const std::string& folder,
                                            const Replay& replay) {

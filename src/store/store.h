@@ -35,6 +35,10 @@ class Store {
   // A torn tail is cut off. Earlier damage, or a later format version, is an error that says where.
   static Result<std::unique_ptr<Store>> Open(Disk& disk, const std::string& folder,
                                              const Replay& replay);
+  // For a folder without a store. Its log goes on after `last_index`, and it can't be opened until
+  // a snapshot has been finished.
+  static Result<std::unique_ptr<Store>> Create(Disk& disk, const std::string& folder,
+                                               uint64_t last_index);
   virtual ~Store() = default;
 
   // Returns the SHA-256 of `bytes`, 32 bytes. They can be read at once, and are durable no later
@@ -53,6 +57,20 @@ class Store {
   // After its Finish(): lets go of the log before the snapshot, and of content that is neither in
   // `live_content` nor was put since BeginSnapshot().
   virtual Status Trim(const std::set<std::string>& live_content) = 0;
+
+  // Whether other controllers follow this log. The other two are for such a store.
+  virtual bool is_replicated() const { return false; }
+  // For a turn that has no batch. A failure is as that of a Commit().
+  virtual Status Tend() { return {}; }
+  // Fails while the room that is left is needed for the jobs that there are.
+  virtual Status CheckRoom() const { return {}; }
 };
+
+// As Store::PutContent() returns it.
+std::string HashOfContent(std::string_view bytes);
+
+Result<bool> HoldsStore(Disk& disk, const std::string& folder);
+// Adds ".moved-" and `tag` to the names of a store's files. Without a tag, it removes them.
+Status RetireStore(Disk& disk, const std::string& folder, const std::string& tag);
 
 }  // namespace drover
