@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 # Most tests wait more than they compute.
 TEST_JOBS ?= $(shell echo $$((2 * $$(nproc))))
 
-.PHONY: all test test-clients test-gpu bench-scheduler bench-containers demo install package lint clean
+.PHONY: all test test-clients test-gpu test-kubernetes bench-scheduler bench-containers demo install package image chart lint clean
 .NOTPARALLEL:
 
 all:
@@ -29,6 +29,10 @@ test-clients: all
 test-gpu: all
 	@bash tests/gpu/real-gpu.sh build/bin || [ $$? = 77 ]
 
+test-kubernetes: image
+	@scripts/install-packages kubernetes
+	@tests/kubernetes/run build/drover-image.tar || [ $$? = 77 ]
+
 bench-scheduler: all
 	build/bench/bench-scheduler $(BENCH_OPTIONS)
 	build/bench/bench-scheduler --preempt --events=1000 $(BENCH_OPTIONS)
@@ -47,6 +51,13 @@ install: all
 package: all
 	@scripts/install-packages package
 	scripts/make-package build
+
+image: all
+	@scripts/install-packages package image
+	scripts/make-image build/bin build/drover-image.tar
+
+chart:
+	scripts/make-chart build/chart
 
 lint:
 	@scripts/install-packages build test lint

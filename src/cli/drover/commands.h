@@ -8,6 +8,8 @@ namespace drover {
 extern const Command kDrover;
 extern const Command kDroverUp;
 extern const Command kDroverDown;
+extern const Command kDroverOperator;
+extern const Command kDroverPod;
 extern const Command kSlurmctld;
 extern const Command kSlurmd;
 extern const Command kSlurmdbd;

@@ -13,7 +13,8 @@
 namespace drover {
 namespace {
 
-constexpr std::string_view kChoices = "up, down, top, why, check, import, images or simulate";
+constexpr std::string_view kChoices =
+    "up, down, top, why, check, import, images, operator or simulate";
 
 int Run(const Arguments& arguments) {
   const Result<ParsedArguments> parsed = ParseArguments(kDrover, arguments, Operands::kEndOptions);
@@ -23,8 +24,9 @@ int Run(const Arguments& arguments) {
     return ReportError(kDrover, Fail(ErrorCode::kUsage, "a command is needed: {}", kChoices));
   }
   if (words.front() == "help") return Run({"--help"});
-  for (const Command* command : {&kDroverUp, &kDroverDown, &kDroverWhy, &kDroverTop, &kDroverImages,
-                                 &kDroverCheck, &kDroverImport, &kDroverSimulate}) {
+  for (const Command* command :
+       {&kDroverUp, &kDroverDown, &kDroverWhy, &kDroverTop, &kDroverImages, &kDroverCheck,
+        &kDroverImport, &kDroverSimulate, &kDroverOperator, &kDroverPod}) {
     if (command->name == "drover " + words.front()) {
       return command->run(Arguments(words.begin() + 1, words.end()));
     }
@@ -52,6 +54,7 @@ const Command kDrover = {
         "drover import FILE adds a site's past jobs to the history.\n\n"
         "drover images lists and removes cached container images and named containers.\n\n"
         "drover simulate --trace FILE replays a workload through the scheduler.\n\n"
+        "drover operator runs clusters on Kubernetes, where the Helm chart starts it.\n\n"
         "Jobs are run with sbatch, srun and salloc, and watched with squeue, sinfo and sacct.",
     .options = [] { return std::vector<OptionSpec>(); },
     .run = Run,

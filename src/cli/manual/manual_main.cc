@@ -32,12 +32,12 @@ constexpr std::string_view kMarker =
     "<!-- The rest is generated: cmake --build build --target update-docs -->\n";
 
 constexpr auto kCommands = std::to_array<const Command*>(
-    {&kSbatch,        &kSrun,      &kSalloc,    &kSqueue,       &kSinfo,       &kScancel,
-     &kScontrol,      &kSacct,     &kSacctmgr,  &kSreport,      &kSdiag,       &kSstat,
-     &kSeff,          &kSshare,    &kSprio,     &kSattach,      &kSbcast,      &kScrontab,
-     &kSlurmctld,     &kSlurmd,    &kSlurmdbd,  &kSackd,        &kDrover,      &kDroverUp,
-     &kDroverDown,    &kDroverWhy, &kDroverTop, &kDroverImages, &kDroverCheck, &kDroverImport,
-     &kDroverSimulate});
+    {&kSbatch,         &kSrun,           &kSalloc,    &kSqueue,       &kSinfo,       &kScancel,
+     &kScontrol,       &kSacct,          &kSacctmgr,  &kSreport,      &kSdiag,       &kSstat,
+     &kSeff,           &kSshare,         &kSprio,     &kSattach,      &kSbcast,      &kScrontab,
+     &kSlurmctld,      &kSlurmd,         &kSlurmdbd,  &kSackd,        &kDrover,      &kDroverUp,
+     &kDroverDown,     &kDroverWhy,      &kDroverTop, &kDroverImages, &kDroverCheck, &kDroverImport,
+     &kDroverSimulate, &kDroverOperator, &kDroverPod});
 
 Status WritePages(const std::string& share) {
   const std::string pages = JoinPath(share, "man/man1");

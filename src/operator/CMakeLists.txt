@@ -1,0 +1,1 @@
+drover_library(operator http pod scheduler config wire OpenSSL::Crypto)

@@ -1,0 +1,24 @@
+// The objects that a cluster consists of. Each is owned by the SlurmCluster, and goes with it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "operator/api.h"
+#include "operator/config_text.h"
+#include "operator/storage.h"
+
+namespace drover::kube {
+
+struct Manifest {
+  const Kind* kind = nullptr;
+  Json object;
+};
+
+// All but the key and the worker pods, with those first that others need.
+std::vector<Manifest> ClusterManifests(const ClusterSpec& spec, const ConfigText& config,
+                                       const StateStorage& storage, const std::string& dns_domain);
+Json KeySecret(const ClusterSpec& spec, const std::string& key);
+Json WorkerPod(const ClusterSpec& spec, const Json& pod_template, const std::string& name);
+
+}  // namespace drover::kube
