@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "model/federated_job.h"
 #include "model/tres.h"
 
 namespace drover {
@@ -89,8 +90,8 @@ void UsageWriter::AddJob(const Job& job, int sign) {
   if (!IsSet(job.eligible_time)) return;
   std::optional<int64_t> until;
   if (job.state != JobState::kPending) {
-    until =
-        UnixSeconds(std::max(HasStarted(job) ? job.start_time : job.end_time, job.eligible_time));
+    until = UnixSeconds(std::max(HasStarted(job) || IsAway(job) ? job.start_time : job.end_time,
+                                 job.eligible_time));
   }
   const uint64_t tasks = IsArray(job) ? job.array.tasks.size() : 1;
   Add({.kind = Series::Kind::kWaiting}, {{"cpu", job.requested.cpus * tasks}},

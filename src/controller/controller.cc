@@ -90,6 +90,8 @@ class RunningController final : public Controller, Turns, Administration {
       return channel->Send(Encode(Order(Refusal{why})));
     }
     if (understood && hello.role == Hello::Role::kAgent) return agents_.Accept(std::move(channel));
+    if (understood && hello.role == Hello::Role::kSibling)
+      return sessions_.siblings().Accept(std::move(channel));
     if (understood && hello.role == Hello::Role::kRelay)
       return sessions_.Accept(std::move(channel), *std::move(caller), false);
     LogError("refusing a daemon of protocol version {}; this controller speaks {} to {}",
@@ -162,6 +164,7 @@ class RunningController final : public Controller, Turns, Administration {
     node_programs_.Tend();
     if (std::exchange(inventory_changed_, false)) census_due_ = true;
     sessions_.CheckAttendance();
+    sessions_.siblings().Tick();
     if (hooks_) hooks_->Tick();
   }
 

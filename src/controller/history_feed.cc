@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "model/federated_job.h"
 #include "model/scheduling_config.h"
 #include "model/tres.h"
 
@@ -82,6 +83,7 @@ void AddState(const State& state, HistoryChanges& to) {
   std::vector<JobId>& present = to.roll_call.emplace().items;
   state.jobs.ForEach([&](const Shared<JobRecord>& record) {
     const Job& job = record->job;
+    if (IsGuest(job) && job.state == JobState::kPending) return;
     present.push_back(job.id);
     if (!job.requeue_when_stopped) to.jobs.push_back(JobOf(record));
     for (const Shared<Step>& step : job.steps) {

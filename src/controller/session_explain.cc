@@ -33,8 +33,11 @@ void Sessions::AnswerFirstQuestion() {
 
 void Sessions::AnswerQuestion(SessionId id, const Session& session) {
   const auto& request = std::get<Explain>(session.request->request);
-  if (std::optional<Result<Explanation>> answer = Answer(cluster_, session.caller, request))
-    return Send(id, ToReply(*std::move(answer)));
+  if (AskOriginWhy(id, session, request)) return;
+  if (std::optional<Result<Explanation>> answer = Answer(cluster_, session.caller, request)) {
+    if (!answer->ok()) return Send(id, answer->error());
+    return CompleteExplanation(id, session, **std::move(answer));
+  }
   // The history may be with slurmdbd, so the command asks it.
   Send(id, Fail(ErrorCode::kJobFinished, "the job is not in the queue"));
 }

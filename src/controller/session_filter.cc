@@ -152,6 +152,8 @@ bool Sessions::Filter(SessionId id, Session& session) {
     return false;
   }
   session.site.emplace();
+  if (const auto* submission = std::get_if<SubmitJob>(&request))
+    session.unfiltered = Share(submission->request);
   const auto lua = std::ranges::find(plugins, SubmitPlugin::kLua);
   Status status = CheckSizes(request);
   if (status.ok()) status = ApplyPlain({plugins.begin(), lua}, cluster_, session.caller, request);

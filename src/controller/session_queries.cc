@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/text.h"
 #include "controller/sessions.h"
 #include "core/crontabs.h"
 #include "core/limit_loads.h"
@@ -48,11 +47,7 @@ void Sessions::Query(SessionId id, const Session& session) {
     described.hides_usage = hidden.usage || hidden.accounts || hidden.users;
     Send(id, std::move(described));
   } else if (std::holds_alternative<GetFederation>(request)) {
-    FederationInfo federation;
-    const std::string& self = cluster_.config().node_settings.cluster_name;
-    for (const Shared<ClusterEntry>& member : FederationOf(*cluster_.state().directory, self))
-      federation.members.push_back({*member, EqualsIgnoreCase(member->name, self)});
-    Send(id, std::move(federation));
+    Send(id, siblings_.Describe());
   } else if (VisitIf<PingController, TakeOver>(request, [](const auto&) {})) {
     Send(id, StateOf(surroundings_));
   } else if (const auto* script = std::get_if<GetScript>(&request)) {

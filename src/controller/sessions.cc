@@ -5,6 +5,7 @@
 
 #include "base/codec.h"
 #include "core/crontabs.h"
+#include "core/federated_requests.h"
 #include "core/het_jobs.h"
 #include "core/lifecycle.h"
 #include "core/named_containers.h"
@@ -173,7 +174,13 @@ std::optional<Reply> Sessions::DecideOn(const Session& session) {
       .store_content =
           [this](const SubmitJob& submission) { return journal_.PutContent(submission); },
       .make_secret = [this] { return surroundings_.random_bytes(kStepSecretBytes); },
-      .site = session.site.value_or(RequestContext::SiteChoices())};
+      .site = session.site.value_or(RequestContext::SiteChoices()),
+      .admitted_elsewhere = session.admitted_elsewhere,
+      .unfiltered = session.unfiltered,
+      .referred = session.passage == Passage::kReferred};
+  if (const auto* offered = std::get_if<SubmitJob>(&request);
+      offered != nullptr && context.referred && !offered->test_only)
+    return ToReply(AdmitForSibling(cluster_, context, *offered));
   std::optional<Reply> reply;
   VisitIf<SubmitJob, SetCrontab, ListContainers, ControlJobs, UpdateJobs, EndAllocation, CreateStep,
           UpdateNodes, UpdatePartition, ChangeInventory, ChangeReservation>(
@@ -233,7 +240,10 @@ void Sessions::ReviewWaits() {
 }
 
 void Sessions::Release() {
-  for (auto& [id, reply] : std::exchange(replies_, {})) Send(id, std::move(reply));
+  siblings_.Release();
+  for (auto& [id, reply] : std::exchange(replies_, {})) {
+    if (!TakeToSiblings(id, reply)) Send(id, std::move(reply));
+  }
   for (const SessionId id : std::exchange(queries_, {})) {
     if (const Session* session = Find(id)) Query(id, *session);
   }
@@ -258,6 +268,8 @@ void Sessions::Send(SessionId id, const std::string& frame, bool more) {
   session->request.reset();
   session->past.clear();
   session->site.reset();
+  session->admitted_elsewhere = nullptr;
+  session->unfiltered = nullptr;
 }
 
 void Sessions::CheckAttendance() {

@@ -15,6 +15,7 @@
 #include "controller/controller.h"
 #include "controller/followers.h"
 #include "controller/journal.h"
+#include "controller/siblings.h"
 #include "controller/tally.h"
 #include "controller/token_desk.h"
 #include "controller/turns.h"
@@ -49,6 +50,7 @@ class Sessions {
   void Release();
   // About once a second: ends the jobs whose srun or salloc has gone.
   void CheckAttendance();
+  Siblings& siblings() { return siblings_; }
 
  private:
   using SessionId = uint64_t;
@@ -73,6 +75,10 @@ class Sessions {
     Shared<Caller> connector;
     Time token_expires;
     std::unique_ptr<Channel> onward;  // To slurmdbd, for the request under way.
+    Passage passage = Passage::kFromCommand;
+    // Of the request under way: see RequestContext.
+    Shared<Job> admitted_elsewhere;
+    Shared<JobRequest> unfiltered;
   };
 
   struct Attendance {
@@ -106,6 +112,14 @@ class Sessions {
   void AskServerForBearer(SessionId id);
   void AnswerFirstQuestion();
   void AnswerQuestion(SessionId id, const Session& session);
+  void Serve(const Caller& caller, std::string frame, Passage passage,
+             std::function<void(std::string reply)> on_reply);
+  // These three return whether the reply must wait for other clusters, and will be sent then.
+  bool TakeToSiblings(SessionId id, Reply& reply);
+  bool SeekTaker(SessionId id, const Session& session, const Error& refusal);
+  bool AskOriginWhy(SessionId id, const Session& session, const Explain& request);
+  void FollowReferrals(SessionId id, const std::shared_ptr<JobOutcomes>& all, int round);
+  void CompleteExplanation(SessionId id, const Session& session, Explanation answer);
   void CountRequest(Session& session);
   void FetchPage(SessionId id, std::shared_ptr<Pager> pager);
   void Send(SessionId id, const std::string& frame, bool more);
@@ -129,6 +143,8 @@ class Sessions {
   TokenDesk tokens_{cluster_};
   Followers followers_{surroundings_.loop, journal_.feed(),
                        [this](SessionId id) { AnswerFollower(id); }};
+  Siblings siblings_{
+      {surroundings_, turns_, cluster_, journal_, books_, std::bind_front(&Sessions::Serve, this)}};
   // For the end of this turn.
   std::vector<SessionId> new_waits_;
   std::vector<std::pair<SessionId, Reply>> replies_;

@@ -1,4 +1,5 @@
 #include "controller/tally.h"
+#include "model/federated_job.h"
 
 #include <algorithm>
 #include <iterator>
@@ -79,11 +80,13 @@ Tally::Tally(const Cluster& cluster) : counts_{.since = cluster.now()} {
 void Tally::CountPresent(const Job& job, int sign) {
   if (job.state == JobState::kPending)
     counts_.pending += TasksOf(job) * static_cast<uint64_t>(sign);
-  if (job.state == JobState::kRunning) counts_.running += static_cast<uint64_t>(sign);
+  if (job.state == JobState::kRunning && !IsAway(job))
+    counts_.running += static_cast<uint64_t>(sign);
 }
 
 // As in Slurm, a job has failed only if that was the cluster's fault.
 void Tally::CountEnd(const Job& job) {
+  if (IsAway(job)) return;
   if (job.state == JobState::kNodeFail || job.reason == Reason::kJobLaunchFailure) {
     ++counts_.failed;
   } else if (job.requeue_when_stopped || job.state == JobState::kRequeued) {
@@ -99,7 +102,8 @@ void Tally::CountEnd(const Job& job) {
 void Tally::CountJobs(const Effects& effects) {
   meters_.CountJobs(effects);
   for (const Entry& entry : effects.batch.entries) {
-    if (const auto* submitted = std::get_if<JobSubmitted>(&entry.event))
+    const auto* submitted = std::get_if<JobSubmitted>(&entry.event);
+    if (submitted != nullptr && !IsOffered(submitted->record->job))
       counts_.submitted += TasksOf(submitted->record->job);
   }
   for (const Changes::OfJob& change : effects.changes.jobs) {

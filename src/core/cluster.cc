@@ -4,6 +4,7 @@
 
 #include "base/host_list.h"
 #include "core/accountant.h"
+#include "core/federation_desk.h"
 #include "core/inventory.h"
 #include "core/job_news.h"
 #include "core/node_devices.h"
@@ -11,6 +12,7 @@
 #include "core/preemption.h"
 #include "core/reservations.h"
 #include "core/usage_upkeep.h"
+#include "model/federated_job.h"
 #include "scheduler/deadline.h"
 #include "scheduler/node_table.h"
 
@@ -47,7 +49,8 @@ bool HasProgressed(const Job& before, const Job& after) {
 
 std::optional<Time> LatestStart(const Job& job) {
   const ResourceRequest& request = job.request->resources;
-  if (job.state != JobState::kPending || !IsSet(request.deadline)) return std::nullopt;
+  if (job.state != JobState::kPending || !IsSet(request.deadline) || IsAway(job) || IsGuest(job))
+    return std::nullopt;
   return request.deadline - LeastTimeToRun(job);
 }
 
@@ -76,9 +79,11 @@ std::optional<Time> TimeoutTime(const Step& step) {
 }
 
 Cluster::Cluster(ClusterConfig config, State state, Time now)
-    : state_(std::move(state)), now_(now) {
-  state_.jobs.ForEach(
-      [&](const Shared<JobRecord>& record) { index_.Replace(nullptr, &record->job, state_.jobs); });
+    : state_(std::move(state)), now_(now), federation_(std::make_shared<FederationDesk>(*this)) {
+  state_.jobs.ForEach([&](const Shared<JobRecord>& record) {
+    index_.Replace(nullptr, &record->job, state_.jobs);
+    federation_->Track(nullptr, &record->job);
+  });
   for (const auto& [id, array] : index_.arrays) UpdateThrottle(id);
   SetConfig(std::move(config));
 }
@@ -96,6 +101,7 @@ void Cluster::IndexDirectory() {
   const bool set_up = state_.directory && state_.directory->version != 0;
   directory_ = std::make_shared<const DirectoryIndex>(
       set_up ? state_.directory : Share(InitialDirectory(name)), name);
+  federation_->Reread();
 }
 
 void Cluster::IndexNodes() {
@@ -166,6 +172,7 @@ Accountant& Cluster::accountant() {
 
 Scheduler& Cluster::scheduler() {
   if (scheduler_) return *scheduler_;
+  federation_->host().ForgetPlaces();
   std::vector<NodeConfig> nodes;
   nodes.reserve(config_.nodes.size());
   for (const NodeConfig& node : config_.nodes) nodes.push_back(EffectiveConfig(node));
@@ -305,6 +312,7 @@ void Cluster::Track(const Changes::OfJob& change) {
   const Job& job = after != nullptr ? *after : *before;
   index_.Replace(before, after, state_.jobs);
   if (accountant_) accountant_->Track(before, after);
+  federation_->Track(before, after);
   touched_.insert(job.id);
   if (before != nullptr) {
     if (const std::optional<Time> wake = WakeOf(*before)) wakes_.erase({*wake, job.id});
@@ -348,15 +356,20 @@ void Cluster::UpdateThrottle(JobId array_id) {
 }
 
 void Cluster::UpdateQueues(JobId id) {
+  federation_->origin().Note(id);
   if (!scheduler_) return;
   const Shared<Job> job = FindJob(id);
   if (!job || job->state != JobState::kPending || !IsSet(job->eligible_time) ||
-      job->eligible_time > now_ || throttled_.contains(job->array.id)) {
+      job->eligible_time > now_ || throttled_.contains(job->array.id) || !MayQueueHere(*job)) {
     return scheduler_->Dequeue(id);
   }
   Scheduler::Terms terms{.insists_on_switches = SwitchWaitEnd(*job) > now_};
   if (const uint32_t throttle = job->array.throttle; throttle != 0 && job->array.id == id)
     terms.most_starts = throttle - std::min(throttle - 1, index_.arrays.at(id).running);
+  if (const uint32_t bids = federation_->host().BidsFor(id); bids != 0) {
+    if (bids >= job->array.tasks.size()) return scheduler_->Dequeue(id);
+    terms.most_starts = static_cast<uint32_t>(job->array.tasks.size()) - bids;
+  }
   scheduler_->Enqueue(job, terms);
 }
 
@@ -383,13 +396,14 @@ std::optional<Time> Cluster::WakeOf(const Job& job) const {
       if (dependency.state == Dependency::State::kUnfulfilled && IsSet(dependency.due))
         KeepEarlier(wake, dependency.due);
     }
-  } else if (job.state == JobState::kRunning) {
+  } else if (job.state == JobState::kRunning && !IsAway(job)) {
     wake = TimeoutTime(*this, job);
     KeepEarlier(wake, WarningTime(job));
     KeepEarlier(wake, NextMailTime(job));
     for (const Shared<Step>& step : job.steps) KeepEarlier(wake, TimeoutTime(*step));
   } else if (IsFinished(job) && config_.min_job_age > Duration() &&
-             (!IsArray(job) || job.array.id == job.id)) {
+             (IsGuest(job) ? Stands(job, FederatedPart::Standing::kSettled)
+                           : !IsArray(job) || job.array.id == job.id)) {
     wake = job.end_time + config_.min_job_age;
   }
   if (IsDoomed(job) && !HasEnded(job.state)) KeepEarlier(wake, job.preemption.due);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "core/crontabs.h"
 #include "core/decide.h"
+#include "core/federated_requests.h"
 #include "core/het_jobs.h"
 #include "core/lifecycle.h"
 #include "core/limit_checks.h"
@@ -15,6 +16,7 @@
 #include "core/requeue_rules.h"
 #include "core/selection.h"
 #include "core/top_jobs.h"
+#include "model/federated_job.h"
 #include "model/limits.h"
 
 namespace drover {
@@ -44,6 +46,7 @@ class Control {
       case JobAction::kTop:
         return raiser_.Raise(cluster_, target);
       case JobAction::kCancel:
+        if (!request_.sibling.empty()) return RemoveSibling(cluster_, target, request_.sibling);
         return target.step ? OnStep(target) : Cancel(target);
       case JobAction::kSignal:
         return target.step ? OnStep(target) : Signal(target);
@@ -217,13 +220,16 @@ Result<JobOutcomes> Decide(Cluster& cluster, const RequestContext& context,
   const bool like_update =
       request.action == JobAction::kHold || request.action == JobAction::kUserHold ||
       request.action == JobAction::kRelease || request.action == JobAction::kNotify;
+  // The origin logs a cancel for a holder that it can't reach, but only that knows the partition.
+  const bool takes_away = request.action == JobAction::kCancel &&
+                          request.filter.partitions.empty() && request.filter.reservations.empty();
   return ChangeEach(cluster, context, request.filter, like_update ? InvalidUser() : Denied(),
-                    Control(cluster, context.caller, request));
+                    Control(cluster, context.caller, request), takes_away);
 }
 
 Result<Done> Decide(Cluster& cluster, const RequestContext& context, const EndAllocation& request) {
   const Shared<Job> job = cluster.FindJob(request.id);
-  if (!job) return NoSuchJob();
+  if (!job || IsOffered(*job)) return NoSuchJob();
   if (!MayManage(cluster, context.caller, *job)) return Denied();
   if (job->request->kind == JobKind::kBatch) return Fail("a batch job ends with its script");
   if (HasEnded(job->state)) return Done();

@@ -9,6 +9,7 @@
 #include "core/request_limits.h"
 #include "core/selection.h"
 #include "core/step_access.h"
+#include "model/federated_job.h"
 #include "model/hook_phrases.h"
 #include "model/limits.h"
 #include "scheduler/step_layout.h"
@@ -82,6 +83,7 @@ Result<StepGrant> Decide(Cluster& cluster, const RequestContext& context,
     return Fail(ErrorCode::kJobFinished, "Job/step already completing or completed");
   if (job.state == JobState::kPending)
     return Fail(ErrorCode::kJobPending, "Job is pending execution");
+  if (IsAway(job)) return Fail("the job runs on cluster {0}; use -M {0}", PartOf(job)->holder);
   if (job.state == JobState::kSuspended)
     return Fail(ErrorCode::kBusy, "Requested operation is presently disabled");
   if (job.stage != JobStage::kLaunched || MustStepsWait(cluster, job))

@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <set>
 
+#include "core/dependency_rules.h"
+#include "core/federated_requests.h"
+#include "core/federation_desk.h"
 #include "core/job_news.h"
 #include "core/lifecycle.h"
+#include "model/federated_job.h"
 #include "model/limits.h"
 #include "model/mail.h"
 
@@ -14,15 +18,7 @@ namespace {
 using DependencyKind = Dependency::Kind;
 using Outcome = Dependency::State;
 
-// How far a job, a task or a whole array has got.
-struct Progress {
-  bool started = true;
-  bool finished = true;
-  bool failed = false;
-  Time start_time;
-};
-
-Progress ProgressOf(const Job& job) {
+JobProgress ProgressOf(const Job& job) {
   return {job.state != JobState::kPending, IsFinished(job), job.state != JobState::kCompleted,
           job.start_time};
 }
@@ -45,28 +41,11 @@ bool IsWithin(const IdSet& part, const IdSet& whole) {
   return part.size() == 1 ? whole.Contains(part.front()) : part.Without(whole).empty();
 }
 
-std::optional<Progress> ProgressInTable(const Cluster& cluster, const Job& job,
-                                        const Dependency& dependency) {
-  const ArrayIndex* array = FindArray(cluster, dependency.job);
-  if (dependency.task || array == nullptr) {
-    Shared<Job> target;
-    if (!dependency.task) target = cluster.FindJob(dependency.job);
-    if (dependency.task && array != nullptr) target = FindTask(cluster, *array, *dependency.task);
-    return target ? std::optional(ProgressOf(*target)) : std::nullopt;
-  }
-  if (dependency.kind == DependencyKind::kAfterCorresponding && IsArray(job)) {
-    if (IsWithin(job.array.tasks, array->succeeded)) return Progress();
-    if (IsWithin(job.array.tasks, array->failed)) return Progress{.failed = true};
-  }
-  return Progress{array->pending.empty(), array->finished(), !array->failed.empty(),
-                  array->last_start};
-}
-
-Result<Progress> ProgressInHistory(const Job& job, const Dependency& dependency,
-                                   const PastJobs& past) {
+Result<JobProgress> ProgressInHistory(const Job& job, const Dependency& dependency,
+                                      const PastJobs& past) {
   const auto records = past.find(dependency.job);
   const bool by_task = dependency.kind == DependencyKind::kAfterCorresponding && IsArray(job);
-  Progress progress;
+  JobProgress progress;
   bool found = false;
   bool some_succeeded = false;
   for (const PastJob& record : records == past.end() ? std::vector<PastJob>() : records->second) {
@@ -92,35 +71,6 @@ Result<Progress> ProgressInHistory(const Job& job, const Dependency& dependency,
         dependency.job);
   }
   return progress;
-}
-
-void JudgeDependency(Dependency& dependency, const Progress& progress, Time now) {
-  if (dependency.kind == DependencyKind::kAfter) {
-    if (IsSet(progress.start_time) && progress.started && dependency.delay > Duration())
-      dependency.due = progress.start_time + dependency.delay;
-    if (progress.started && dependency.due <= now) dependency.state = Outcome::kFulfilled;
-  } else if (progress.finished) {
-    const bool needs_success = dependency.kind == DependencyKind::kAfterOk ||
-                               dependency.kind == DependencyKind::kAfterCorresponding;
-    const bool never = needs_success
-                           ? progress.failed
-                           : dependency.kind == DependencyKind::kAfterNotOk && !progress.failed;
-    dependency.state = never ? Outcome::kFailed : Outcome::kFulfilled;
-  }
-}
-
-bool HasEarlierNamesake(const Cluster& cluster, const Job& job) {
-  const auto whole = [](const Job& part) {
-    if (part.het.leader != JobId::kNone) return part.het.leader;
-    return IsArray(part) ? part.array.id : part.id;
-  };
-  const JobId own = whole(job);
-  return std::ranges::any_of(
-      cluster.index().namesakes.at({job.owner.uid, job.request->name}), [&](JobId id) {
-        const Shared<Job> other = cluster.FindJob(id);
-        const JobId theirs = whole(*other);
-        return theirs != own && (theirs < own || other->state != JobState::kPending);
-      });
 }
 
 bool Reaches(const Cluster& cluster, const Dependencies& start, const Job& job) {
@@ -156,14 +106,68 @@ void SplitByCounterparts(Cluster& cluster, JobId id, JobId target) {
 
 }  // namespace
 
+std::optional<JobProgress> ProgressInTable(const Cluster& cluster, const Job& job,
+                                           const Dependency& dependency) {
+  const ArrayIndex* array = FindArray(cluster, dependency.job);
+  if (dependency.task || array == nullptr) {
+    Shared<Job> target;
+    if (!dependency.task) target = cluster.FindJob(dependency.job);
+    if (dependency.task && array != nullptr) target = FindTask(cluster, *array, *dependency.task);
+    return target ? std::optional(ProgressOf(*target)) : std::nullopt;
+  }
+  if (dependency.kind == DependencyKind::kAfterCorresponding && IsArray(job)) {
+    if (IsWithin(job.array.tasks, array->succeeded)) return JobProgress();
+    if (IsWithin(job.array.tasks, array->failed)) return JobProgress{.failed = true};
+  }
+  return JobProgress{array->pending.empty(), array->finished(), !array->failed.empty(),
+                     array->last_start};
+}
+
+void JudgeDependency(Dependency& dependency, const JobProgress& progress, Time now) {
+  if (dependency.kind == DependencyKind::kAfter) {
+    if (IsSet(progress.start_time) && progress.started && dependency.delay > Duration())
+      dependency.due = progress.start_time + dependency.delay;
+    if (progress.started && dependency.due <= now) dependency.state = Outcome::kFulfilled;
+  } else if (progress.finished) {
+    const bool needs_success = dependency.kind == DependencyKind::kAfterOk ||
+                               dependency.kind == DependencyKind::kAfterCorresponding;
+    const bool never = needs_success
+                           ? progress.failed
+                           : dependency.kind == DependencyKind::kAfterNotOk && !progress.failed;
+    dependency.state = never ? Outcome::kFailed : Outcome::kFulfilled;
+  }
+}
+
+bool HasEarlierNamesake(const Cluster& cluster, const Job& job) {
+  const auto whole = [](const Job& part) {
+    if (part.het.leader != JobId::kNone) return part.het.leader;
+    return IsArray(part) ? part.array.id : part.id;
+  };
+  const JobId own = whole(job);
+  return std::ranges::any_of(
+      cluster.index().namesakes.at({job.owner.uid, job.request->name}), [&](JobId id) {
+        const Shared<Job> other = cluster.FindJob(id);
+        const JobId theirs = whole(*other);
+        return theirs != own && !IsOffered(*other) &&
+               (theirs < own || other->state != JobState::kPending || IsAway(*other));
+      });
+}
+
+bool HeedsRemoteNamesakes(const Cluster& cluster) {
+  return !cluster.config().local_singletons && !cluster.federation().members().siblings().empty();
+}
+
 std::vector<JobId> UnknownTargets(const Cluster& cluster, const Dependencies& dependencies,
                                   const PastJobs& past) {
   std::set<JobId> unknown;
   if (dependencies.items.size() > kMaxDependencies) return {};
   for (const Dependency& dependency : dependencies.items) {
     const JobId id = dependency.job;
-    if (id != JobId::kNone && id < cluster.NextJobId() && !cluster.FindJob(id) &&
-        !past.contains(id))
+    // A member's ids wrap.
+    const bool may_be_past = cluster.state().federation.member_id != 0 ||
+                             id < cluster.NextJobId() || OriginIdOf(id) != 0;
+    if (id != JobId::kNone && may_be_past && !cluster.FindJob(id) && !past.contains(id) &&
+        OriginElsewhere(cluster, id).empty())
       unknown.insert(id);
   }
   return {unknown.begin(), unknown.end()};
@@ -180,10 +184,12 @@ Result<Dependencies> ResolveDependencies(const Cluster& cluster, const Job& job,
     dependency = {dependency.kind, dependency.job, dependency.task, dependency.delay};
     if (dependency.kind == DependencyKind::kSingleton) {
       dependency.job = JobId::kNone;
+    } else if (!OriginElsewhere(cluster, dependency.job).empty()) {
+      continue;  // See core/remote_dependencies.h.
     } else if (ProgressInTable(cluster, job, dependency)) {
       dependency.whole_array = !dependency.task && FindArray(cluster, dependency.job) != nullptr;
     } else {
-      ASSIGN_OR_RETURN(const Progress progress, ProgressInHistory(job, dependency, past));
+      ASSIGN_OR_RETURN(const JobProgress progress, ProgressInHistory(job, dependency, past));
       JudgeDependency(dependency, progress, cluster.now());
     }
   }
@@ -197,7 +203,7 @@ void ReviewDependencies(Cluster& cluster, JobId id) {
   for (const Dependency& dependency : job->dependencies.items) {
     if (dependency.kind == DependencyKind::kAfterCorresponding &&
         dependency.state == Outcome::kUnfulfilled && !dependency.task && IsArray(*job) &&
-        !job->array.single) {
+        !job->array.single && OriginElsewhere(cluster, dependency.job).empty()) {
       SplitByCounterparts(cluster, id, dependency.job);
     }
   }
@@ -206,22 +212,30 @@ void ReviewDependencies(Cluster& cluster, JobId id) {
   for (Dependency& dependency : reviewed.items) {
     if (dependency.state != Outcome::kUnfulfilled) continue;
     if (dependency.kind == DependencyKind::kSingleton) {
-      if (!HasEarlierNamesake(cluster, *job)) dependency.state = Outcome::kFulfilled;
+      if (!HeedsRemoteNamesakes(cluster) && !HasEarlierNamesake(cluster, *job))
+        dependency.state = Outcome::kFulfilled;
     } else if (IsSet(dependency.due)) {
       if (dependency.due <= cluster.now()) dependency.state = Outcome::kFulfilled;
-    } else if (const std::optional<Progress> progress =
+    } else if (!OriginElsewhere(cluster, dependency.job).empty()) {
+      continue;
+    } else if (const std::optional<JobProgress> progress =
                    ProgressInTable(cluster, *job, dependency)) {
       JudgeDependency(dependency, *progress, cluster.now());
     } else {
       dependency.state = Outcome::kFailed;  // Its job was purged while this one was not pending.
     }
   }
-  if (reviewed != job->dependencies) cluster.Emit(JobChanged{.id = id, .dependencies = reviewed});
-  if (CanNeverBeFulfilled(reviewed)) Mail(cluster, *job, kMailInvalidDependency);
+  AdoptDependencies(cluster, *job, reviewed);
+}
+
+void AdoptDependencies(Cluster& cluster, const Job& job, const Dependencies& reviewed) {
+  if (reviewed != job.dependencies)
+    cluster.Emit(JobChanged{.id = job.id, .dependencies = reviewed});
+  if (CanNeverBeFulfilled(reviewed)) Mail(cluster, job, kMailInvalidDependency);
   if (CanNeverBeFulfilled(reviewed) &&
-      job->request->kill_on_invalid_dependency.value_or(cluster.config().kill_invalid_dependents)) {
-    EndJob(cluster,
-           {id, JobState::kCancelled, StopCause::kCancelled, Reason::kDependencyNeverSatisfied});
+      job.request->kill_on_invalid_dependency.value_or(cluster.config().kill_invalid_dependents)) {
+    EndJob(cluster, {job.id, JobState::kCancelled, StopCause::kCancelled,
+                     Reason::kDependencyNeverSatisfied});
   }
 }
 

@@ -4,9 +4,11 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "core/explain_federated.h"
 #include "core/explain_parts.h"
 #include "core/permissions.h"
 #include "core/selection.h"
+#include "model/federated_job.h"
 #include "scheduler/node_table.h"
 
 namespace drover {
@@ -91,7 +93,7 @@ Shared<Job> Choose(Cluster& cluster, const JobRef& ref) {
 
 void Name(Explanation& answer, const JobRef& ref, const Job& job) {
   answer.job = ref.tasks.empty() ? ShortId(job) : ToString(ref);
-  answer.state = StateName(ShownState(job));
+  answer.state = StateName(IsAway(job) ? job.state : ShownState(job));
   answer.reason = ReasonName(job.reason);
 }
 
@@ -145,7 +147,9 @@ std::optional<Result<Explanation>> ExplainJob(Inquiry& inquiry, const JobRef& re
       (job->state == JobState::kOutOfMemory && IsFinished(*job)))
     return std::nullopt;
   Name(inquiry.answer, ref, *job);
-  if (job->state == JobState::kPending) {
+  if (ExplainElsewhere(inquiry, *job)) {
+    // This cluster has no more to say.
+  } else if (job->state == JobState::kPending) {
     // A change to the whole array would also reach the tasks that run.
     const bool next_task = IsArray(*job) && ref.tasks.empty();
     ExplainWaiting(inquiry, *job,
@@ -156,7 +160,8 @@ std::optional<Result<Explanation>> ExplainJob(Inquiry& inquiry, const JobRef& re
   } else {
     ExplainRunning(inquiry, *job);
   }
-  if (MeansWholeArray(ref, *job)) {
+  MentionSiblings(inquiry, *job);
+  if (MeansWholeArray(ref, *job) && !IsGuest(*job)) {
     const ArrayIndex& array = inquiry.cluster.index().arrays.at(ref.id);
     const uint64_t begun = array.running + array.succeeded.size() + array.failed.size();
     DescribeArray(inquiry.answer, *job,

@@ -7,6 +7,7 @@
 #include "core/explain_parts.h"
 #include "core/explain_power.h"
 #include "core/reservations.h"
+#include "model/federated_job.h"
 
 namespace drover::explain {
 namespace {
@@ -112,7 +113,9 @@ void ExplainEnd(Explanation& answer, const Job& job) {
   };
   const std::string detail = job.detail.empty() ? "" : ": " + job.detail;
   const std::string_view program = job.request->kind == JobKind::kBatch ? "script" : "command";
-  if (job.state == JobState::kOutOfMemory) {
+  if (job.state == JobState::kOutOfMemory && IsAway(job)) {
+    say("out_of_memory", "ran out of memory");
+  } else if (job.state == JobState::kOutOfMemory) {
     ExplainMemory(answer, job);
   } else if (job.state == JobState::kCompleted) {
     say("completed", "completed successfully");
@@ -262,6 +265,15 @@ void ExplainEnded(Explanation& answer, const Job& job, Time now) {
          NumberFact("signal", job.derived_exit.signal)});
   }
   const std::string ago = Spoken(now - job.end_time);
+  if (IsAway(job)) {
+    const std::string& holder = PartOf(job)->holder;
+    Say(answer, "ended_elsewhere",
+        fmt::format("It ran on cluster {0}, and ended {1} ago; sacct -M {0} has more.", holder,
+                    ago),
+        {TextFact("cluster", holder)})
+        .time = job.end_time;
+    return;
+  }
   Say(answer, "ended",
       HasStarted(job) ? fmt::format("It ran for {} on {}, and ended {} ago.",
                                     Spoken(RunTime(job, now)), Hosts(NodesOf(job)), ago)

@@ -1,4 +1,5 @@
 #include "core/job_index.h"
+#include "model/federated_job.h"
 
 #include <algorithm>
 #include <span>
@@ -26,6 +27,9 @@ void AddTasks(const IdSet& tasks, IdSet& to) {
   to = IdSet::FromRanges(std::move(both));
 }
 
+// A task that a sibling has been granted counts against the throttle from then on.
+bool WaitsForStart(const Job& job) { return job.state == JobState::kPending && !IsAway(job); }
+
 void AddToArray(const Job& job, ArrayIndex& array) {
   array.records.insert(job.id);
   if (job.array.single) {
@@ -34,7 +38,7 @@ void AddToArray(const Job& job, ArrayIndex& array) {
     array.shared.insert(job.id);
   }
   array.last_start = std::max(array.last_start, job.start_time);
-  if (job.state == JobState::kPending) {
+  if (WaitsForStart(job)) {
     array.pending.insert(job.id);
   } else if (!IsFinished(job)) {
     ++array.running;
@@ -49,7 +53,7 @@ void RemoveFromArray(const Job& job, ArrayIndex& array) {
   array.records.erase(job.id);
   array.shared.erase(job.id);
   if (job.array.single) array.by_task.erase(job.array.tasks.front());
-  if (job.state == JobState::kPending) {
+  if (WaitsForStart(job)) {
     array.pending.erase(job.id);
   } else if (!IsFinished(job)) {
     --array.running;
@@ -64,6 +68,7 @@ void RemoveFromArray(const Job& job, ArrayIndex& array) {
 }
 
 std::span<const std::string> ReservationsOf(const Job& job) {
+  if (IsAway(job)) return {};
   if (!HasStarted(job)) return job.request->resources.reservations;
   return {&job.started.reservation, job.started.reservation.empty() ? 0U : 1U};
 }
@@ -99,7 +104,8 @@ void JobIndex::Add(const Job& job, const JobTable& table) {
     if (!share.released) by_node[share.node].insert(job.id);
   }
   const JobKind kind = job.request->kind;
-  if (!HasEnded(job.state) && (kind == JobKind::kSrun || kind == JobKind::kSalloc))
+  const bool is_elsewhere = IsAway(job) || (IsGuest(job) && !HasStarted(job));
+  if (!HasEnded(job.state) && !is_elsewhere && (kind == JobKind::kSrun || kind == JobKind::kSalloc))
     interactive.insert(job.id);
   if (job.preemption.by != JobId::kNone) victims.insert(job.id);
   for (const std::string& name : ReservationsOf(job)) by_reservation[name].insert(job.id);

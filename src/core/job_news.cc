@@ -7,6 +7,7 @@
 
 #include "core/job_stages.h"
 #include "core/lifecycle.h"
+#include "model/federated_job.h"
 #include "model/mail.h"
 
 namespace drover {
@@ -22,6 +23,9 @@ constexpr std::array<std::pair<uint32_t, int>, 3> kPercentages = {
 
 bool Asks(const Job& job, uint32_t types) { return (job.request->mail_types & types) != 0; }
 bool IsMailedAsWhole(const Job& job) { return IsArray(job) && !Asks(job, kMailArrayTasks); }
+
+// Only the origin sees all of an array. Of any other job, the cluster that runs it tells.
+bool IsMailedElsewhere(const Job& job) { return IsMailedAsWhole(job) ? IsGuest(job) : IsAway(job); }
 
 // A job of scrontab's is queued again after each run, which has ended all the same.
 bool IsToRepeat(const Job& job) {
@@ -83,7 +87,7 @@ std::optional<Time> TimeOfMail(const Job& job, uint32_t type, int percentage) {
 }  // namespace
 
 void Mail(Cluster& cluster, const Job& job, uint32_t type) {
-  if (!Asks(job, type)) return;
+  if (!Asks(job, type) || IsMailedElsewhere(job)) return;
   if (IsMailedAsWhole(job)) {
     const bool of_whole = type == kMailBegin || type == kMailInvalidDependency;
     if (of_whole && Mark(cluster, job.array.id, type)) Post(cluster, job, type, ArraySummary());
@@ -107,11 +111,11 @@ void MailAboutTime(Cluster& cluster, const Job& job) {
 }
 
 void ReportEnd(Cluster& cluster, const Job& job) {
-  if (cluster.config().hooks.completion_log != CompletionLog::kNone &&
+  if (cluster.config().hooks.completion_log != CompletionLog::kNone && !IsAway(job) &&
       cluster.state().errands.waiting.size() < kMaxErrandsBeforeRecord) {
     AddErrand(cluster, {.kind = Errand::Kind::kCompletion, .job = WithoutSteps(job)});
   }
-  if (job.request->mail_types == 0) return;
+  if (job.request->mail_types == 0 || IsMailedElsewhere(job)) return;
   if (!IsMailedAsWhole(job)) {
     if (job.state == JobState::kTimeout) Mail(cluster, job, kMailTimeLimit);
     MailEnd(cluster, job, HasFailed(job));

@@ -4,6 +4,7 @@
 
 #include "core/accountant.h"
 #include "core/dependencies.h"
+#include "core/federation_desk.h"
 #include "core/het_jobs.h"
 #include "core/job_news.h"
 #include "core/job_stages.h"
@@ -13,6 +14,7 @@
 #include "core/requeue_rules.h"
 #include "core/reservation_access.h"
 #include "core/reservations.h"
+#include "model/federated_job.h"
 
 namespace drover {
 namespace {
@@ -64,6 +66,12 @@ void WakeRunning(Cluster& cluster, const Job& job) {
 
 void PurgeIfOld(Cluster& cluster, const Job& job) {
   const Duration age = cluster.config().min_job_age;
+  if (IsGuest(job)) {
+    // Until the origin knows how it ended, the record is all that shows that it has run.
+    if (age == Duration() || !Stands(job, FederatedPart::Standing::kSettled)) return;
+    if (job.end_time + age > cluster.now()) return cluster.WakeAt(job.end_time + age, job.id);
+    return cluster.Emit(JobsPurged{{job.id}});
+  }
   if (age == Duration() || (IsArray(job) && job.array.id != job.id)) return;
   const ArrayIndex* array = IsArray(job) ? &cluster.index().arrays.at(job.id) : nullptr;
   Time old_at = job.end_time + age;
@@ -80,7 +88,7 @@ void Wake(Cluster& cluster, JobId id) {
   if (IsFinished(*job)) return PurgeIfOld(cluster, *job);
   if (IsDoomed(*job) && !HasEnded(job->state) && job->preemption.due <= cluster.now())
     return EndPreempted(cluster, *job);
-  if (job->state == JobState::kRunning) WakeRunning(cluster, *job);
+  if (job->state == JobState::kRunning && !IsAway(*job)) WakeRunning(cluster, *job);
   if (const std::optional<Time> last = LatestStart(*job); last && *last < cluster.now()) {
     return EndJob(
         cluster,
@@ -179,6 +187,7 @@ void EndWithMainStep(Cluster& cluster, const Job& job, const Step& step, const E
 }  // namespace
 
 bool Settle(Cluster& cluster, bool start_jobs) {
+  cluster.federation().Tend();
   TendReservations(cluster);
   bool stirred = FollowProgress(cluster);
   size_t wakes = 0;
@@ -202,10 +211,13 @@ bool Settle(Cluster& cluster, bool start_jobs) {
     stirred = true;
   }
   if ((stirred || wakes != 0) && !cluster.scheduler().has_work() && MakeWay(cluster)) return true;
+  if (!cluster.scheduler().has_work()) cluster.federation().host().HandBackUnstarted();
   return wakes == kMaxWakesAtOnce || cluster.scheduler().has_work();
 }
 
 void StartJob(Cluster& cluster, std::vector<Scheduler::Placement> placements) {
+  if (IsOffered(*cluster.FindJob(placements.front().job)))
+    return cluster.federation().host().Bid(std::move(placements.front()));
   std::vector<JobId> ids;
   ids.reserve(placements.size());
   for (Scheduler::Placement& placement : placements)
@@ -224,6 +236,10 @@ Shared<Job> SplitOff(Cluster& cluster, const Job& record, const IdSet& tasks) {
 }
 
 void EndJob(Cluster& cluster, const JobEnded& ending, bool at_once) {
+  if (const Shared<Job> away = cluster.FindJob(ending.id); IsAway(*away)) {
+    return cluster.federation().origin().Cancel(
+        *away, ending.cancelled_by.value_or(cluster.config().slurm_uid));
+  }
   const JobEnded ruled = ApplyRequeueRules(cluster, *cluster.FindJob(ending.id), ending);
   const Shared<Job> before = cluster.FindJob(ending.id);
   const bool was_running = HasStarted(*before) && !HasEnded(before->state);
@@ -245,6 +261,7 @@ void FinishIfStopped(Cluster& cluster, JobId id) {
 
 void RequeueJob(Cluster& cluster, JobId id) {
   cluster.Emit(PlanNextRun(cluster, *cluster.FindJob(id)));
+  if (!MayQueueHere(*cluster.FindJob(id))) return;
   // A reservation that goes turns away only the jobs that wait for it then.
   const Shared<JobRequest> request = cluster.FindJob(id)->request;
   for (const std::string& name : request->resources.reservations) {

@@ -8,12 +8,14 @@
 
 #include "core/accountant.h"
 #include "core/coming_preemption.h"
+#include "core/federation_desk.h"
 #include "core/het_fit.h"
 #include "core/het_jobs.h"
 #include "core/lifecycle.h"
 #include "core/oversubscription.h"
 #include "core/preemption_rules.h"
 #include "core/priorities.h"
+#include "model/federated_job.h"
 #include "model/scheduling_config.h"
 #include "scheduler/node_table.h"
 #include "scheduler/preemption.h"
@@ -384,7 +386,14 @@ bool HelpWaitingJob(Cluster& cluster) {
     const Jobs components = ComponentsOf(cluster, *job);
     for (std::vector<Bidder>& bidders : BiddersFor(cluster, *job, partition_name, jobs_on)) {
       Bid bid(cluster, std::move(bidders), cluster.now());
-      if (bid.Press()) return true;
+      if (IsOffered(*job)) {
+        const std::optional<ComingPreemption> coming = bid.Foresee();
+        if (bid.next_chance()) cluster.WakeAt(*bid.next_chance(), id);
+        if (coming && !coming->victims.empty() && cluster.federation().host().BidToPreempt(job))
+          return true;
+      } else if (bid.Press()) {
+        return true;
+      }
       if (bid.has_way()) break;
     }
   }

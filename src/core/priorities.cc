@@ -14,6 +14,8 @@ namespace {
 constexpr double kTopBasicPriority = 4294901759;
 // Keeps priorities far from zero, however many jobs there have been.
 constexpr uint64_t kBasicPriorityRange = uint64_t{1} << 31;
+// In a federation, the place is the seconds since this time, in 2001.
+constexpr int64_t kFederatedEpoch = 1'000'000'000;
 
 uint32_t InRange(double sum) {
   return static_cast<uint32_t>(std::clamp(sum, 1.0, UINT32_MAX - 2.0));
@@ -151,7 +153,11 @@ double Priorities::Sum(const Job& job, const std::string& partition, bool with_a
   const double nice = job.request->nice;
   if (!weights.multifactor) {
     const uint64_t id = Number(IsArray(job) ? job.array.id : job.id);
-    const uint64_t place = with_age ? (id - std::min(id, first_job_id_)) % kBasicPriorityRange : 0;
+    // Ids tell the order only within one origin.
+    const uint64_t order =
+        job.federated ? static_cast<uint64_t>(UnixSeconds(job.submit_time) - kFederatedEpoch)
+                      : id - std::min(id, first_job_id_);
+    const uint64_t place = with_age ? order % kBasicPriorityRange : 0;
     return kTopBasicPriority - static_cast<double>(place) - nice;
   }
   const PriorityParts factors = FactorsOf(job, partition);

@@ -4,11 +4,13 @@
 
 #include "base/host_list.h"
 #include "core/accountant.h"
+#include "core/federation_desk.h"
 #include "core/node_power.h"
 #include "core/permissions.h"
 #include "core/priorities.h"
 #include "core/request_limits.h"
 #include "core/reservations.h"
+#include "model/federated_job.h"
 #include "scheduler/node_table.h"
 
 namespace drover {
@@ -58,7 +60,8 @@ bool HasReached(const Job& job, const ArrayIndex* array, AwaitJob::Until until) 
     case AwaitJob::Until::kStarted:
       return job.state != JobState::kPending;
     case AwaitJob::Until::kPrepared:
-      return HasEnded(job.state) || (HasStarted(job) && job.stage == JobStage::kLaunched);
+      return HasEnded(job.state) ||
+             (job.state != JobState::kPending && job.stage == JobStage::kLaunched);
     case AwaitJob::Until::kEnded:
       return HasEnded(job.state);
     case AwaitJob::Until::kFinished:
@@ -126,10 +129,13 @@ Reason WaitView::ReasonOf(const Job& job) const {
   if (job.hold != Hold::kNone && !HasEnded(job.state))
     return job.hold == Hold::kAdmin ? Reason::kJobHeldAdmin : Reason::kJobHeldUser;
   if (job.state != JobState::kPending) return job.reason;
+  if (IsAway(job)) return Reason::kFedJobLock;
   if (CanNeverBeFulfilled(job.dependencies)) return Reason::kDependencyNeverSatisfied;
   if (!AreFulfilled(job.dependencies)) return Reason::kDependency;
   if (job.eligible_time > now) return Reason::kBeginTime;
-  return throttled_arrays.contains(job.array.id) ? Reason::kJobArrayTaskLimit : queues.Of(job);
+  if (throttled_arrays.contains(job.array.id)) return Reason::kJobArrayTaskLimit;
+  if (MayQueueHere(job)) return queues.Of(job);
+  return ActiveSiblings(job).empty() ? Reason::kBadConstraints : Reason::kResources;
 }
 
 JobRow WaitView::RowOf(const Shared<Job>& job) const {
@@ -150,9 +156,14 @@ Result<JobListing> JobListing::Make(Cluster& cluster, const Caller& caller,
   RETURN_IF_ERROR(CheckLimits(filter));
   JobListing listing(cluster, caller, filter);
   if (filter.jobs.size() == 1) {
-    const Shared<Job> job = cluster.FindJob(filter.jobs.front().id);
+    // A sibling may have some tasks of an array, and no record with its id.
+    const JobId id = filter.jobs.front().id;
+    const auto array = cluster.index().arrays.find(id);
+    const Shared<Job> job = cluster.FindJob(
+        array == cluster.index().arrays.end() ? id : *array->second.records.begin());
     if (!job || !listing.audience_.MaySee(*job)) return NoSuchJob();
   }
+  listing.with_revoked_ = request.with_revoked;
   if (request.skip_hidden) listing.hidden_partitions_ = ClosedPartitions(cluster, caller);
 
   std::set<JobId, std::greater<>> ids;
@@ -197,7 +208,8 @@ JobRows JobListing::NextPage() {
     Shared<Job> job = NextJob();
     finished_ = !job;
     if (finished_) break;
-    if (!audience_.MaySee(*job)) continue;
+    if (!audience_.MaySee(*job) || (!with_revoked_ && ShownState(*job) == JobState::kRevoked))
+      continue;
     job = matcher_.Match(job);
     if (!job || std::ranges::all_of(job->request->partitions, hidden)) continue;
     job = audience_.Present(job);
@@ -215,13 +227,17 @@ std::optional<Result<JobStatus>> Answer(Cluster& cluster, const Caller& caller,
   const ArrayIndex* array =
       job->array.id == job->id ? &cluster.index().arrays.at(job->id) : nullptr;
   if (!HasReached(*job, array, request.until)) return std::nullopt;
-  if (request.until == AwaitJob::Until::kPrepared && !HasEnded(job->state) &&
+  if (request.until == AwaitJob::Until::kPrepared && !HasEnded(job->state) && !IsAway(*job) &&
       MustStepsWait(cluster, *job))
     return std::nullopt;
   JobStatus status{.row = {job, job->reason, cluster.accountant().priorities()->Of(*job)},
                    .settings = cluster.config().node_settings};
   if (job->state == JobState::kPending) status.row = WaitView(cluster).RowOf(job);
   status.row.job = audience.Present(job);
+  if (IsAway(*job) && job->state == JobState::kRunning) {
+    if (const ClusterEntry* holder = cluster.federation().members().Find(PartOf(*job)->holder))
+      status.moved_to = *holder;
+  }
   if (array != nullptr && request.until == AwaitJob::Until::kFinished) {
     for (const JobId id : array->records)
       status.worst_exit = Worse(status.worst_exit, OutcomeOf(*cluster.FindJob(id)));
@@ -314,6 +330,8 @@ Result<std::string> FindScript(const Cluster& cluster, const Caller& caller, con
   if (caller.owner.uid != record->job.owner.uid && RoleOf(cluster, caller) != Role::kAdministrator)
     return Denied();
   if (record->job.request->kind != JobKind::kBatch) return Fail("Job script not specified");
+  if (IsOffered(record->job))
+    return Fail("the script is on cluster {}, the job's origin", PartOf(record->job)->origin);
   return record->content->script;
 }
 

@@ -4,10 +4,12 @@
 #include <map>
 #include <tuple>
 
+#include "core/federated_requests.h"
 #include "core/het_jobs.h"
 #include "core/lifecycle.h"
 #include "core/permissions.h"
 #include "core/request_limits.h"
+#include "model/federated_job.h"
 
 namespace drover {
 namespace {
@@ -65,20 +67,27 @@ std::vector<JobId> NamedComponents(const Cluster& cluster, const Job& leader, co
 
 class Changer {
  public:
-  Changer(Cluster& cluster, const Caller& caller, const JobFilter& filter, const Error& not_yours,
-          const std::function<Status(const Target&)>& change)
+  Changer(Cluster& cluster, const RequestContext& context, const JobFilter& filter,
+          const Error& not_yours, const std::function<Status(const Target&)>& change,
+          bool takes_away)
       : cluster_(cluster),
-        caller_(caller),
+        caller_(context.caller),
+        referred_(context.referred),
+        takes_away_(takes_away),
         matcher_(filter),
         not_yours_(not_yours),
         change_(change) {}
 
   void ChangeNamed(const JobRef& ref) {
     const std::vector<JobId> ids = RecordsOf(cluster_, ref);
+    if (!referred_ || ids.empty()) {
+      if (std::string origin = WhereToAsk(cluster_, ref, ids); !origin.empty())
+        return outcomes_.referrals.push_back({std::move(origin), ref});
+    }
     if (ids.empty()) return Report(ToString(ref), NoSuchJob());
     // Among many tasks, those in the wrong state are a failure only if all are.
     std::optional<Error> wrong_state;
-    const uint32_t changed_before = outcomes_.changed;
+    const size_t done_before = Done();
     for (const JobId id : ids) {
       Target target{cluster_.FindJob(id), ref.step};
       if (!matcher_.MatchesAttributes(*target.job)) continue;
@@ -94,7 +103,7 @@ class Changer {
         Report(ids.size() == 1 ? ToString(ref) : DisplayId(*target.job), status.error());
       }
     }
-    if (wrong_state && outcomes_.changed == changed_before) Report(ToString(ref), *wrong_state);
+    if (wrong_state && Done() == done_before) Report(ToString(ref), *wrong_state);
   }
 
   void ChangeMatching() {
@@ -115,7 +124,14 @@ class Changer {
   JobOutcomes& outcomes() { return outcomes_; }
 
  private:
+  size_t Done() const { return outcomes_.changed + outcomes_.referrals.size(); }
+
   Status Change(const Target& target) {
+    std::optional<Referral> referral = ReferralFor(target);
+    if (referral && !(takes_away_ && IsAway(*target.job) && !target.step)) {
+      outcomes_.referrals.push_back(*std::move(referral));
+      return {};
+    }
     RETURN_IF_ERROR(change_(target));
     ++outcomes_.changed;
     return {};
@@ -128,6 +144,8 @@ class Changer {
 
   Cluster& cluster_;
   const Caller& caller_;
+  bool referred_;
+  bool takes_away_;
   JobMatcher matcher_;
   const Error& not_yours_;
   const std::function<Status(const Target&)>& change_;
@@ -163,9 +181,10 @@ JobMatcher::JobMatcher(const JobFilter& filter)
 }
 
 bool JobMatcher::MatchesAttributes(const Job& job) const {
-  // A job that waits is pending, whatever its hold is shown as.
-  const bool in_state = Admits(states_, ShownState(job)) ||
-                        (job.state == JobState::kPending && Admits(states_, job.state));
+  // A job that waits is pending, whatever its hold is shown as, and one that is away has its state.
+  const bool in_state =
+      Admits(states_, ShownState(job)) ||
+      ((job.state == JobState::kPending || IsAway(job)) && Admits(states_, job.state));
   if (!Admits(users_, job.owner.uid) || !in_state) return false;
   const JobRequest& request = *job.request;
   const auto in_partition = [&](const std::string& name) { return Admits(partitions_, name); };
@@ -236,14 +255,15 @@ Shared<Job> Target::Isolate(Cluster& cluster) const {
 Result<JobOutcomes> ChangeEach(Cluster& cluster, const RequestContext& context,
                                const JobFilter& filter, const Error& not_yours,
                                const std::function<Status(const Target&)>& change,
-                               bool /*takes_away*/) {
+                               bool takes_away) {
   if (const Answered* earlier = EarlierAnswer(cluster, context))
     return earlier->outcomes.value_or(JobOutcomes());
   RETURN_IF_ERROR(CheckLimits(filter));
-  Changer changer(cluster, context.caller, filter, not_yours, change);
+  Changer changer(cluster, context, filter, not_yours, change, takes_away);
   if (filter.jobs.empty()) changer.ChangeMatching();
   for (const JobRef& ref : MergeRepeated(filter.jobs)) changer.ChangeNamed(ref);
-  if (changer.outcomes().changed > 0) {
+  // A retry must take the same way to other clusters, which know it by its id.
+  if (changer.outcomes().changed > 0 || !changer.outcomes().referrals.empty()) {
     cluster.Emit(Answered{.request_id = context.request_id,
                           .uid = context.caller.owner.uid,
                           .outcomes = changer.outcomes()});

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/accountant.h"
-#include "core/admission.h"
 #include "core/decide.h"
+#include "core/federated_requests.h"
 #include "core/het_fit.h"
 #include "core/limit_checks.h"
 #include "core/named_containers.h"
@@ -97,17 +97,18 @@ Result<Job> MakeJob(Cluster& cluster, const RequestContext& context, const Submi
   if (asked.priority == 0) asked.priority.reset();
   const bool as_another = request.run_as && context.caller.owner.uid == 0;
   PreferContainerNodes(cluster, (as_another ? *request.run_as : context.caller.owner).uid, asked);
-  Job job{.id = JobId{Number(cluster.NextJobId()) + offset},
+  const auto size = static_cast<uint32_t>(request.components.size()) + 1;
+  const JobId first = cluster.NextJobId(size);
+  Job job{.id = JobId{Number(first) + offset},
           .owner = as_another ? *request.run_as : context.caller.owner,
           .submit_host = context.caller.host,
           .request = Share(std::move(asked)),
           .hold = hold ? Hold::kUser : Hold::kNone,
           .submit_time = cluster.now()};
   job.admin_comment = context.site.admin_comment.value_or("").substr(0, kMaxTextBytes);
-  if (!request.components.empty())
-    job.het = {cluster.NextJobId(), offset, static_cast<uint32_t>(request.components.size()) + 1};
+  if (size > 1) job.het = {first, offset, size};
   ASSIGN_OR_RETURN(job.array, MakeArray(cluster.config(), request, job.id));
-  ASSIGN_OR_RETURN(obstacle, Admit(cluster, context.caller, job));
+  ASSIGN_OR_RETURN(obstacle, AdmitAtOrigin(cluster, context, request, job));
   ASSIGN_OR_RETURN(job.dependencies,
                    ResolveDependencies(cluster, job, request.dependencies, context.past));
   // For --test-only, Slurm answers as though the limit had been lowered.
@@ -139,7 +140,7 @@ Result<Submitted> Decide(Cluster& cluster, const RequestContext& context,
     if (obstacle == Reason::kNone) obstacle = own;
   }
   RETURN_IF_ERROR(CheckTogether(cluster, jobs, request.test_only));
-  RETURN_IF_ERROR(CheckAllSubmitLimits(cluster, jobs));
+  if (!IsRefusedByOrigin(jobs.front())) RETURN_IF_ERROR(CheckAllSubmitLimits(cluster, jobs));
   if (request.test_only) return Forecast(cluster, jobs);
   RETURN_IF_ERROR(CheckRoomFor(cluster, jobs.size()));
 
@@ -149,6 +150,7 @@ Result<Submitted> Decide(Cluster& cluster, const RequestContext& context,
       Share(is_batch ? context.store_content(request) : BatchContent());
   for (Job& job : jobs) {
     JobRecord record{std::move(job), content};
+    record.submitted = KeptForSiblings(context, request, record.job);
     record.usage_secret = context.make_secret();
     if (is_batch) record.output_secret = context.make_secret();
     cluster.Emit(JobSubmitted{Share(std::move(record))});

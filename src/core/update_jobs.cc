@@ -6,6 +6,7 @@
 #include "core/admission.h"
 #include "core/decide.h"
 #include "core/exemptions.h"
+#include "core/federated_requests.h"
 #include "core/job_accounts.h"
 #include "core/limit_checks.h"
 #include "core/permissions.h"
@@ -13,6 +14,7 @@
 #include "core/request_limits.h"
 #include "core/requeue_rules.h"
 #include "core/selection.h"
+#include "model/federated_job.h"
 #include "model/limits.h"
 
 namespace drover {
@@ -108,6 +110,7 @@ Result<Duration> NewTimeLimit(const UpdateJobs& update, const Job& job) {
 
 // Until a job starts, its owner may give it any limit that it could have been submitted with.
 bool MayRaiseLimit(Cluster& cluster, const Job& job) {
+  if (IsRefusedByOrigin(job)) return true;  // Each sibling holds it to its own.
   return job.state == JobState::kPending &&
          std::ranges::all_of(job.request->partitions, [&](const std::string& name) {
            const Partition* partition = cluster.FindPartition(name);
@@ -148,6 +151,9 @@ void LowerByNice(Cluster& cluster, const Job& before, Job& after) {
 Status Readmit(Cluster& cluster, const Caller& caller, const UpdateJobs& update,
                const Target& target, Job& job) {
   const Job& before = *target.job;
+  if (IsRefusedByOrigin(job)) {
+    return job.request->partitions.empty() ? Fail("Invalid partition name specified") : Status();
+  }
   if (update.partitions || update.account || update.qos ||
       job.request->resources != before.request->resources) {
     RETURN_IF_ERROR(Admit(cluster, caller, job));
@@ -172,6 +178,24 @@ std::optional<Time> NewAccrueTime(Cluster& cluster, const UpdateJobs& update, co
   if (!moved && !update.reset_accrue_time) return std::nullopt;
   if (cluster.accountant().priorities()->IsAccrualLimited(after)) return Time();
   return update.reset_accrue_time ? std::optional(cluster.now()) : std::nullopt;
+}
+
+// `job` has been updated already, within what the caller may do.
+void UpdateForSiblings(Cluster& cluster, const Caller& caller, const UpdateJobs& update,
+                       const Job& job, FederatedJobChanged change) {
+  if (const auto& earlier = cluster.state().jobs.Find(change.id)->submitted) {
+    AsSubmitted submitted = **earlier;
+    SetRequest(update, submitted.request);
+    submitted.request.nice = job.request->nice;
+    submitted.request.priority = job.request->priority;
+    if (update.time_limit || update.time_limit_change || update.end_time)
+      submitted.request.time_limit = job.time_limit;
+    // What root submitted for a user does not open root's partitions to that user.
+    if (caller.owner.uid == job.owner.uid && submitted.caller.owner.uid != job.owner.uid)
+      submitted.caller = caller;
+    change.submitted = Share(std::move(submitted));
+  }
+  if (change.part || change.submitted) cluster.Emit(std::move(change));
 }
 
 Status Update(Cluster& cluster, const RequestContext& context, const UpdateJobs& update,
@@ -209,6 +233,7 @@ Status Update(Cluster& cluster, const RequestContext& context, const UpdateJobs&
   RETURN_IF_ERROR(Readmit(cluster, context.caller, update, target, job));
   // A coordinator can't charge another's job to an account that is not theirs.
   if (!MayManage(cluster, context.caller, job)) return InvalidUser();
+  ASSIGN_OR_RETURN(const auto part, UpdatedPart(cluster, before, update));
 
   JobChanged change{.request = job.request,
                     .requested = job.requested,
@@ -228,8 +253,9 @@ Status Update(Cluster& cluster, const RequestContext& context, const UpdateJobs&
   change.throttle = update.array_throttle;
   const JobId id = change.id;
   cluster.Emit(std::move(change));
+  UpdateForSiblings(cluster, context.caller, update, job, {id, part});
   // The record with the array's id holds the throttle that counts.
-  if (update.array_throttle &&
+  if (update.array_throttle && !IsGuest(job) &&
       cluster.FindJob(job.array.id)->array.throttle != *update.array_throttle) {
     cluster.Emit(JobChanged{.id = job.array.id, .throttle = update.array_throttle});
   }

@@ -87,7 +87,8 @@ Ticket::Age Queues::AgeOf(const Job& job) const {
   if (priority.multifactor && priority.age_weight != 0) {
     since = std::max(priority.accrue_always ? job.submit_time : job.eligible_time, job.accrue_time);
   } else if (!config_->backfill.small_first) {
-    return {Time(), array, job.id};
+    // In a federation, ids tell the order only within one origin.
+    return {job.federated ? job.submit_time : Time(), array, job.id};
   }
   return {IsSet(since) ? since : clock_, array, job.id};
 }
