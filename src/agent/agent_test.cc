@@ -186,6 +186,22 @@ TEST_F(AgentTest, RedialsQuicklyAtFirstAndThenAboutOnceASecond) {
   EXPECT_NEAR(dials_, 100, 2);
 }
 
+TEST_F(AgentTest, RefusesALeaderOfAnOlderEpochThanItHasSeen) {
+  const auto accepts = [&](uint64_t epoch) {
+    if (agent_.welcomed()) controller_.HangUp();
+    loop_.Advance(seconds(1));
+    Tell(Welcome{.epoch = epoch});
+    EXPECT_EQ(controller_.open, agent_.welcomed());
+    return agent_.welcomed();
+  };
+  EXPECT_TRUE(accepts(7));
+  EXPECT_FALSE(accepts(6));
+  EXPECT_TRUE(accepts(7));
+  EXPECT_TRUE(accepts(0));
+  EXPECT_FALSE(accepts(6));
+  EXPECT_TRUE(accepts(8));
+}
+
 TEST_F(AgentTest, DropsALinkThatRefusesOrTalksNonsenseAndTriesAgain) {
   for (const std::string& frame :
        {Encode(Order(Refusal{"unknown node"})), Encode(Order(Launch())), std::string("\xff")}) {

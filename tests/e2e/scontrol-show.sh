@@ -66,7 +66,8 @@ expect_error "Partition nowhere not found" scontrol show partition nowhere
 expect_error "invalid entity:things for keyword:show" scontrol show things
 expect_error "invalid keyword: dance" scontrol dance
 expect_error "too few arguments for keyword:hold" scontrol hold
-expect_error "takeover is not supported" scontrol takeover
+expect_error "no backup controller is configured" scontrol takeover
+expect_error "abort is not supported" scontrol abort
 
 scancel "$job"
 await_empty

@@ -1,0 +1,96 @@
+#include "controller/folder_lease.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <optional>
+#include <utility>
+
+#include "base/log.h"
+#include "store/memory_disk.h"
+
+namespace drover {
+namespace {
+
+using std::chrono::seconds;
+using testing::HasSubstr;
+
+class FolderLeaseTest : public testing::Test {
+ protected:
+  static constexpr Duration kStep{125};
+  static constexpr Duration kTimeout = seconds(20);
+
+  FolderLeaseTest() {
+    SetLogLevel(LogLevel::kError);
+    CHECK(disk_.MakeFolder("/state").ok());
+  }
+
+  FolderLease::Holder On(std::string host, bool may_found) {
+    return {std::move(host), may_found, [this] { return now_; }, [] { return Time(seconds(5)); }};
+  }
+
+  // How long the backup takes to win, if it does within `limit`. A live primary renews meanwhile.
+  std::optional<Duration> TimeToWin(Duration limit, bool primary_renews = false) {
+    for (const Duration began = now_; now_ - began <= limit; now_ += kStep) {
+      if (primary_renews) {
+        EXPECT_TRUE(primary_->Renew().ok());
+      }
+      const Result<bool> won = backup_.Pursue(kTimeout);
+      if (won.ok() && *won) return now_ - began;
+    }
+    return std::nullopt;
+  }
+
+  void ElectPrimary() {
+    const Result<bool> won = primary_->Pursue(kTimeout);
+    ASSERT_TRUE(won.ok() && *won);
+  }
+
+  MemoryDisk disk_{1, 4096};
+  Duration now_{};
+  std::optional<FolderLease> primary_{std::in_place, disk_, "/state", On("one", true)};
+  FolderLease backup_{disk_, "/state", On("two", false)};
+};
+
+TEST_F(FolderLeaseTest, ABackupDoesNotFoundACluster) {
+  const Result<bool> won = backup_.Pursue(kTimeout);
+  ASSERT_FALSE(won.ok());
+  EXPECT_THAT(won.error().message, HasSubstr("the primary has never run"));
+}
+
+TEST_F(FolderLeaseTest, ALiveLeaderKeepsTheLeadUntilItReleasesIt) {
+  ElectPrimary();
+  EXPECT_EQ(TimeToWin(3 * kTimeout, true), std::nullopt);
+  primary_->Release();
+  EXPECT_EQ(TimeToWin(kTimeout), Duration());
+  EXPECT_GT(backup_.epoch(), primary_->epoch());
+}
+
+TEST_F(FolderLeaseTest, ADeadLeaderIsFollowedOnceItsLeaseHasRunOut) {
+  ElectPrimary();
+  primary_.reset();
+  EXPECT_EQ(TimeToWin(kTimeout), FolderLease::kLength);
+}
+
+TEST_F(FolderLeaseTest, APausedLeaderLosesItsLockAfterTheTimeoutAndFindsOut) {
+  ElectPrimary();
+  EXPECT_EQ(TimeToWin(2 * kTimeout), kTimeout + FolderLease::kLength);
+  const Status renewed = primary_->Renew();
+  ASSERT_FALSE(renewed.ok());
+  EXPECT_THAT(renewed.error().message, HasSubstr("two"));
+  primary_->Release();
+  EXPECT_TRUE(backup_.Renew().ok());
+  const Result<bool> regained = primary_->Pursue(kTimeout);
+  EXPECT_TRUE(regained.ok() && !*regained);
+}
+
+TEST_F(FolderLeaseTest, WhereLocksAreLocalOnlyTheTimeoutEndsATerm) {
+  ElectPrimary();
+  // The backup now locks another file than the primary has.
+  ASSERT_TRUE(disk_.Remove("/state/leader.lock").ok());
+  EXPECT_EQ(TimeToWin(seconds(5), true), std::nullopt);
+  EXPECT_GE(TimeToWin(2 * kTimeout), kTimeout);
+}
+
+}  // namespace
+}  // namespace drover
