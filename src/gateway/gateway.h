@@ -16,6 +16,7 @@ class Gateway {
     ClientConfig cluster;
     std::vector<HttpServer::Options> listeners;
     bool open_metrics = false;
+    bool indents_json = false;
     std::vector<WebRoute> routes;  // Beside the API's own.
   };
 

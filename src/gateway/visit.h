@@ -24,6 +24,7 @@ struct WebVisit {
   Client& controller;
   // Asks the controller whose a token is. Fails with kDenied if it is no good.
   std::function<Result<CallerFacts>(const Bearer& bearer)> identify;
+  bool indents_json = false;
 };
 
 struct WebRoute {

@@ -1,0 +1,1 @@
+drover_library(cli_events cli_common gateway)

@@ -1,0 +1,216 @@
+// drover wait: returns when jobs have finished.
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "cli/common/clusters.h"
+#include "cli/common/members.h"
+#include "cli/events/commands.h"
+#include "model/federated_job.h"
+#include "wire/feed_reader.h"
+
+namespace drover {
+namespace {
+
+constexpr int kJobFailedStatus = 1;
+constexpr int kCannotWaitStatus = 2;
+constexpr int kTimeIsUpStatus = 124;  // As timeout(1) has it.
+
+struct WaitSettings {
+  std::string cluster;
+  Duration timeout = kUnlimited;
+  bool quiet = false;
+};
+
+constexpr Option<WaitSettings> kWaitOptions[] = {
+    {{"cluster", 'M', "NAME", "The jobs are this cluster's"},
+     [](WaitSettings& s, std::string_view value) -> Status {
+       s.cluster = value;
+       return {};
+     }},
+    {{"quiet", 'q', "", "Print nothing but errors"},
+     [](WaitSettings& s, std::string_view) -> Status {
+       s.quiet = true;
+       return {};
+     }},
+    {{"timeout", 't', "SECONDS", "Give up after this long"},
+     [](WaitSettings& s, std::string_view value) -> Status {
+       ASSIGN_OR_RETURN(const int64_t seconds, ParseSigned(value, 1, INT32_MAX));
+       s.timeout = std::chrono::seconds(seconds);
+       return {};
+     }},
+};
+
+using JobRecords = std::vector<Shared<Job>>;
+
+// One job, or some tasks of an array.
+class Awaited {
+ public:
+  Awaited(Client client, const JobRef& ref) : client_(std::move(client)), filter_{.jobs = {ref}} {}
+
+  const JobRecords& records() const { return records_; }
+
+  // Fails if there is no such job.
+  Status Find(int timer) {
+    client_.InterruptOn(timer);
+    // In a federation only the origin knows of the job from its submission to its end.
+    if (NamesFederatedJob(filter_.jobs)) {
+      ASSIGN_OR_RETURN(const FederationInfo federation, client_.Call(GetFederation()));
+      for (const auto& member : federation.members) {
+        if (member.self || member.cluster.membership.id != OriginIdOf(filter_.jobs[0].id)) continue;
+        client_ = ClientOfMember(client_.config(), member.cluster);
+        client_.InterruptOn(timer);
+      }
+    }
+    return Look();
+  }
+
+  // The queue is read again only when the events say that all of it may be over.
+  Status Wait() {
+    bool due = true;
+    if (IsOver()) return {};
+    Client follower = client_.destination() ? Client(client_.config(), *client_.destination())
+                                            : Client(client_.config());
+    const Status ended =
+        FollowEvents(client_, {.filter = filter_, .others = false}, [&](const FeedPage& page) {
+          due = Note(page) || due;
+          if (!due) return Status();
+          const Status looked = Look();
+          due = !looked.ok();
+          if (!looked.ok() && !MayPass(looked.error())) return looked;
+          return looked.ok() && IsOver() ? Status(Fail("it is over")) : Status();
+        });
+    return IsOver() ? Status() : ended;
+  }
+
+ private:
+  static bool MayPass(const Error& error) {
+    return error.code == ErrorCode::kUnreachable || error.code == ErrorCode::kTimedOut ||
+           error.code == ErrorCode::kUnauthenticated;
+  }
+
+  bool IsOver() const {
+    return std::ranges::all_of(records_, [](const Shared<Job>& job) { return IsFinished(*job); });
+  }
+
+  // The record that waiting tasks share may go on without those that are meant, and no event of
+  // theirs tells of that.
+  void Track(const Job& job, bool over) {
+    if (over || (IsArray(job) && !job.array.single)) {
+      unfinished_.erase(job.id);
+    } else {
+      unfinished_.insert(job.id);
+    }
+  }
+
+  bool Note(const FeedPage& page) {
+    bool any_ended = false;
+    for (const FeedEvent& event : page.events) {
+      const bool over = IsFinished(**event.job) || event.kind == FeedEvent::Kind::kJobRemoved;
+      Track(**event.job, over);
+      any_ended = any_ended || over;
+    }
+    return page.gap || (any_ended && unfinished_.empty());
+  }
+
+  Status Look() {
+    JobRecords found;
+    const Status listed =
+        client_.Stream(ListJobs{.filter = filter_, .with_revoked = true}, [&](JobRows& part) {
+          for (const JobRow& row : part.rows) found.push_back(row.job);
+        });
+    if (!listed.ok() && listed.error().code != ErrorCode::kNoSuchJob) return listed;
+    if (found.empty()) {
+      ASSIGN_OR_RETURN(found, LookInHistory());
+    }
+    records_ = std::move(found);
+    unfinished_.clear();
+    for (const Shared<Job>& job : records_) Track(*job, IsFinished(*job));
+    return {};
+  }
+
+  Result<JobRecords> LookInHistory() {
+    Result<Client> store = OpenAccounting();
+    RETURN_IF_ERROR(store);
+    JobRecords found;
+    RETURN_IF_ERROR(store->Stream(ListHistory{{.filter = filter_}, client_.cluster_name()},
+                                  [&](HistoryRows& part) {
+                                    for (HistoryRow& row : part.rows) {
+                                      if (IsFinished(row.job))
+                                        found.push_back(Share(std::move(row.job)));
+                                    }
+                                  }));
+    if (!found.empty()) return found;
+    return Fail(ErrorCode::kNoSuchJob, "Invalid job id specified: {}", ToString(filter_.jobs[0]));
+  }
+
+  Client client_;
+  JobFilter filter_;
+  JobRecords records_;  // Never empty after Find().
+  std::set<JobId> unfinished_;
+};
+
+Result<Fd> StartWaitTimer(Duration length) {
+  if (length >= kUnlimited) return Fd();
+  Fd timer(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
+  const itimerspec when{.it_value = {.tv_sec = length.count() / 1000}};
+  if (!timer.valid() || timerfd_settime(timer.get(), 0, &when, nullptr) != 0)
+    return SystemError("cannot set a timer");
+  return timer;
+}
+
+Result<int> WaitForJobs(const Arguments& arguments) {
+  WaitSettings settings;
+  ASSIGN_OR_RETURN(const Arguments operands,
+                   ReadOptions<WaitSettings>(kDroverWait, kWaitOptions, arguments,
+                                             Operands::kMixWithOptions, settings));
+  if (operands.empty()) return Fail(ErrorCode::kUsage, "a job is needed");
+  ASSIGN_OR_RETURN(const std::vector<JobRef> refs, ParseJobRefs(Join(operands, ",")));
+  ASSIGN_OR_RETURN(const Fd timer, StartWaitTimer(settings.timeout));
+  ASSIGN_OR_RETURN(const Client home, OpenCluster(settings.cluster));
+  // A mistake in the last id is told before the first job is waited for.
+  for (const JobRef& ref : refs) {
+    if (ref.step) return Fail("{} is a step; only jobs can be waited for", ToString(ref));
+    RETURN_IF_ERROR(Awaited(home, ref, timer.get()).Find());
+  }
+  int status = 0;
+  for (const JobRef& ref : refs) {
+    Awaited awaited(home, ref, timer.get());
+    RETURN_IF_ERROR(awaited.Wait());
+    std::string text;
+    for (const Shared<Job>& job : awaited.records()) {
+      text += fmt::format("{} {} {}\n", DisplayId(*job), StateName(job->state), ToString(job->exit));
+      if (job->state != JobState::kCompleted) status = kJobFailedStatus;
+    }
+    if (!settings.quiet) RETURN_IF_ERROR(WriteAll(STDOUT_FILENO, text));
+  }
+  return status;
+}
+
+int RunWait(const Arguments& arguments) {
+  const Result<int> status = WaitForJobs(arguments);
+  if (status.ok()) return *status;
+  const bool late = status.error().code == ErrorCode::kInterrupted;
+  ReportError(kDroverWait, late ? Fail("the jobs have not finished in time") : status.error());
+  return late ? kTimeIsUpStatus : kCannotWaitStatus;
+}
+
+}  // namespace
+
+const Command kDroverWait = {
+    .name = "drover wait",
+    .synopsis = "[OPTION...] JOB...",
+    .summary = "Wait until jobs have finished, and say how they ended",
+    .details =
+        "A JOB is ID, ID_TASK, ID_[TASKS] or ID+COMPONENT. An array's id means all its tasks. The "
+        "wait goes on through requeues, and through the controller's restarts and failovers.\n\n"
+        "The exit status is 0 if every job is COMPLETED, 1 if one ended otherwise, 2 if one can't "
+        "be waited for, and 124 after --timeout.",
+    .options = [] { return SpecsOf<WaitSettings>(kWaitOptions); },
+    .run = RunWait,
+};
+
+}  // namespace drover

@@ -1,0 +1,194 @@
+// The controller, its nodes, partitions, reservations, licences and shares.
+#include <algorithm>
+#include <array>
+#include <chrono>
+
+#include "base/host_list.h"
+#include "base/text.h"
+#include "gateway/cluster_changes.h"
+#include "gateway/endpoint.h"
+#include "gateway/response.h"
+#include "gateway/site_facts.h"
+#include "shapes/controller.h"
+#include "shapes/nodes.h"
+
+namespace drover {
+namespace {
+
+using shapes::DocumentKind;
+using shapes::ShapeWriter;
+
+// Null if the path names none, and so means all.
+const std::string* CapturedName(const WebVisit& visit) {
+  return visit.captures.empty() ? nullptr : &visit.captures.begin()->second;
+}
+
+Status SendPing(WebVisit& visit) {
+  const auto began = std::chrono::steady_clock::now();
+  visit.controller.SetPatience(visit.controller.config().message_timeout);
+  ASSIGN_OR_RETURN(const ControllerState state, visit.controller.Call(PingController()));
+  const auto latency = std::chrono::steady_clock::now() - began;
+  const std::vector<ControllerHost>& hosts = visit.controller.config().failover.hosts;
+  const std::array pings = {shapes::Ping{
+      state.index < hosts.size() ? hosts[state.index].name : std::string(), true,
+      std::chrono::duration_cast<std::chrono::microseconds>(latency), state.index}};
+  return SendDocument(visit, [&](ShapeWriter& out) { shapes::WritePings(out, pings); });
+}
+
+Status SendStatistics(WebVisit& visit) {
+  ASSIGN_OR_RETURN(const Statistics statistics, visit.controller.Call(GetStatistics()));
+  return SendDocument(visit, [&](ShapeWriter& out) { shapes::WriteStatistics(out, statistics); });
+}
+
+Status SendLicenses(WebVisit& visit) {
+  ASSIGN_OR_RETURN(const LicenseRows rows, visit.controller.Call(ListLicenses()));
+  return SendDocument(visit,
+                      [&](ShapeWriter& out) { shapes::WriteLicenses(out, rows, WallClockNow()); });
+}
+
+Status SendShares(WebVisit& visit) {
+  ListShares request{ListParameter(visit, "accounts"), ListParameter(visit, "users")};
+  request.all_users = request.users.empty();
+  std::vector<ShareRows> parts;
+  RETURN_IF_ERROR(visit.controller.Stream(
+      std::move(request), [&](ShareRows& part) { parts.push_back(std::move(part)); }));
+  return SendDocument(visit, [&](ShapeWriter& out) { shapes::WriteShares(out, parts); });
+}
+
+Status SendNodes(WebVisit& visit) {
+  ASSIGN_OR_RETURN(const Shared<shapes::Site> site,
+                   FetchSiteFacts(visit.controller, {.partitions_optional = true}));
+  const std::string* name = CapturedName(visit);
+  std::vector<const NodeRow*> nodes;
+  for (const NodeRow& node : site->rows().nodes) {
+    if (name != nullptr ? node.config.name == *name : !node.future) nodes.push_back(&node);
+  }
+  if (name != nullptr && nodes.empty())
+    return Fail(ErrorCode::kNotFound, "Invalid node name specified: {}", Quoted(*name));
+  return SendDocument(
+      visit, [&](ShapeWriter& out) { shapes::WriteNodes(out, *site, nodes, WallClockNow()); });
+}
+
+Status SendPartitions(WebVisit& visit) {
+  ASSIGN_OR_RETURN(const Shared<shapes::Site> site,
+                   FetchSiteFacts(visit.controller, {.nodes_optional = true}));
+  const std::string* name = CapturedName(visit);
+  std::vector<const Partition*> partitions;
+  for (const Partition& partition : site->rows().partitions) {
+    if (name == nullptr || partition.name == *name) partitions.push_back(&partition);
+  }
+  if (name != nullptr && partitions.empty())
+    return Fail(ErrorCode::kNotFound, "Invalid partition name specified: {}", Quoted(*name));
+  return SendDocument(visit, [&](ShapeWriter& out) {
+    shapes::WritePartitions(out, *site, partitions, WallClockNow());
+  });
+}
+
+Result<std::vector<std::string>> NodesInPath(const WebVisit& visit) {
+  const Result<std::vector<std::string>> nodes = ExpandHostList(*CapturedName(visit));
+  return nodes.ok() ? nodes : FieldError("node_name", nodes.error());
+}
+
+Status ChangeNodes(WebVisit& visit) {
+  ASSIGN_OR_RETURN(const BodyValue body, ReadJsonBody(visit));
+  ASSIGN_OR_RETURN(UpdateNodes update, ReadNodeUpdate(body));
+  ASSIGN_OR_RETURN(update.nodes, NodesInPath(visit));
+  RETURN_IF_ERROR(visit.controller.Call(std::move(update)));
+  return ApiDocument(visit).Finish();
+}
+
+Status DeleteNodes(WebVisit& visit) {
+  RETURN_IF_ERROR(visit.controller.Call(
+      ChangeInventory{ChangeInventory::Action::kDeleteNodes, *CapturedName(visit)}));
+  return ApiDocument(visit).Finish();
+}
+
+Status SendReservations(WebVisit& visit) {
+  ASSIGN_OR_RETURN(ReservationRows rows, visit.controller.Call(ListReservations()));
+  if (const std::string* name = CapturedName(visit)) {
+    std::erase_if(rows.reservations, [&](const Reservation& one) { return one.name != *name; });
+    if (rows.reservations.empty())
+      return Fail(ErrorCode::kNotFound, "Requested reservation is invalid: {}", Quoted(*name));
+  }
+  return SendDocument(visit, [&](ShapeWriter& out) { shapes::WriteReservations(out, rows); });
+}
+
+// Changes the one of that name, or else makes it.
+Status PutReservation(WebVisit& visit) {
+  ASSIGN_OR_RETURN(const BodyValue body, ReadJsonBody(visit));
+  ASSIGN_OR_RETURN(ChangeReservation change, ReadReservation(body));
+  ASSIGN_OR_RETURN(const ReservationRows known, visit.controller.Call(ListReservations()));
+  if (std::ranges::count(known.reservations, change.name, &Reservation::name) != 0) {
+    change.action = ChangeReservation::Action::kUpdate;
+  } else if ((!change.end && !change.duration) ||
+             (!change.users && !change.groups && !change.accounts) ||
+             (!change.nodes && !change.node_count && !change.licenses && !change.partition)) {
+    return Fail(ErrorCode::kUsage,
+                "A new reservation needs end_time or duration; users, groups or accounts; and "
+                "node_list, node_count, partition or licenses");
+  } else if (!change.start) {
+    change.start = std::chrono::floor<std::chrono::seconds>(known.now);
+  }
+  ASSIGN_OR_RETURN(const ReservationRows rows, visit.controller.Call(std::move(change)));
+  return SendDocument(visit, [&](ShapeWriter& out) { shapes::WriteReservations(out, rows); });
+}
+
+Status DeleteReservation(WebVisit& visit) {
+  RETURN_IF_ERROR(visit.controller.Call(
+      ChangeReservation{ChangeReservation::Action::kDelete, *CapturedName(visit)}));
+  return ApiDocument(visit).Finish();
+}
+
+Status ReadConfigurationAgain(WebVisit& visit) {
+  RETURN_IF_ERROR(visit.controller.Call(Reconfigure()));
+  return ApiDocument(visit).Finish();
+}
+
+}  // namespace
+
+std::vector<ApiEndpoint> ClusterEndpoints() {
+  const std::vector<QueryParameter> since = {{"update_time", "All is sent whatever this says"}};
+  const auto get = [&](std::string_view path, std::string_view operation, std::string_view summary,
+                       Status (*serve)(WebVisit&), DocumentKind kind,
+                       std::vector<QueryParameter> parameters = {}) {
+    return ApiEndpoint{"GET", SlurmPath(path), operation, summary, serve, kind, {}, {},
+                       std::move(parameters)};
+  };
+  return {
+      get("ping/", "get_ping", "Ping the controller", SendPing, DocumentKind::kPings),
+      get("diag/", "get_diag", "Show what sdiag does", SendStatistics, DocumentKind::kStatistics),
+      get("licenses/", "get_licenses", "List the licences", SendLicenses, DocumentKind::kLicenses),
+      get("shares", "get_shares", "Show what sshare does", SendShares, DocumentKind::kShares,
+          {{"accounts", "Only these accounts"}, {"users", "Only these users"}}),
+      get("reconfigure/", "get_reconfigure", "Have slurm.conf read again", ReadConfigurationAgain,
+          DocumentKind::kEmpty),
+      get("nodes/", "get_nodes", "List the nodes", SendNodes, DocumentKind::kNodes, since),
+      get("node/{node_name}", "get_node", "Show a node", SendNodes, DocumentKind::kNodes, since),
+      get("partitions/", "get_partitions", "List the partitions", SendPartitions,
+          DocumentKind::kPartitions, since),
+      get("partition/{partition_name}", "get_partition", "Show a partition", SendPartitions,
+          DocumentKind::kPartitions, since),
+      get("reservations/", "get_reservations", "List the reservations", SendReservations,
+          DocumentKind::kReservations, since),
+      get("reservation/{reservation_name}", "get_reservation", "Show a reservation",
+          SendReservations, DocumentKind::kReservations, since),
+      {.method = "POST",
+       .path = SlurmPath("node/{node_name}"),
+       .operation = "post_node",
+       .summary = "Change a node, or those of a host list",
+       .serve = ChangeNodes,
+       .body = NodeUpdateFields()},
+      {"DELETE", SlurmPath("node/{node_name}"), "delete_node", "Delete a dynamic node", DeleteNodes},
+      {.method = "POST",
+       .path = SlurmPath("reservation"),
+       .operation = "post_reservation",
+       .summary = "Make a reservation, or change the one of that name",
+       .serve = PutReservation,
+       .kind = DocumentKind::kReservations,
+       .body = ReservationFields()},
+      {"DELETE", SlurmPath("reservation/{reservation_name}"), "delete_reservation",
+       "Delete a reservation", DeleteReservation},
+  };
+}
+
+}  // namespace drover

@@ -1,0 +1,145 @@
+#include "gateway/endpoint.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "base/text.h"
+#include "base/users.h"
+#include "gateway/openapi.h"
+#include "shapes/document.h"
+
+namespace drover {
+namespace {
+
+WebRoute RouteOf(ApiEndpoint endpoint) {
+  return {std::string(endpoint.method), endpoint.path, endpoint.access,
+          [known = std::move(endpoint.parameters),
+           serve = std::move(endpoint.serve)](WebVisit& visit) -> Status {
+            for (const auto& parameter : visit.http.head().query) {
+              if (std::ranges::count(known, parameter.first, &QueryParameter::name) == 0) {
+                return Fail(ErrorCode::kUsage, "Parameter {} is unknown or not supported",
+                            Quoted(parameter.first));
+              }
+            }
+            return serve(visit);
+          }};
+}
+
+Result<std::vector<JobRef>> ReadJobRefs(std::string_view name, std::string_view text) {
+  Result<std::vector<JobRef>> refs = ParseJobRefs(text);
+  if (!refs.ok()) return FieldError(name, refs.error());
+  // An empty filter would mean every job.
+  if (refs->empty()) return FieldError(name, Fail("it names no job"));
+  return refs;
+}
+
+}  // namespace
+
+std::string SlurmPath(std::string_view rest) {
+  return fmt::format("/slurm/{}/{}", shapes::kVersion, rest);
+}
+
+std::string SlurmdbPath(std::string_view rest) {
+  return fmt::format("/slurmdb/{}/{}", shapes::kVersion, rest);
+}
+
+std::vector<WebRoute> ApiRoutes(bool open_metrics) {
+  std::vector<ApiEndpoint> endpoints;
+  for (const std::vector<ApiEndpoint>& group :
+       {JobEndpoints(), ClusterEndpoints(), AccountingEndpoints(), EventEndpoints(),
+        MonitoringEndpoints(open_metrics)}) {
+    endpoints.insert(endpoints.end(), group.begin(), group.end());
+  }
+  const Shared<std::string> document = Share(OpenApiDocument(endpoints));
+  for (const char* path : {"/openapi", "/openapi.json", "/openapi/v3"}) {
+    endpoints.push_back({.method = "GET", .path = path, .serve = [document](WebVisit& visit) {
+                           visit.http.Respond(200, "application/json", *document);
+                           return Status();
+                         }});
+  }
+  std::vector<WebRoute> routes;
+  routes.reserve(endpoints.size());
+  for (ApiEndpoint& endpoint : endpoints) routes.push_back(RouteOf(std::move(endpoint)));
+  return routes;
+}
+
+std::vector<std::string> ListParameter(const WebVisit& visit, std::string_view name) {
+  std::vector<std::string> items;
+  for (const auto& [key, value] : visit.http.head().query) {
+    if (key != name) continue;
+    for (std::string& item : SplitList(value)) items.push_back(std::move(item));
+  }
+  return items;
+}
+
+Result<bool> FlagParameter(const WebVisit& visit, std::string_view name) {
+  const std::string_view text = visit.http.head().Parameter(name).value_or("false");
+  const Result<bool> flag = text.empty() ? Result<bool>(true) : ParseBool(text);
+  return flag.ok() ? flag : FieldError(name, flag.error());
+}
+
+Result<std::vector<JobRef>> JobsParameter(const WebVisit& visit, std::string_view name) {
+  const std::string text = Join(ListParameter(visit, name), ",");
+  if (text.empty()) return std::vector<JobRef>();
+  return ReadJobRefs(name, text);
+}
+
+Result<std::vector<uint32_t>> ReadUsers(std::string_view name,
+                                        const std::vector<std::string>& users) {
+  std::vector<uint32_t> uids;
+  for (const std::string& user : users) {
+    const Result<uint32_t> uid = ParseUid(user);
+    if (!uid.ok()) return FieldError(name, uid.error());
+    uids.push_back(*uid);
+  }
+  return uids;
+}
+
+Result<std::vector<JobState>> ReadStates(std::string_view name,
+                                         const std::vector<std::string>& states) {
+  std::vector<JobState> read;
+  for (const std::string& text : states) {
+    const Result<std::optional<JobState>> state = ParseJobState(text);
+    if (!state.ok()) return FieldError(name, state.error());
+    if (*state) read.push_back(**state);
+  }
+  if (read.empty() && !states.empty())
+    return FieldError(name, Fail("no job of Drover's is ever in such a state"));
+  return read;
+}
+
+std::vector<QueryParameter> FilterParameters() {
+  return {{"job_id", "Only these jobs. This and the following are comma-separated lists"},
+          {"user", "Only the jobs of these users"},
+          {"account", "Only the jobs of these accounts"},
+          {"partition", "Only the jobs of these partitions"},
+          {"name", "Only the jobs of these names"},
+          {"state", "Only the jobs in these states"}};
+}
+
+Result<JobFilter> ReadJobFilter(const WebVisit& visit) {
+  JobFilter filter{.partitions = ListParameter(visit, "partition"),
+                   .names = ListParameter(visit, "name"),
+                   .accounts = ListParameter(visit, "account")};
+  ASSIGN_OR_RETURN(filter.jobs, JobsParameter(visit, "job_id"));
+  ASSIGN_OR_RETURN(filter.users, ReadUsers("user", ListParameter(visit, "user")));
+  ASSIGN_OR_RETURN(filter.states, ReadStates("state", ListParameter(visit, "state")));
+  return filter;
+}
+
+Result<JobFilter> NamedJobs(const WebVisit& visit) {
+  JobFilter filter;
+  ASSIGN_OR_RETURN(filter.jobs, ReadJobRefs("job_id", visit.captures.at("job_id")));
+  return filter;
+}
+
+Result<BodyValue> ReadJsonBody(WebVisit& visit) {
+  if (ToLower(visit.http.head().Header("content-type").value_or("")).find("yaml") !=
+      std::string::npos) {
+    return Fail(ErrorCode::kUsage, "YAML is not supported; send JSON");
+  }
+  ASSIGN_OR_RETURN(const std::string text, visit.http.ReadBody());
+  return ParseBody(text);
+}
+
+}  // namespace drover
