@@ -1,2 +1,2 @@
-# A job's description is read by sbatch's own option table, so the two can't drift apart.
-drover_library(gateway http shapes cli_submit)
+# It takes sbatch's table of options and scontrol's ping, so that the API can't drift from those.
+drover_library(gateway http shapes cli_submit cli_control)

@@ -190,8 +190,8 @@ std::vector<ApiEndpoint> AccountingEndpoints() {
   const auto get = [&](std::string_view path, std::string_view operation, std::string_view summary,
                        Status (*serve)(WebVisit&), DocumentKind kind,
                        std::vector<QueryParameter> parameters = {}) {
-    return ApiEndpoint{"GET", SlurmdbPath(path), operation, summary, serve, kind, {}, {},
-                       std::move(parameters)};
+    return ApiEndpoint{"GET", SlurmdbPath(path),    operation, summary, serve, kind, {},
+                       {},    std::move(parameters)};
   };
   return {
       {.method = "GET",

@@ -1,10 +1,10 @@
 // The controller, its nodes, partitions, reservations, licences and shares.
 #include <algorithm>
-#include <array>
 #include <chrono>
 
 #include "base/host_list.h"
 #include "base/text.h"
+#include "cli/control/controllers.h"
 #include "gateway/cluster_changes.h"
 #include "gateway/endpoint.h"
 #include "gateway/response.h"
@@ -24,14 +24,13 @@ const std::string* CapturedName(const WebVisit& visit) {
 }
 
 Status SendPing(WebVisit& visit) {
-  const auto began = std::chrono::steady_clock::now();
-  visit.controller.SetPatience(visit.controller.config().message_timeout);
-  ASSIGN_OR_RETURN(const ControllerState state, visit.controller.Call(PingController()));
-  const auto latency = std::chrono::steady_clock::now() - began;
-  const std::vector<ControllerHost>& hosts = visit.controller.config().failover.hosts;
-  const std::array pings = {shapes::Ping{
-      state.index < hosts.size() ? hosts[state.index].name : std::string(), true,
-      std::chrono::duration_cast<std::chrono::microseconds>(latency), state.index}};
+  // Anyone may ping, and a standby knows no tokens.
+  Client pinger(visit.controller.config());
+  pinger.InterruptOn(visit.http.abort_fd());
+  std::vector<shapes::Ping> pings;
+  for (const PingOutcome& outcome : PingControllers(pinger))
+    pings.push_back(
+        {outcome.host, outcome.up, outcome.latency, static_cast<uint32_t>(pings.size())});
   return SendDocument(visit, [&](ShapeWriter& out) { shapes::WritePings(out, pings); });
 }
 
@@ -151,8 +150,8 @@ std::vector<ApiEndpoint> ClusterEndpoints() {
   const auto get = [&](std::string_view path, std::string_view operation, std::string_view summary,
                        Status (*serve)(WebVisit&), DocumentKind kind,
                        std::vector<QueryParameter> parameters = {}) {
-    return ApiEndpoint{"GET", SlurmPath(path), operation, summary, serve, kind, {}, {},
-                       std::move(parameters)};
+    return ApiEndpoint{"GET", SlurmPath(path),      operation, summary, serve, kind, {},
+                       {},    std::move(parameters)};
   };
   return {
       get("ping/", "get_ping", "Ping the controller", SendPing, DocumentKind::kPings),
@@ -178,7 +177,8 @@ std::vector<ApiEndpoint> ClusterEndpoints() {
        .summary = "Change a node, or those of a host list",
        .serve = ChangeNodes,
        .body = NodeUpdateFields()},
-      {"DELETE", SlurmPath("node/{node_name}"), "delete_node", "Delete a dynamic node", DeleteNodes},
+      {"DELETE", SlurmPath("node/{node_name}"), "delete_node", "Delete a dynamic node",
+       DeleteNodes},
       {.method = "POST",
        .path = SlurmPath("reservation"),
        .operation = "post_reservation",

@@ -43,13 +43,17 @@ std::string SlurmdbPath(std::string_view rest) {
   return fmt::format("/slurmdb/{}/{}", shapes::kVersion, rest);
 }
 
-std::vector<WebRoute> ApiRoutes(bool open_metrics) {
+std::vector<WebRoute> ApiRoutes(const Gateway::Options& options) {
   std::vector<ApiEndpoint> endpoints;
   for (const std::vector<ApiEndpoint>& group :
        {JobEndpoints(), ClusterEndpoints(), AccountingEndpoints(), EventEndpoints(),
-        MonitoringEndpoints(open_metrics)}) {
+        MonitoringEndpoints(options.open_metrics)}) {
     endpoints.insert(endpoints.end(), group.begin(), group.end());
   }
+  std::erase_if(endpoints, [&](const ApiEndpoint& endpoint) {
+    return (!options.serves_slurm && endpoint.path.starts_with("/slurm/")) ||
+           (!options.serves_slurmdb && endpoint.path.starts_with("/slurmdb/"));
+  });
   const Shared<std::string> document = Share(OpenApiDocument(endpoints));
   for (const char* path : {"/openapi", "/openapi.json", "/openapi/v3"}) {
     endpoints.push_back({.method = "GET", .path = path, .serve = [document](WebVisit& visit) {

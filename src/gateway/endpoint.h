@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "gateway/gateway.h"
 #include "gateway/request_body.h"
 #include "gateway/visit.h"
 #include "shapes/schema.h"
@@ -28,7 +29,7 @@ struct ApiEndpoint {
   // The answer is one of Slurm's documents, of this kind or with these members...
   shapes::DocumentKind kind = shapes::DocumentKind::kEmpty;
   Members members;
-  std::string_view other_type;  // ...unless it has this content type.
+  std::string_view other_type;             // ...unless it has this content type.
   std::vector<QueryParameter> parameters;  // Any other is refused.
   std::vector<FieldSpec> body;
   WebRoute::Access access = WebRoute::Access::kToken;
@@ -44,14 +45,15 @@ std::vector<ApiEndpoint> EventEndpoints();
 std::vector<ApiEndpoint> MonitoringEndpoints(bool open_metrics);
 
 // Those above, and the OpenAPI document that describes them.
-std::vector<WebRoute> ApiRoutes(bool open_metrics);
+std::vector<WebRoute> ApiRoutes(const Gateway::Options& options);
 
 // The items of all parameters of that name, each of which is a comma-separated list.
 std::vector<std::string> ListParameter(const WebVisit& visit, std::string_view name);
 // False if it is absent, and true if it is empty.
 Result<bool> FlagParameter(const WebVisit& visit, std::string_view name);
 Result<std::vector<JobRef>> JobsParameter(const WebVisit& visit, std::string_view name);
-Result<std::vector<uint32_t>> ReadUsers(std::string_view name, const std::vector<std::string>& users);
+Result<std::vector<uint32_t>> ReadUsers(std::string_view name,
+                                        const std::vector<std::string>& users);
 Result<std::vector<JobState>> ReadStates(std::string_view name,
                                          const std::vector<std::string>& states);
 // Of the parameters that FilterParameters() lists.

@@ -46,7 +46,7 @@ class RunningGateway final : public Gateway {
  public:
   RunningGateway(Options options, std::vector<std::unique_ptr<HttpServer>> servers)
       : options_(std::move(options)), servers_(std::move(servers)) {
-    for (const std::vector<WebRoute>& group : {ApiRoutes(options_.open_metrics), options_.routes}) {
+    for (const std::vector<WebRoute>& group : {ApiRoutes(options_), options_.routes}) {
       for (const WebRoute& route : group) routes_.push_back({route, SegmentsOf(route.pattern)});
     }
   }
@@ -113,8 +113,8 @@ class RunningGateway final : public Gateway {
       return Fail(ErrorCode::kNotFound, "There is no {}; /openapi.json lists what there is",
                   Quoted(head.path));
     }
-    SendError(visit, Fail("{} is not supported for {}", Quoted(head.method), Quoted(head.path)), 405,
-              {{"Allow", Join(other_methods, ", ")}});
+    SendError(visit, Fail("{} is not supported for {}", Quoted(head.method), Quoted(head.path)),
+              405, {{"Allow", Join(other_methods, ", ")}});
     return {};
   }
 

@@ -15,6 +15,8 @@ class Gateway {
   struct Options {
     ClientConfig cluster;
     std::vector<HttpServer::Options> listeners;
+    bool serves_slurm = true;    // /slurm/
+    bool serves_slurmdb = true;  // /slurmdb/
     bool open_metrics = false;
     bool indents_json = false;
     std::vector<WebRoute> routes;  // Beside the API's own.

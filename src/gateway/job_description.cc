@@ -106,7 +106,8 @@ Result<BatchContext> ReadContext(const std::vector<DescribedJob>& components) {
 // A heterogeneous job has one script, which runs in the first component.
 Status CheckLeadersFields(const std::vector<DescribedJob>& components) {
   for (const DescribedJob& job : std::span(components).subspan(1)) {
-    for (const char* name : {"argv", "array", "cluster_constraint", "clusters", "environment", "script"}) {
+    for (const char* name :
+         {"argv", "array", "cluster_constraint", "clusters", "environment", "script"}) {
       const GivenField* own = FindField(job.fields, name);
       const GivenField* leaders = FindField(components.front().fields, name);
       if (own != nullptr && (leaders == nullptr || leaders->text != own->text))

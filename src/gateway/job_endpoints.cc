@@ -56,14 +56,15 @@ Status SendJobs(SitesForJobs& sites, WebVisit& visit, const Result<JobFilter>& f
   shapes::BeginJobs(document.out());
   Time now;
   size_t count = 0;
-  RETURN_IF_ERROR(
-      visit.controller.Stream(ListJobs{.filter = *filter, .with_revoked = named}, [&](JobRows& part) {
-        now = part.now;
-        count += part.rows.size();
-        for (const JobRow& row : part.rows) {
-          if (document.wanted()) shapes::WriteJob(document.out(), *site, row, now);
-        }
-      }));
+  RETURN_IF_ERROR(visit.controller.Stream(ListJobs{.filter = *filter, .with_revoked = named},
+                                          [&](JobRows& part) {
+                                            now = part.now;
+                                            count += part.rows.size();
+                                            for (const JobRow& row : part.rows) {
+                                              if (document.wanted())
+                                                shapes::WriteJob(document.out(), *site, row, now);
+                                            }
+                                          }));
   if (named && count == 0) return Fail(ErrorCode::kNoSuchJob, "Invalid job id specified");
   shapes::EndJobs(document.out(), now);
   return document.Finish();
@@ -105,7 +106,8 @@ Status SubmitDescribed(WebVisit& visit) {
   visit.controller.OnNotice(nullptr);
   ApiDocument document(visit, job.ok() ? 200 : HttpStatusOf(job.error()));
   if (!job.ok()) document.AddError(job.error());
-  if (has_directives) document.Warn("The script's #SBATCH lines have no effect; give fields of job");
+  if (has_directives)
+    document.Warn("The script's #SBATCH lines have no effect; give fields of job");
   if (job.ok() && job->obstacle != Reason::kNone) {
     document.Warn(fmt::format("The job cannot start as the partition is set up now ({})",
                               ReasonName(job->obstacle)));
@@ -198,7 +200,8 @@ Status SendKill(WebVisit& visit, JobFilter filter, std::string_view signal,
     if (!number.ok()) return FieldError("signal", number.error());
     request.signal = *number;
   }
-  if (request.signal != SIGKILL || request.target == ControlJobs::Target::kBatchShell) request.action = ControlJobs::Action::kSignal;
+  if (request.signal != SIGKILL || request.target == ControlJobs::Target::kBatchShell)
+    request.action = ControlJobs::Action::kSignal;
   ASSIGN_OR_RETURN(const JobOutcomes outcomes, visit.controller.Call(std::move(request)));
   return SendOutcomes(visit, outcomes.failures, true);
 }
@@ -276,7 +279,9 @@ std::vector<ApiEndpoint> JobListings() {
        .operation = "get_jobs",
        .summary = "List the jobs in the queue",
        .serve =
-           [sites](WebVisit& visit) { return SendJobs(*sites, visit, ReadJobFilter(visit), false); },
+           [sites](WebVisit& visit) {
+             return SendJobs(*sites, visit, ReadJobFilter(visit), false);
+           },
        .kind = shapes::DocumentKind::kJobs,
        .parameters = with_filter},
       {.method = "GET",
@@ -295,7 +300,8 @@ std::vector<ApiEndpoint> JobListings() {
        .path = SlurmPath("job/{job_id}"),
        .operation = "get_job",
        .summary = "Show a job, or the tasks of an array",
-       .serve = [sites](WebVisit& visit) { return SendJobs(*sites, visit, NamedJobs(visit), true); },
+       .serve =
+           [sites](WebVisit& visit) { return SendJobs(*sites, visit, NamedJobs(visit), true); },
        .kind = shapes::DocumentKind::kJobs,
        .parameters = slurms},
   };

@@ -117,8 +117,8 @@ Status ReadJobFlags(DescribedJob& job, Field field) {
     } else if (flag == "SPREAD_JOB" || flag == "USE_MIN_NODES") {
       RETURN_IF_ERROR(GiveOption(job, flag == "SPREAD_JOB" ? "spread-job" : "use-min-nodes", {}));
     } else if (flag == "GRES_BINDING_ENFORCED" || flag == "GRES_BINDING_DISABLED") {
-      RETURN_IF_ERROR(GiveOption(job, "gres-flags",
-                                 flag.ends_with("ENFORCED") ? "enforce-binding" : "disable-binding"));
+      RETURN_IF_ERROR(GiveOption(
+          job, "gres-flags", flag.ends_with("ENFORCED") ? "enforce-binding" : "disable-binding"));
     } else {
       return Fail("{} is unknown or not supported", Quoted(flag));
     }
@@ -167,63 +167,84 @@ using enum FieldType;
 constexpr auto kJobFields = std::to_array<JobField>({
     {{"account"}, "account", CopyAsked<&Asked::account, &Changed::account>},
     {{"account_gather_frequency"}, "acctg-freq"},
-    {{"admin_comment", kText, "Only in an update, and only by an administrator"}, "",
+    {{"admin_comment", kText, "Only in an update, and only by an administrator"},
+     "",
      [](const DescribedJob& job, UpdateJobs& update) {
        update.admin_comment = TextOfField(job, "admin_comment");
      }},
     {{"argv", kList, "The script's name, and then its arguments"}, "", nullptr, LeaveForLater},
     {{"array", kText, "As for sbatch --array"}, "", nullptr, LeaveForLater},
-    {{"begin_time", kAmount, "Seconds since 1970"}, "", CopyAsked<&Asked::begin, &Changed::begin>,
+    {{"begin_time", kAmount, "Seconds since 1970"},
+     "",
+     CopyAsked<&Asked::begin, &Changed::begin>,
      ReadBeginTime},
-    {{"cluster_constraint"}, "cluster-constraint",
+    {{"cluster_constraint"},
+     "cluster-constraint",
      [](const DescribedJob& job, UpdateJobs& update) {
        update.cluster_constraint = ToLower(job.cluster_constraint);
      }},
-    {{"clusters", kText, "Of this cluster's federation"}, "clusters",
+    {{"clusters", kText, "Of this cluster's federation"},
+     "clusters",
      [](const DescribedJob& job, UpdateJobs& update) {
        update.clusters.emplace().items = SplitList(ToLower(job.clusters));
      }},
     {{"comment"}, "comment", CopyAsked<&Asked::comment, &Changed::comment>},
     {{"constraints"}, "constraint", CopyWanted<&Wants::constraint, &Changed::constraint>},
     {{"contiguous", kBool}, "contiguous", CopyWanted<&Wants::contiguous, &Changed::contiguous>},
-    {{"cpus_per_task", kInteger}, "cpus-per-task",
+    {{"cpus_per_task", kInteger},
+     "cpus-per-task",
      CopyWanted<&Wants::cpus_per_task, &Changed::cpus_per_task>},
     {{"cpus_per_tres", kText, "As in gres/gpu:4"}, "", nullptr, ReadGpuFigure},
-    {{"current_working_directory", kText, "An absolute path. A submission needs it"}, "",
-     CopyAsked<&Asked::work_dir, &Changed::work_dir>, ReadFolder},
-    {{"deadline", kAmount, "Seconds since 1970"}, "",
-     CopyWanted<&Wants::deadline, &Changed::deadline>, ReadDeadline},
+    {{"current_working_directory", kText, "An absolute path. A submission needs it"},
+     "",
+     CopyAsked<&Asked::work_dir, &Changed::work_dir>,
+     ReadFolder},
+    {{"deadline", kAmount, "Seconds since 1970"},
+     "",
+     CopyWanted<&Wants::deadline, &Changed::deadline>,
+     ReadDeadline},
     {{"dependency"}, "dependency", ChangeLater},
     {{"distribution"}, "distribution"},
     {{"end_time", kAmount, "Only in an update"}, "", ChangeLater},
     {{"environment", kList, "NAME=VALUE. Without it, the job gets the user's login environment"},
-     "", nullptr, LeaveForLater},
-    {{"excluded_nodes", kList}, "", CopyWanted<&Wants::excluded_nodes, &Changed::excluded_nodes>,
+     "",
+     nullptr,
+     LeaveForLater},
+    {{"excluded_nodes", kList},
+     "",
+     CopyWanted<&Wants::excluded_nodes, &Changed::excluded_nodes>,
      ReadHosts<&Wants::excluded_nodes>},
     {{"flags", kList,
       "KILL_INVALID_DEPENDENCY, NO_KILL_INVALID_DEPENDENCY, SPREAD_JOB, USE_MIN_NODES, "
       "GRES_BINDING_ENFORCED or GRES_BINDING_DISABLED"},
-     "", nullptr, ReadJobFlags},
+     "",
+     nullptr,
+     ReadJobFlags},
     {{"hold", kBool, "In an update, false releases the job"}, "hold", ChangeLater},
     {{"kill_on_node_fail", kBool}, "", nullptr, ReadKillOnNodeFail},
     {{"kill_warning_delay", kAmount, "Seconds before the time limit"}, "", nullptr, ReadWarning},
     {{"kill_warning_flags", kList, "BATCH_JOB"}, "", nullptr, ReadWarning},
     {{"kill_warning_signal"}, "", nullptr, ReadWarning},
-    {{"licenses"}, "licenses",
+    {{"licenses"},
+     "licenses",
      [](const DescribedJob& job, UpdateJobs& update) {
        update.licenses.emplace().items = job.request.resources.licenses;
      }},
     {{"mail_type", kList}, "", CopyAsked<&Asked::mail_types, &Changed::mail_types>, ReadMailTypes},
     {{"mail_user"}, "mail-user", CopyAsked<&Asked::mail_user, &Changed::mail_user>},
     {{"maximum_nodes", kInteger}, "", ChangeNodeCount, ReadNodeBound<&Wants::max_nodes>},
-    {{"memory_per_cpu", kAmount, "MiB"}, "mem-per-cpu",
+    {{"memory_per_cpu", kAmount, "MiB"},
+     "mem-per-cpu",
      CopyWanted<&Wants::memory_per_cpu_mib, &Changed::memory_per_cpu_mib>},
-    {{"memory_per_node", kAmount, "MiB"}, "mem",
+    {{"memory_per_node", kAmount, "MiB"},
+     "mem",
      CopyWanted<&Wants::memory_per_node_mib, &Changed::memory_per_node_mib>},
     {{"memory_per_tres", kText, "MiB, as in gres/gpu:1024"}, "", nullptr, ReadGpuFigure},
     {{"minimum_cpus", kInteger, "Only in an update. A submission gives tasks and cpus_per_task"},
-     "", ChangeLater},
-    {{"minimum_cpus_per_node", kInteger}, "mincpus",
+     "",
+     ChangeLater},
+    {{"minimum_cpus_per_node", kInteger},
+     "mincpus",
      CopyWanted<&Wants::min_cpus_per_node, &Changed::min_cpus_per_node>},
     {{"minimum_nodes", kInteger}, "", ChangeNodeCount, ReadNodeBound<&Wants::min_nodes>},
     {{"name"}, "job-name", CopyAsked<&Asked::name, &Changed::name>},
@@ -233,45 +254,60 @@ constexpr auto kJobFields = std::to_array<JobField>({
     {{"oom_kill_step", kInteger}, "oom-kill-step"},
     {{"open_mode", kList, "APPEND or TRUNCATE"}, "open-mode"},
     {{"overcommit", kBool}, "overcommit"},
-    {{"partition"}, "partition",
+    {{"partition"},
+     "partition",
      [](const DescribedJob& job, UpdateJobs& update) {
        update.partitions = TextOfField(job, "partition");
      }},
-    {{"prefer"}, "prefer", CopyWanted<&Wants::preferred_constraint, &Changed::preferred_constraint>},
+    {{"prefer"},
+     "prefer",
+     CopyWanted<&Wants::preferred_constraint, &Changed::preferred_constraint>},
     {{"priority", kAmount}, "priority", CopyAsked<&Asked::priority, &Changed::priority>},
     {{"qos"}, "qos", CopyAsked<&Asked::qos, &Changed::qos>},
     {{"reboot", kBool}, "reboot"},
-    {{"requeue", kBool}, "", CopyAsked<&Asked::requeue, &Changed::requeue>,
+    {{"requeue", kBool},
+     "",
+     CopyAsked<&Asked::requeue, &Changed::requeue>,
      ReadTruth<&Asked::requeue>},
-    {{"required_nodes", kList}, "", CopyWanted<&Wants::required_nodes, &Changed::required_nodes>,
+    {{"required_nodes", kList},
+     "",
+     CopyWanted<&Wants::required_nodes, &Changed::required_nodes>,
      ReadHosts<&Wants::required_nodes>},
     {{"required_switches", kInteger}, "switches"},
-    {{"reservation"}, "reservation",
-     [](const DescribedJob& job, UpdateJobs& update) {
-       update.reservations = TextOfField(job, "reservation");
-     }},
+    {{"reservation"},
+     "reservation",
+     [](const DescribedJob& job,
+        UpdateJobs& update) { update.reservations = TextOfField(job, "reservation"); }},
     {{"script", kText, "Its #SBATCH lines have no effect"}, "", nullptr, LeaveForLater},
     {{"segment_size", kAmount}, "segment"},
-    {{"shared", kList, "none, oversubscribe or user"}, "",
-     CopyWanted<&Wants::sharing, &Changed::sharing>, ReadSharing},
+    {{"shared", kList, "none, oversubscribe or user"},
+     "",
+     CopyWanted<&Wants::sharing, &Changed::sharing>,
+     ReadSharing},
     {{"sockets_per_node", kInteger}, "sockets-per-node"},
     {{"standard_error"}, "error", CopyAsked<&Asked::error, &Changed::error>},
     {{"standard_input"}, "input", CopyAsked<&Asked::input, &Changed::input>},
     {{"standard_output"}, "output", CopyAsked<&Asked::output, &Changed::output>},
     {{"tasks", kInteger}, "ntasks", CopyWanted<&Wants::tasks, &Changed::tasks>},
     {{"tasks_per_core", kInteger}, "ntasks-per-core"},
-    {{"tasks_per_node", kInteger}, "ntasks-per-node",
+    {{"tasks_per_node", kInteger},
+     "ntasks-per-node",
      CopyWanted<&Wants::tasks_per_node, &Changed::tasks_per_node>},
     {{"tasks_per_socket", kInteger}, "ntasks-per-socket"},
-    {{"temporary_disk_per_node", kInteger, "MiB"}, "tmp",
+    {{"temporary_disk_per_node", kInteger, "MiB"},
+     "tmp",
      CopyWanted<&Wants::tmp_disk_mib, &Changed::tmp_disk_mib>},
     {{"threads_per_core", kInteger}, "threads-per-core"},
-    {{"time_limit", kAmount, "Minutes"}, "time", CopyAsked<&Asked::time_limit, &Changed::time_limit>},
-    {{"time_minimum", kAmount, "Minutes"}, "time-min",
+    {{"time_limit", kAmount, "Minutes"},
+     "time",
+     CopyAsked<&Asked::time_limit, &Changed::time_limit>},
+    {{"time_minimum", kAmount, "Minutes"},
+     "time-min",
      CopyWanted<&Wants::min_time, &Changed::min_time>},
     {{"tres_bind"}, "tres-bind"},
     {{"tres_per_job", kText, "As in gres/gpu:2"}, "", nullptr, ReadGpuFigure},
-    {{"tres_per_node", kText, "As in gres/gpu:a100:2"}, "",
+    {{"tres_per_node", kText, "As in gres/gpu:a100:2"},
+     "",
      [](const DescribedJob& job, UpdateJobs& update) {
        update.gres_per_node.emplace().items = job.gres.value_or(std::vector<Gres>());
      },
@@ -289,9 +325,8 @@ std::span<const JobField> JobFieldTable() { return kJobFields; }
 
 Status GiveOption(DescribedJob& job, std::string_view option, const std::string& value) {
   static const std::vector<Option<JobOptions>> table = JobOptionTable(Submitter::kForSbatch);
-  const auto row = std::ranges::find(table, option, [](const Option<JobOptions>& one) {
-    return ShownName(one.spec);
-  });
+  const auto row = std::ranges::find(
+      table, option, [](const Option<JobOptions>& one) { return ShownName(one.spec); });
   CHECK(row != table.end() && row->apply != nullptr);
   RETURN_IF_ERROR(row->apply(job, value));
   job.given.push_back({ShownName(row->spec), value, true});

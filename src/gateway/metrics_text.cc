@@ -74,7 +74,8 @@ class Exposition {
   std::string text_;
 };
 
-void ExposeQueue(Exposition& out, const Metrics& metrics, const std::vector<Partition>& partitions) {
+void ExposeQueue(Exposition& out, const Metrics& metrics,
+                 const std::vector<Partition>& partitions) {
   MetricSeries jobs;
   MetricSeries cpus;
   MetricSeries gpus;
@@ -107,7 +108,8 @@ void ExposeQueue(Exposition& out, const Metrics& metrics, const std::vector<Part
   out.Gauges("jobs_gpus", "GPUs that those jobs hold or wait for.", gpus);
   out.Gauges("jobs_memory_bytes", "Memory that those jobs hold or wait for.", memory);
   out.Gauges("jobs_pending", "Pending jobs, by the reason that squeue gives.", reasons);
-  out.Gauges("jobs_longest_wait_seconds", "The longest that a pending job has been eligible.", waits);
+  out.Gauges("jobs_longest_wait_seconds", "The longest that a pending job has been eligible.",
+             waits);
 }
 
 const char* MetricStateOf(const NodeState& state) {
@@ -192,7 +194,8 @@ void ExposeNodes(Exposition& out, const std::vector<NodeRow>& rows) {
 
 std::string MetricsText(const Metrics& metrics, const ClusterRows& cluster) {
   Exposition out;
-  out.Gauges("build_info", "The gateway's release.", {{MetricLabel("version", DroverVersion()), 1}});
+  out.Gauges("build_info", "The gateway's release.",
+             {{MetricLabel("version", DroverVersion()), 1}});
   out.Gauge("controller_start_time_seconds", "When the controller began to lead.",
             AsSeconds(metrics.start_time.time_since_epoch()));
   ExposeQueue(out, metrics, cluster.partitions);

@@ -26,8 +26,8 @@ Result<std::string> FetchMetricsText(Client& controller) {
 }  // namespace
 
 std::vector<ApiEndpoint> MonitoringEndpoints(bool open_metrics) {
-  const auto serve_health = [recent = std::make_shared<Recent<bool>>(kOpenAnswerLasts)](
-                                WebVisit& visit) -> Status {
+  const auto serve_health =
+      [recent = std::make_shared<Recent<bool>>(kOpenAnswerLasts)](WebVisit& visit) -> Status {
     visit.controller.SetPatience(kHealthPatience);
     const bool up = recent->Get([&] { return visit.controller.Call(DescribeCaller()).ok(); });
     visit.http.Respond(up ? 200 : 503, "text/plain", up ? "ok\n" : "no controller answers\n",

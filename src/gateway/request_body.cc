@@ -53,7 +53,7 @@ class BodyBuilder {
       return Stop(fmt::format("it has more than {} values", kMaxBodyValues));
     if (text.find('\0') != std::string::npos) return Stop("it has a text with a zero byte");
     (open_.empty() ? root : open_.back()->items.emplace_back()) = {kind, std::exchange(name_, {}),
-                                                                  std::move(text)};
+                                                                   std::move(text)};
     return true;
   }
 
@@ -136,7 +136,9 @@ Result<bool> ReadField(const BodyValue& value, FieldType type, GivenField& field
 }
 
 void WriteTypeSchema(JsonWriter& json, const FieldSpec& spec, std::string_view inner) {
-  const auto refer = [&] { json.Key("$ref").String(fmt::format("#/components/schemas/{}", inner)); };
+  const auto refer = [&] {
+    json.Key("$ref").String(fmt::format("#/components/schemas/{}", inner));
+  };
   if (spec.type == FieldType::kObject) return refer();
   if (!spec.help.empty()) json.Key("description").String(spec.help);
   if (spec.type == FieldType::kAmount) {

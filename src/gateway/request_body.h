@@ -58,7 +58,8 @@ struct GivenField {
 };
 
 // In the order of `specs`. Leaves out those that are null or not "set", and refuses any other name.
-Result<std::vector<GivenField>> ReadFields(const BodyValue& object, std::span<const FieldSpec> specs);
+Result<std::vector<GivenField>> ReadFields(const BodyValue& object,
+                                           std::span<const FieldSpec> specs);
 const GivenField* FindField(std::span<const GivenField> fields, std::string_view name);
 // Puts the field's name before the problem.
 Error FieldError(std::string_view name, const Error& problem);

@@ -9,12 +9,12 @@ namespace {
 constexpr Duration kLongestFeedWait = std::chrono::seconds(5);
 constexpr Duration kPauseInOutage = std::chrono::milliseconds(250);
 
+}  // namespace
+
 bool IsOutage(const Error& error) {
   return error.code == ErrorCode::kUnreachable || error.code == ErrorCode::kTimedOut ||
          error.code == ErrorCode::kUnauthenticated;
 }
-
-}  // namespace
 
 Status FollowEvents(Client& client, FollowFeed request,
                     const std::function<Status(const FeedPage& page)>& on_page) {

@@ -13,6 +13,7 @@
 #include "cli/control/nodes.h"
 #include "cli/control/reservations.h"
 #include "cli/control/show.h"
+#include "cli/control/token.h"
 #include "cli/control/update.h"
 #include "cli/query/report.h"
 #include "cli/query/setters.h"
@@ -143,7 +144,7 @@ constexpr auto kKeywords = std::to_array<Keyword>({
     {"shutdown", 8, ShutDown, 0, 1},
     {"suspend", 2, Act<Action::kSuspend>, 1, kAny},
     {"takeover", 8, AskForTakeOver, 0, 1},
-    {"token", 3},
+    {"token", 3, PrintToken, 0, 2},
     {"top", 3, Act<Action::kTop>, 1, 1},
     {"uhold", 5, Act<Action::kUserHold>, 1, kAny},
     {"update", 1, Update, 0, kAny},
@@ -208,6 +209,7 @@ const Command kScontrol = {
         "  cancel_reboot HOSTS                    power up|down [ASAP|FORCE] HOSTS\n"
         "  reconfigure                            shutdown [slurmctld]\n"
         "  ping                                   takeover [INDEX]\n"
+        "  token [username=NAME] [lifespan=SECONDS|infinite]\n"
         "  version\n\n"
         "A job's keys: Account AdminComment ArrayTaskThrottle ClusterFeatures Clusters Comment "
         "Contiguous CPUsPerTask Deadline Dependency EndTime ExcNodeList Features Gres JobName "

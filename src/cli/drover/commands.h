@@ -13,6 +13,7 @@ extern const Command kDroverPod;
 extern const Command kSlurmctld;
 extern const Command kSlurmd;
 extern const Command kSlurmdbd;
+extern const Command kSlurmrestd;
 extern const Command kSackd;
 
 inline int ExitStatusOf(const Command& command, const Status& status) {

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/check/check.h"
 #include "cli/drover/commands.h"
+#include "cli/events/commands.h"
 #include "cli/images/images.h"
 #include "cli/import/import.h"
 #include "cli/simulate/simulate.h"
@@ -14,7 +15,7 @@ namespace drover {
 namespace {
 
 constexpr std::string_view kChoices =
-    "up, down, top, why, check, import, images, operator or simulate";
+    "up, down, top, why, events, wait, check, import, images, operator or simulate";
 
 int Run(const Arguments& arguments) {
   const Result<ParsedArguments> parsed = ParseArguments(kDrover, arguments, Operands::kEndOptions);
@@ -24,9 +25,9 @@ int Run(const Arguments& arguments) {
     return ReportError(kDrover, Fail(ErrorCode::kUsage, "a command is needed: {}", kChoices));
   }
   if (words.front() == "help") return Run({"--help"});
-  for (const Command* command :
-       {&kDroverUp, &kDroverDown, &kDroverWhy, &kDroverTop, &kDroverImages, &kDroverCheck,
-        &kDroverImport, &kDroverSimulate, &kDroverOperator, &kDroverPod}) {
+  for (const Command* command : {&kDroverUp, &kDroverDown, &kDroverWhy, &kDroverTop, &kDroverEvents,
+                                 &kDroverWait, &kDroverImages, &kDroverCheck, &kDroverImport,
+                                 &kDroverSimulate, &kDroverOperator, &kDroverPod}) {
     if (command->name == "drover " + words.front()) {
       return command->run(Arguments(words.begin() + 1, words.end()));
     }
@@ -50,6 +51,8 @@ const Command kDrover = {
         "drover down [--dir DIR] cancels the running jobs and stops the cluster.\n\n"
         "drover top shows the cluster, its nodes and its queue, and keeps them up to date.\n\n"
         "drover why JOB|NODE says why a job waits or has ended, or why a node is as it is.\n\n"
+        "drover events prints the changes of jobs and nodes as they happen.\n\n"
+        "drover wait JOB... returns when the jobs have finished.\n\n"
         "drover check [FILE...] checks configuration files, batch scripts or this host.\n\n"
         "drover import FILE adds a site's past jobs to the history.\n\n"
         "drover images lists and removes cached container images and named containers.\n\n"

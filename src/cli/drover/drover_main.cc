@@ -11,6 +11,6 @@ int main(int argc, char** argv) {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0) return 1;
   }
-  const std::array commands = {&kDrover, &kSlurmctld, &kSlurmd, &kSlurmdbd, &kSackd};
+  const std::array commands = {&kDrover, &kSlurmctld, &kSlurmd, &kSlurmdbd, &kSlurmrestd, &kSackd};
   return RunCommand(commands, argc, argv);
 }

@@ -61,7 +61,8 @@ constexpr Option<RestFlags> kRestOptions[] = {
        ASSIGN_OR_RETURN(s.gid, ParseGid(value));
        return {};
      }},
-    {{"json", 0, "compact|pretty", "How answers are laid out. Compact by default", "SLURMRESTD_JSON"},
+    {{"json", 0, "compact|pretty", "How answers are laid out. Compact by default",
+      "SLURMRESTD_JSON"},
      [](RestFlags& s, std::string_view value) -> Status {
        s.gateway.indents_json = EqualsIgnoreCase(value, "pretty");
        return RequirePlugins(ToLower(value), {"compact", "pretty"});

@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
+#include <thread>
 
 #include "base/text.h"
 #include "cli/common/clusters.h"
@@ -18,6 +20,7 @@ namespace {
 constexpr int kJobFailedStatus = 1;
 constexpr int kCannotWaitStatus = 2;
 constexpr int kTimeIsUpStatus = 124;  // As timeout(1) has it.
+constexpr Duration kPauseBeforeLooking = std::chrono::milliseconds(250);
 
 struct WaitSettings {
   std::string cluster;
@@ -49,49 +52,46 @@ using JobRecords = std::vector<Shared<Job>>;
 // One job, or some tasks of an array.
 class Awaited {
  public:
-  Awaited(Client client, const JobRef& ref) : client_(std::move(client)), filter_{.jobs = {ref}} {}
+  Awaited(Client& client, const JobRef& ref) : client_(client), filter_{.jobs = {ref}} {}
 
   const JobRecords& records() const { return records_; }
 
   // Fails if there is no such job.
-  Status Find(int timer) {
-    client_.InterruptOn(timer);
-    // In a federation only the origin knows of the job from its submission to its end.
-    if (NamesFederatedJob(filter_.jobs)) {
-      ASSIGN_OR_RETURN(const FederationInfo federation, client_.Call(GetFederation()));
-      for (const auto& member : federation.members) {
-        if (member.self || member.cluster.membership.id != OriginIdOf(filter_.jobs[0].id)) continue;
-        client_ = ClientOfMember(client_.config(), member.cluster);
-        client_.InterruptOn(timer);
-      }
+  Status Look() {
+    JobRecords found;
+    const Status listed =
+        client_.Stream(ListJobs{.filter = filter_, .with_revoked = true}, [&](JobRows& part) {
+          for (const JobRow& row : part.rows) found.push_back(row.job);
+        });
+    if (!listed.ok() && listed.error().code != ErrorCode::kNoSuchJob) return listed;
+    if (found.empty()) {
+      ASSIGN_OR_RETURN(found, LookInHistory());
     }
-    return Look();
+    records_ = std::move(found);
+    unfinished_.clear();
+    for (const Shared<Job>& job : records_) Track(*job, IsFinished(*job));
+    return {};
   }
 
-  // The queue is read again only when the events say that all of it may be over.
+  // Requires a Look. The queue is read again only when the events say that it may all be over.
   Status Wait() {
-    bool due = true;
-    if (IsOver()) return {};
-    Client follower = client_.destination() ? Client(client_.config(), *client_.destination())
-                                            : Client(client_.config());
-    const Status ended =
-        FollowEvents(client_, {.filter = filter_, .others = false}, [&](const FeedPage& page) {
-          due = Note(page) || due;
-          if (!due) return Status();
-          const Status looked = Look();
-          due = !looked.ok();
-          if (!looked.ok() && !MayPass(looked.error())) return looked;
-          return looked.ok() && IsOver() ? Status(Fail("it is over")) : Status();
-        });
-    return IsOver() ? Status() : ended;
+    while (!IsOver()) {
+      bool due = true;
+      const auto on_page = [&](const FeedPage& page) -> Status {
+        if (!Note(page) && !due) return {};
+        due = false;
+        RETURN_IF_ERROR(Look());
+        return IsOver() ? Fail("there is nothing more to follow") : Status();
+      };
+      const Status ended = FollowEvents(client_, {.filter = filter_, .others = false}, on_page);
+      if (IsOver()) break;
+      if (!IsOutage(ended.error())) return ended;
+      std::this_thread::sleep_for(kPauseBeforeLooking);
+    }
+    return {};
   }
 
  private:
-  static bool MayPass(const Error& error) {
-    return error.code == ErrorCode::kUnreachable || error.code == ErrorCode::kTimedOut ||
-           error.code == ErrorCode::kUnauthenticated;
-  }
-
   bool IsOver() const {
     return std::ranges::all_of(records_, [](const Shared<Job>& job) { return IsFinished(*job); });
   }
@@ -116,25 +116,12 @@ class Awaited {
     return page.gap || (any_ended && unfinished_.empty());
   }
 
-  Status Look() {
-    JobRecords found;
-    const Status listed =
-        client_.Stream(ListJobs{.filter = filter_, .with_revoked = true}, [&](JobRows& part) {
-          for (const JobRow& row : part.rows) found.push_back(row.job);
-        });
-    if (!listed.ok() && listed.error().code != ErrorCode::kNoSuchJob) return listed;
-    if (found.empty()) {
-      ASSIGN_OR_RETURN(found, LookInHistory());
-    }
-    records_ = std::move(found);
-    unfinished_.clear();
-    for (const Shared<Job>& job : records_) Track(*job, IsFinished(*job));
-    return {};
-  }
-
   Result<JobRecords> LookInHistory() {
-    Result<Client> store = OpenAccounting();
-    RETURN_IF_ERROR(store);
+    std::optional<Client> server;
+    if (client_.config().uses_accounting_server) {
+      ASSIGN_OR_RETURN(server, OpenAccounting());
+    }
+    Client* store = server ? &*server : &client_;
     JobRecords found;
     RETURN_IF_ERROR(store->Stream(ListHistory{{.filter = filter_}, client_.cluster_name()},
                                   [&](HistoryRows& part) {
@@ -147,9 +134,9 @@ class Awaited {
     return Fail(ErrorCode::kNoSuchJob, "Invalid job id specified: {}", ToString(filter_.jobs[0]));
   }
 
-  Client client_;
+  Client& client_;
   JobFilter filter_;
-  JobRecords records_;  // Never empty after Find().
+  JobRecords records_;  // Never empty after a Look.
   std::set<JobId> unfinished_;
 };
 
@@ -170,19 +157,32 @@ Result<int> WaitForJobs(const Arguments& arguments) {
   if (operands.empty()) return Fail(ErrorCode::kUsage, "a job is needed");
   ASSIGN_OR_RETURN(const std::vector<JobRef> refs, ParseJobRefs(Join(operands, ",")));
   ASSIGN_OR_RETURN(const Fd timer, StartWaitTimer(settings.timeout));
-  ASSIGN_OR_RETURN(const Client home, OpenCluster(settings.cluster));
+  ASSIGN_OR_RETURN(Client home, OpenCluster(settings.cluster));
+  home.InterruptOn(timer.get());
+  // In a federation only a job's origin knows of it from its submission to its end.
+  std::map<uint32_t, Client> origins;
+  if (NamesFederatedJob(refs)) {
+    ASSIGN_OR_RETURN(const FederationInfo federation, home.Call(GetFederation()));
+    for (const MemberRow& member : federation.members) {
+      if (member.self) continue;
+      origins.emplace(member.cluster.membership.id, ClientOfMember(home.config(), member.cluster))
+          .first->second.InterruptOn(timer.get());
+    }
+  }
   // A mistake in the last id is told before the first job is waited for.
+  std::vector<Awaited> all;
   for (const JobRef& ref : refs) {
     if (ref.step) return Fail("{} is a step; only jobs can be waited for", ToString(ref));
-    RETURN_IF_ERROR(Awaited(home, ref, timer.get()).Find());
+    const auto origin = origins.find(OriginIdOf(ref.id));
+    RETURN_IF_ERROR(all.emplace_back(origin != origins.end() ? origin->second : home, ref).Look());
   }
   int status = 0;
-  for (const JobRef& ref : refs) {
-    Awaited awaited(home, ref, timer.get());
+  for (Awaited& awaited : all) {
     RETURN_IF_ERROR(awaited.Wait());
     std::string text;
     for (const Shared<Job>& job : awaited.records()) {
-      text += fmt::format("{} {} {}\n", DisplayId(*job), StateName(job->state), ToString(job->exit));
+      text +=
+          fmt::format("{} {} {}\n", DisplayId(*job), StateName(job->state), ToString(job->exit));
       if (job->state != JobState::kCompleted) status = kJobFailedStatus;
     }
     if (!settings.quiet) RETURN_IF_ERROR(WriteAll(STDOUT_FILENO, text));

@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "cli/check/check.h"
 #include "cli/drover/commands.h"
+#include "cli/events/commands.h"
 #include "cli/images/images.h"
 #include "cli/import/import.h"
 #include "cli/manual/manual.h"
@@ -32,12 +33,14 @@ constexpr std::string_view kMarker =
     "<!-- The rest is generated: cmake --build build --target update-docs -->\n";
 
 constexpr auto kCommands = std::to_array<const Command*>(
-    {&kSbatch,         &kSrun,           &kSalloc,    &kSqueue,       &kSinfo,       &kScancel,
-     &kScontrol,       &kSacct,          &kSacctmgr,  &kSreport,      &kSdiag,       &kSstat,
-     &kSeff,           &kSshare,         &kSprio,     &kSattach,      &kSbcast,      &kScrontab,
-     &kSlurmctld,      &kSlurmd,         &kSlurmdbd,  &kSackd,        &kDrover,      &kDroverUp,
-     &kDroverDown,     &kDroverWhy,      &kDroverTop, &kDroverImages, &kDroverCheck, &kDroverImport,
-     &kDroverSimulate, &kDroverOperator, &kDroverPod});
+    {&kSbatch,       &kSrun,        &kSalloc,       &kSqueue,         &kSinfo,
+     &kScancel,      &kScontrol,    &kSacct,        &kSacctmgr,       &kSreport,
+     &kSdiag,        &kSstat,       &kSeff,         &kSshare,         &kSprio,
+     &kSattach,      &kSbcast,      &kScrontab,     &kSlurmctld,      &kSlurmd,
+     &kSlurmdbd,     &kSlurmrestd,  &kSackd,        &kDrover,         &kDroverUp,
+     &kDroverDown,   &kDroverWhy,   &kDroverTop,    &kDroverEvents,   &kDroverWait,
+     &kDroverImages, &kDroverCheck, &kDroverImport, &kDroverSimulate, &kDroverOperator,
+     &kDroverPod});
 
 Status WritePages(const std::string& share) {
   const std::string pages = JoinPath(share, "man/man1");
