@@ -173,7 +173,8 @@ void WritePastOutcome(ShapeWriter& out, const PastRun& run) {
   const bool started = HasStarted(job);
   const bool held = job.hold != Hold::kNone;
   out.Object("state", [&] {
-    out.Flags("current", {StateName(job.state)});
+    out.Flags("current",
+              {StateName(job.state), FlagIf(ShownState(job) == JobState::kRevoked, "REVOKED")});
     out.Text("reason", ReasonName(run.row.blocked_by));
   });
   out.Flags("flags", {FlagIf(!started, "NONE"),

@@ -65,4 +65,4 @@ expect_error 'Invalid job id' sacct -j 12x
 expect_error 'Invalid unit type' sacct --units=X
 expect_error 'more than' sacct -N 'n[1-99999999999]'
 expect_error 'elsewhere' sacct -M elsewhere
-expect_error '--json' sacct --json
+expect_error '--yaml' sacct --yaml

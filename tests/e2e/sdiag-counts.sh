@@ -38,4 +38,4 @@ expect_output 2035 column -i '\('
 kill_daemon slurmctld
 start_daemons
 expect_output '0 0 0 0 0 5 1' jobs_counted
-expect_error json sdiag --json
+expect_error yaml sdiag --yaml

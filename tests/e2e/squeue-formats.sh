@@ -65,6 +65,6 @@ expect_error "Invalid node name nowhere" squeue -w nowhere
 expect_error "Invalid sort specification" squeue -S 1
 expect_error "incompatible" squeue -o %i -O Name
 expect_error "Unrecognized option: stray" squeue stray
-expect_error "--json is not supported" squeue --json
+expect_error "--yaml is not supported" squeue --yaml
 expect_error "No cluster 'far'" squeue -M far
 expect_match "Invalid job format specification: bogus" try squeue -O bogus

@@ -19,9 +19,11 @@ using Words = std::span<const std::string>;
 struct Session {
   std::string clusters;
   ViewOptions view;
+  Arguments arguments;  // As typed, for --json.
   bool all_partitions = false;
   bool details = false;
   bool future_nodes = false;
+  bool json = false;
   bool one_line = false;
   bool quiet = false;
   bool ended = false;

@@ -1,1 +1,1 @@
-drover_library(cli_query cli_common views)
+drover_library(cli_query cli_json)

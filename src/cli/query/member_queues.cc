@@ -43,6 +43,32 @@ void AddJobsOfAbsent(std::vector<MemberQueue>& queues, const std::vector<JobRow>
   }
 }
 
+// A revoked record is asked for by its shown state, and then chosen by its real one.
+class RevokedRows {
+ public:
+  RevokedRows(ListJobs& request, bool federated) : states_(request.filter.states) {
+    request.with_revoked = request.with_revoked || named() || federated;
+    if (request.with_revoked && !IsWanted(JobState::kRevoked))
+      request.filter.states.push_back(JobState::kRevoked);
+  }
+
+  bool named() const { return !states_.empty() && IsWanted(JobState::kRevoked); }
+
+  void DropUnwanted(JobRows& jobs) const {
+    if (named()) return;
+    std::erase_if(jobs.rows, [&](const JobRow& row) {
+      return ShownState(*row.job) == JobState::kRevoked && !IsWanted(row.job->state);
+    });
+  }
+
+ private:
+  bool IsWanted(JobState state) const {
+    return states_.empty() || std::ranges::count(states_, state) != 0;
+  }
+
+  std::vector<JobState> states_;
+};
+
 }  // namespace
 
 void KeepOneRowOfEachJob(std::vector<MemberQueue>& queues) {
@@ -67,15 +93,7 @@ void KeepOneRowOfEachJob(std::vector<MemberQueue>& queues) {
 }
 
 Result<std::vector<MemberQueue>> FetchQueues(Members& members, ListJobs request, bool every_copy) {
-  const std::vector<JobState> states = request.filter.states;
-  const auto is_wanted = [&](JobState state) {
-    return states.empty() || std::ranges::count(states, state) != 0;
-  };
-  const bool names_revoked = !states.empty() && is_wanted(JobState::kRevoked);
-  request.with_revoked = request.with_revoked || names_revoked || members.federated();
-  if (request.with_revoked && !is_wanted(JobState::kRevoked))
-    request.filter.states.push_back(JobState::kRevoked);
-
+  const RevokedRows revoked(request, members.federated());
   std::atomic<size_t> unknown = 0;
   ASSIGN_OR_RETURN(auto answers, members.Ask<JobRows>([&](Client& client) -> Result<JobRows> {
     Result<JobRows> jobs = FetchJobs(client, request);
@@ -87,15 +105,26 @@ Result<std::vector<MemberQueue>> FetchQueues(Members& members, ListJobs request,
 
   std::vector<MemberQueue> queues;
   for (auto& [client, jobs] : answers) {
-    if (request.with_revoked && !names_revoked) {
-      std::erase_if(jobs.rows, [&](const JobRow& row) {
-        return ShownState(*row.job) == JobState::kRevoked && !is_wanted(row.job->state);
-      });
-    }
+    revoked.DropUnwanted(jobs);
     queues.push_back({client->cluster_name(), client, std::move(jobs)});
   }
-  if (members.federated() && !every_copy && !names_revoked) KeepOneRowOfEachJob(queues);
+  if (members.federated() && !every_copy && !revoked.named()) KeepOneRowOfEachJob(queues);
   return queues;
+}
+
+Status VisitQueues(Members& members, ListJobs request, bool every_copy, const QueueVisitor& visit) {
+  if (members.federated()) {
+    ASSIGN_OR_RETURN(std::vector<MemberQueue> queues,
+                     FetchQueues(members, std::move(request), every_copy));
+    for (MemberQueue& queue : queues) visit(queue.cluster, queue.jobs);
+    return {};
+  }
+  const RevokedRows revoked(request, false);
+  Client& home = *members.All().front();
+  return home.Stream(std::move(request), [&](JobRows& part) {
+    revoked.DropUnwanted(part);
+    visit(home.cluster_name(), part);
+  });
 }
 
 }  // namespace drover

@@ -1,6 +1,7 @@
 // One listing of jobs from the queues of a federation's members.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,11 @@ struct MemberQueue {
 
 // Home's comes first. Each job is in one of them, unless `every_copy`.
 Result<std::vector<MemberQueue>> FetchQueues(Members& members, ListJobs request, bool every_copy);
+
+// The same rows, in parts. One cluster's are passed on as they come; a federation's only once all
+// members have answered.
+using QueueVisitor = std::function<void(const std::string& cluster, JobRows& part)>;
+Status VisitQueues(Members& members, ListJobs request, bool every_copy, const QueueVisitor& visit);
 
 // Leaves one row for each job. `queues` are those of the members that answered.
 void KeepOneRowOfEachJob(std::vector<MemberQueue>& queues);

@@ -61,30 +61,23 @@ JobLine ForTasks(JobLine line, const IdSet& tasks, uint32_t throttle) {
   return line;
 }
 
-// The latest start comes first. Then come those with no start time, newest first.
-std::vector<JobLine> InTieOrder(std::vector<JobLine> lines) {
-  std::vector<SortValue> values;
-  values.reserve(lines.size() * 3);
-  for (const JobLine& line : lines) {
-    const Time start = ShownStartTime(*line.job, line.context->now);
-    const int64_t job_rank = IdRank(line) - line.first_task;
-    values.push_back({.number = -UnixSeconds(start)});
-    values.push_back({.number = IsSet(start) ? job_rank : -job_rank});
-    values.push_back({.number = line.first_task});
-  }
-  std::vector<JobLine> sorted;
-  sorted.reserve(lines.size());
-  for (const size_t index : SortedOrder(lines.size(), std::vector<SortKey>(3), values)) {
-    sorted.push_back(std::move(lines[index]));
-  }
-  return sorted;
-}
-
 }  // namespace
 
 int64_t IdRank(const JobLine& line) {
   const JobId id = IsArray(*line.job) ? line.job->array.id : line.job->id;
   return static_cast<int64_t>(Number(id) * (kMaxArrayTaskId + 1) + line.first_task);
+}
+
+// The latest start comes first. Then come those with no start time, newest first.
+LineStore::Rank TieRank(const JobLine& line, size_t cluster_number) {
+  const Time start = ShownStartTime(*line.job, line.context->now);
+  const int64_t job_rank = IdRank(line) - line.first_task;
+  return {static_cast<int64_t>(cluster_number), -UnixSeconds(start),
+          IsSet(start) ? job_rank : -job_rank, line.first_task};
+}
+
+bool MayShareLine(const JobRow& row) {
+  return IsArray(*row.job) && row.job->state == JobState::kPending;
 }
 
 std::vector<JobLine> MakeJobLines(const QueueContext& context, const std::vector<JobRow>& rows,
@@ -108,7 +101,7 @@ std::vector<JobLine> MakeJobLines(const QueueContext& context, const std::vector
       lines.push_back(ForTasks(line, array.tasks, array.throttle));
     }
   }
-  return InTieOrder(std::move(lines));
+  return lines;
 }
 
 std::vector<JobLine> SplitByPartition(const std::vector<JobLine>& lines, const JobFilter& filter,

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/query/table.h"
+#include "cli/query/line_store.h"
 #include "model/requests.h"
 
 namespace drover {
@@ -45,7 +45,8 @@ enum class ArrayDisplay : uint8_t {
   kEachTask,  // One line for each task.
 };
 
-// In the order that Slurm gives to lines whose sort keys are equal.
+// The rows for which this holds must go to MakeJobLines all at once.
+bool MayShareLine(const JobRow& row);
 std::vector<JobLine> MakeJobLines(const QueueContext& context, const std::vector<JobRow>& rows,
                                   const JobFilter& filter, ArrayDisplay arrays);
 // One line for each partition that a job waits in and that the filter allows.
@@ -54,6 +55,8 @@ std::vector<JobLine> SplitByPartition(const std::vector<JobLine>& lines, const J
 
 // Grows with the job's id, and within an array with the task's.
 int64_t IdRank(const JobLine& line);
+// The order that Slurm gives to lines whose sort keys are equal.
+LineStore::Rank TieRank(const JobLine& line, size_t cluster_number);
 
 std::span<const Field<JobLine>> JobFields();
 std::span<const Field<StepLine>> StepFields();

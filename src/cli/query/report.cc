@@ -70,4 +70,20 @@ int RunReports(const Command& command, const ReportOptions& options,
   }
 }
 
+int RunJsonReports(
+    const Command& command, const ReportOptions& options, const shapes::Envelope& envelope,
+    JsonLength length,
+    const std::function<Status(shapes::ShapeWriter&, std::span<Client>)>& write_members) {
+  Result<std::vector<Client>> clients = OpenClusters(options.clusters);
+  if (!clients.ok()) return ReportError(command, clients.error());
+  while (true) {
+    const Status printed =
+        PrintJson(envelope, clients->front().cluster_name(), length,
+                  [&](shapes::ShapeWriter& out) { return write_members(out, *clients); });
+    if (!printed.ok()) return ReportError(command, printed.error());
+    if (options.interval.count() == 0) return 0;
+    sleep(static_cast<unsigned>(options.interval.count()));
+  }
+}
+
 }  // namespace drover

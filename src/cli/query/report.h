@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -10,6 +11,7 @@
 #include "cli/common/clusters.h"
 #include "cli/common/command.h"
 #include "cli/common/members.h"
+#include "cli/json/output.h"
 
 namespace drover {
 
@@ -35,5 +37,10 @@ Status SetInterval(ReportOptions& options, std::string_view seconds);
 // status.
 int RunReports(const Command& command, const ReportOptions& options,
                const std::function<int(Client&, bool one_of_several)>& report);
+// The same for --json. `write_members` gets all the clusters at once, for one document.
+int RunJsonReports(
+    const Command& command, const ReportOptions& options, const shapes::Envelope& envelope,
+    JsonLength length,
+    const std::function<Status(shapes::ShapeWriter&, std::span<Client>)>& write_members);
 
 }  // namespace drover

@@ -11,6 +11,8 @@
 #include "base/host_list.h"
 #include "base/text.h"
 #include "cli/common/command.h"
+#include "cli/json/output.h"
+#include "cli/query/json_listings.h"
 #include "cli/query/node_fields.h"
 #include "cli/query/reservation_table.h"
 #include "cli/query/setters.h"
@@ -41,6 +43,7 @@ struct SinfoSettings {
   bool summary = false;
   bool reasons = false;
   bool reservations = false;
+  bool json = false;
 };
 
 Status SetPartitions(SinfoSettings& settings, std::string_view value) {
@@ -86,7 +89,7 @@ constexpr auto kSinfoOptions = std::to_array<Option<SinfoSettings>>({
      SetTo<&SinfoSettings::future_nodes, true>},
     {{"hide", 0, "", "undo --all"}, SetTo<&SinfoSettings::all_partitions, false>},
     {{"iterate", 'i', "SECONDS", "report again at this interval"}, SetIterate<SinfoSettings>},
-    {{"json", 0, "[VERSION]", kOnlyText, "", Support::kRefused}},
+    {kJsonOption, SetJson<SinfoSettings>},
     {{"list-reasons", 'R', "", "why nodes are down, drained or failing, or lack a GPU"},
      SetTo<&SinfoSettings::reasons, true>},
     {{"local", 0, "", "only this cluster's, whatever else is said", "SINFO_LOCAL"},
@@ -109,7 +112,7 @@ constexpr auto kSinfoOptions = std::to_array<Option<SinfoSettings>>({
      SetText<&SinfoSettings::states>},
     {{"summarize", 's', "", "one line for each partition"}, SetTo<&SinfoSettings::summary, true>},
     {{"verbose", 'v', "", kNothingToLog, "", Support::kHarmless}},
-    {{"yaml", 0, "[VERSION]", kOnlyText, "", Support::kRefused}},
+    {kYamlOption},
 });
 
 Result<SinfoSettings> ReadSettings(const Arguments& arguments) {
@@ -190,6 +193,18 @@ class ClusterReport {
     if (settings_.report.headings) PrintHeadings(fields_, ForHeadings(layout));
     PrintRows(groups, Sort(groups), fields_, layout);
     return 0;
+  }
+
+  Status WriteJson(shapes::ShapeWriter& out, std::span<Client> clients) const {
+    const ReportOptions& report = settings_.report;
+    if (settings_.reservations)
+      return WriteReservationsJson(out, clients, report.view, report.clusters);
+    return WriteSinfoJson(out, clients, report.view, report.clusters,
+                          {[this](const Partition& partition, const ClusterRows& rows) {
+                             return IsShown(partition, rows);
+                           },
+                           [this](const NodeRow& node) { return IsShown(node); },
+                           settings_.each_node, settings_.exact});
   }
 
  private:
@@ -350,6 +365,14 @@ int RunSinfo(const Arguments& arguments) {
   ClusterReport report(*settings);
   if (const Status prepared = report.Prepare(); !prepared.ok()) {
     return ReportError(kSinfo, prepared.error());
+  }
+  if (settings->json) {
+    return RunJsonReports(kSinfo, settings->report,
+                          EnvelopeOf(kSinfo, arguments, "format,Format,long,sort,summarize"),
+                          JsonLength::kShort,
+                          [&](shapes::ShapeWriter& out, std::span<Client> clients) {
+                            return report.WriteJson(out, clients);
+                          });
   }
   return RunReports(kSinfo, settings->report,
                     [&](Client& client, bool) { return report.Run(client); });

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/users.h"
 #include "cli/common/command.h"
+#include "cli/query/json_listings.h"
 #include "cli/query/member_queues.h"
 #include "cli/query/queue_lines.h"
 #include "cli/query/squeue_options.h"
@@ -83,21 +84,29 @@ class QueueReport {
 
   int Run(Client& client) {
     Members members(kSqueue, client);
-    const ReportOptions& report = settings_.report;
-    Status loaded = members.Choose(report.view, report.clusters, settings_.filter.jobs);
-    if (loaded.ok()) loaded = LoadNodes(members);
-    if (!loaded.ok()) return LoadFailed(loaded.error());
-    Result<std::vector<std::string>> nodes = FindNodeNames(settings_.filter.nodes, nodes_);
-    if (!nodes.ok()) return ReportError(kSqueue, nodes.error());
-    settings_.filter.nodes = *std::move(nodes);
-    Result<std::vector<MemberQueue>> queues =
-        FetchQueues(members, MakeRequest(), report.view.sibling);
-    if (!queues.ok()) return LoadFailed(queues.error());
-    if (settings_.matches_nothing) queues->clear();
-    if (const Status made = MakeContexts(client, *queues); !made.ok())
-      return LoadFailed(made.error());
-    settings_.steps ? PrintSteps(*queues) : PrintJobs(*queues);
-    return 0;
+    if (const Status loaded = Load(members); !loaded.ok()) return LoadFailed(loaded.error());
+    if (const Status named = NameNodes(); !named.ok()) return ReportError(kSqueue, named.error());
+    const Status printed = PrintLines(members);
+    return printed.ok() ? 0 : LoadFailed(printed.error());
+  }
+
+  Status WriteJson(shapes::ShapeWriter& out, std::span<Client> clients) {
+    JsonQueue::Form form = {.only_states = settings_.only_state && !settings_.steps,
+                            .each_task = settings_.arrays == ArrayDisplay::kEachTask};
+    if (settings_.steps)
+      form.wants_step = [this](const Job& job, const Step& step) { return IsWanted(job, step); };
+    JsonQueue queue(out, std::move(form));
+    Status status;
+    for (Client& client : clients) {
+      Members members(kSqueue, client);
+      status = Load(members);
+      if (status.ok()) status = NameNodes();
+      if (status.ok() && !settings_.matches_nothing)
+        status = queue.Add(members, MakeRequest(), settings_.report.view.sibling);
+      if (!status.ok()) break;
+    }
+    queue.End();
+    return status;
   }
 
  private:
@@ -109,8 +118,17 @@ class QueueReport {
                                 error.message));
   }
 
-  // Most uses need none of this and the next, and are spared the calls.
-  Status LoadNodes(Members& members) {
+  // What the lines of one cluster are made with.
+  struct Source {
+    QueueContext context;
+    size_t number = 0;
+    std::vector<JobRow> waiting_tasks;
+  };
+
+  Status Load(Members& members) {
+    const ReportOptions& report = settings_.report;
+    RETURN_IF_ERROR(members.Choose(report.view, report.clusters, settings_.filter.jobs));
+    // Most uses need no nodes, and are spared the call.
     if (!settings_.each_partition && settings_.filter.nodes.empty()) return {};
     ASSIGN_OR_RETURN(auto answers, members.Ask<ClusterRows>([](Client& client) {
       return client.Call(ListNodes{.nodes_optional = true, .partitions_optional = true});
@@ -123,20 +141,43 @@ class QueueReport {
     return {};
   }
 
-  Status MakeContexts(Client& home, const std::vector<MemberQueue>& queues) {
+  Status NameNodes() {
+    ASSIGN_OR_RETURN(settings_.filter.nodes, FindNodeNames(settings_.filter.nodes, nodes_));
+    wanted_nodes_ = {settings_.filter.nodes.begin(), settings_.filter.nodes.end()};
+    return {};
+  }
+
+  Status PrintLines(Members& members) {
     QueueContext common{.convert_units = settings_.convert_units,
                         .expand_patterns = settings_.expand_patterns};
     if (ShowsHeading("SIBLINGS_RAW")) {
-      ASSIGN_OR_RETURN(common.federation, home.Call(GetFederation()));
+      ASSIGN_OR_RETURN(common.federation, members.All().front()->Call(GetFederation()));
     }
-    contexts_.assign(queues.size(), common);
-    for (size_t i = 0; i < queues.size(); ++i) {
-      contexts_[i].now = queues[i].jobs.now;
-      contexts_[i].cluster_name = queues[i].cluster;
-      if (queues[i].client == nullptr || !ShowsHeading("TRES_ALLOC")) continue;
-      ASSIGN_OR_RETURN(ClusterInfo info, queues[i].client->Call(GetClusterInfo()));
-      contexts_[i].tracked_gres = std::move(info.tracked_gres);
+    std::map<std::string, Source> sources;
+    const auto source_of = [&](const std::string& cluster) -> Source& {
+      Source& source = sources.try_emplace(cluster, Source{common, sources.size()}).first->second;
+      source.context.cluster_name = cluster;
+      return source;
+    };
+    for (Client* client : ShowsHeading("TRES_ALLOC") ? members.All() : std::vector<Client*>()) {
+      ASSIGN_OR_RETURN(ClusterInfo info, client->Call(GetClusterInfo()));
+      source_of(client->cluster_name()).context.tracked_gres = std::move(info.tracked_gres);
     }
+    LineStore store(layout_, keys_);
+    const auto add = [&](const std::string& cluster, JobRows& part) {
+      if (settings_.matches_nothing) return;
+      Source& source = source_of(cluster);
+      source.context.now = part.now;
+      if (settings_.steps) return AddSteps(source, part.rows, store);
+      std::ranges::copy_if(part.rows, std::back_inserter(source.waiting_tasks), MayShareLine);
+      std::erase_if(part.rows, MayShareLine);
+      AddJobs(source, part.rows, store);
+    };
+    RETURN_IF_ERROR(VisitQueues(members, MakeRequest(), settings_.report.view.sibling, add));
+    for (const auto& [cluster, source] : sources) AddJobs(source, source.waiting_tasks, store);
+    if (settings_.report.headings)
+      settings_.steps ? PrintHeadings(StepFields(), layout_) : PrintHeadings(JobFields(), layout_);
+    store.PrintSorted();
     return {};
   }
 
@@ -146,24 +187,21 @@ class QueueReport {
     });
   }
 
-  void PrintJobs(const std::vector<MemberQueue>& queues) {
-    std::vector<JobLine> all;
-    for (size_t i = 0; i < queues.size(); ++i) {
-      std::vector<JobLine> lines =
-          MakeJobLines(contexts_[i], queues[i].jobs.rows, settings_.filter, settings_.arrays);
-      if (settings_.each_partition)
-        lines = SplitByPartition(lines, settings_.filter, partitions_[queues[i].cluster]);
-      if (i == 0) all.swap(lines);
-      std::ranges::move(lines, std::back_inserter(all));
-    }
-    PrintTable(all, JobFields());
+  void AddJobs(const Source& source, const std::vector<JobRow>& rows, LineStore& store) {
+    std::vector<JobLine> lines =
+        MakeJobLines(source.context, rows, settings_.filter, settings_.arrays);
+    if (settings_.each_partition)
+      lines = SplitByPartition(lines, settings_.filter, partitions_[source.context.cluster_name]);
+    for (const JobLine& line : lines) store.Add(line, JobFields(), TieRank(line, source.number));
   }
 
-  void PrintSteps(const std::vector<MemberQueue>& queues) const {
-    std::vector<StepLine> all;
-    for (size_t i = 0; i < queues.size(); ++i)
-      std::ranges::move(MakeStepLines(contexts_[i], queues[i].jobs.rows), std::back_inserter(all));
-    PrintTable(all, StepFields());
+  void AddSteps(const Source& source, const std::vector<JobRow>& rows, LineStore& store) const {
+    for (const JobRow& row : rows) {
+      for (const Shared<Step>& step : row.job->steps) {
+        if (IsWanted(*row.job, *step))
+          store.Add(StepLine{&source.context, row.job.get(), step.get()}, StepFields(), {});
+      }
+    }
   }
 
   ListJobs MakeRequest() const {
@@ -180,29 +218,12 @@ class QueueReport {
     return request;
   }
 
-  std::vector<StepLine> MakeStepLines(const QueueContext& context,
-                                      const std::vector<JobRow>& rows) const {
+  bool IsWanted(const Job& job, const Step& step) const {
     const JobFilter& filter = settings_.filter;
-    const std::set<std::string> nodes(filter.nodes.begin(), filter.nodes.end());
-    const std::set<std::string> names(filter.names.begin(), filter.names.end());
-    const auto is_wanted = [&](const StepNode& part) { return nodes.contains(part.node); };
-    std::vector<StepLine> lines;
-    for (const JobRow& row : rows) {
-      for (const Shared<Step>& step : row.job->steps) {
-        if (!IsHidden(step->id) && IsNamed(filter.jobs, *row.job, *step) &&
-            (names.empty() || names.contains(step->name)) &&
-            (nodes.empty() || std::any_of(step->nodes.begin(), step->nodes.end(), is_wanted))) {
-          lines.push_back({&context, row.job.get(), step.get()});
-        }
-      }
-    }
-    return lines;
-  }
-
-  template <class Line>
-  void PrintTable(const std::vector<Line>& lines, std::span<const Field<Line>> fields) const {
-    if (settings_.report.headings) PrintHeadings(fields, layout_);
-    PrintRows(lines, SortRows(lines, fields, keys_), fields, layout_);
+    const auto is_wanted = [&](const StepNode& part) { return wanted_nodes_.contains(part.node); };
+    return !IsHidden(step.id) && IsNamed(filter.jobs, job, step) &&
+           (filter.names.empty() || IsListed(filter.names, step.name)) &&
+           (wanted_nodes_.empty() || std::ranges::any_of(step.nodes, is_wanted));
   }
 
   SqueueSettings settings_;
@@ -210,7 +231,7 @@ class QueueReport {
   Layout layout_;
   bool names_cluster_ = false;
   std::vector<SortKey> keys_;
-  std::vector<QueueContext> contexts_;                        // One for each queue.
+  std::set<std::string> wanted_nodes_;
   std::vector<NodeRow> nodes_;                                // Of all clusters that are shown.
   std::map<std::string, std::vector<Partition>> partitions_;  // By cluster.
 };
@@ -219,6 +240,15 @@ int RunSqueue(const Arguments& arguments) {
   const Result<SqueueSettings> settings = ReadSqueueSettings(arguments);
   if (!settings.ok()) return ReportError(kSqueue, settings.error());
   QueueReport report(*settings);
+  if (settings->json) {
+    return RunJsonReports(
+        kSqueue, settings->report,
+        EnvelopeOf(kSqueue, arguments, "format,Format,long,noconvert,priority,sort"),
+        settings->filter.jobs.empty() ? JsonLength::kLong : JsonLength::kShort,
+        [&](shapes::ShapeWriter& out, std::span<Client> clients) {
+          return report.WriteJson(out, clients);
+        });
+  }
   if (const Status chosen = report.ChooseColumns(); !chosen.ok()) {
     return ReportError(kSqueue, chosen.error());
   }

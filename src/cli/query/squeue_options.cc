@@ -9,6 +9,7 @@
 #include "base/host_list.h"
 #include "base/text.h"
 #include "base/users.h"
+#include "cli/json/output.h"
 #include "cli/query/setters.h"
 
 namespace drover {
@@ -58,7 +59,7 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
     {{"iterate", 'i', "SECONDS", "report again at this interval"}, SetIterate<Settings>},
     {{"jobs", 'j', "[LIST]", "only these jobs: ID, ID_TASK or ID+COMPONENT"},
      SetText<&Settings::jobs>},
-    {{"json", 0, "[VERSION]", kOnlyText, "", Support::kRefused}},
+    {kJsonOption, SetJson<Settings>},
     {{"licenses,license", 'L', "LIST", "only jobs that use these licences", "SQUEUE_LICENSES"},
      SetFilter<&JobFilter::licenses>},
     {{"local", 0, "", "only this cluster's, whatever else is said", "SQUEUE_LOCAL"},
@@ -92,7 +93,7 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
     {{"user,users", 'u', "LIST", "only jobs of these users", "SQUEUE_USERS"},
      SetText<&Settings::users>},
     {{"verbose", 'v', "", kNothingToLog, "", Support::kHarmless}},
-    {{"yaml", 0, "[VERSION]", kOnlyText, "", Support::kRefused}},
+    {kYamlOption},
 });
 
 // Any option that chooses the columns overrides SQUEUE_FORMAT and SQUEUE_FORMAT2.

@@ -24,6 +24,7 @@ struct SqueueSettings {
   std::optional<std::string> named_format;
   std::optional<std::string> sort;
   ArrayDisplay arrays = ArrayDisplay::kMerged;
+  bool json = false;
   bool all_partitions = false;
   bool each_partition = false;
   bool start_times = false;

@@ -1,1 +1,1 @@
-drover_library(cli_sacct cli_common views)
+drover_library(cli_sacct cli_json)

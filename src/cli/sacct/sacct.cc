@@ -8,6 +8,7 @@
 #include "cli/common/clusters.h"
 #include "cli/common/command.h"
 #include "cli/sacct/fields.h"
+#include "cli/sacct/json.h"
 #include "cli/sacct/selection.h"
 #include "cli/sacct/settings.h"
 #include "cli/sacct/table.h"
@@ -58,12 +59,16 @@ bool CanMatch(const Settings& settings) {
          !(settings.starters_named && settings.query.starters.empty());
 }
 
-Status PrintJobs(const Settings& settings) {
+Status PrintJobs(const Settings& settings, const Arguments& arguments) {
   ASSIGN_OR_RETURN(std::vector<Field> fields, ChooseFields(settings));
   ASSIGN_OR_RETURN(Client client, OpenAccounting());
   ASSIGN_OR_RETURN(const auto clusters, ChooseClusters(client, settings));
   Report report = {.settings = settings};
   if (settings.verbose) ShowWindow(settings);
+  if (settings.json) {
+    return PrintJobsAsJson(settings, arguments, client,
+                           std::span(clusters).first(CanMatch(settings) ? clusters.size() : 0));
+  }
 
   // Nothing is written until there is an answer, or a lot of one.
   Table table(std::move(fields), settings, STDOUT_FILENO);
@@ -100,7 +105,7 @@ Status Run(const Arguments& arguments) {
     Hint(kSacct, "--timelimit-max has no effect without --timelimit-min");
   }
   RETURN_IF_ERROR(CompleteQuery(settings, getuid()));
-  return PrintJobs(settings);
+  return PrintJobs(settings, arguments);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "base/host_list.h"
 #include "base/text.h"
 #include "base/users.h"
+#include "cli/json/output.h"
 
 namespace drover::sacct {
 namespace {
@@ -207,7 +208,6 @@ constexpr OptionSpec Unhonoured(Support support, std::string_view name, char let
 }
 
 constexpr std::string_view kNoCompletionLog = "Drover keeps no job completion log.";
-constexpr std::string_view kNoStructuredOutput = "Not available yet: use --parsable2.";
 
 constexpr Option<Settings> kOptions[] = {
     {{"accounts", 'A', "LIST", "Only jobs of these accounts."}, AddToFilter<&JobFilter::accounts>},
@@ -263,7 +263,7 @@ constexpr Option<Settings> kOptions[] = {
     {{"jobs", 'j', "LIST",
       "Only these: each ID, ID_TASK, ID_[TASKS] or ID+N, with or without .STEP."},
      AddJobs},
-    {Unhonoured(Support::kRefused, "json", 0, "[PARSER]", kNoStructuredOutput)},
+    {kJsonOption, SetJson<Settings>},
     {{"local", 0, "", "Only this cluster's jobs, whatever else is said.", "SACCT_LOCAL"},
      Set<&Settings::local, true>},
     {{"long", 'l', "", "Show many fields."},
@@ -310,7 +310,7 @@ constexpr Option<Settings> kOptions[] = {
     {{"whole-hetjob", 0, "[yes|no]",
       "Whether --jobs selects all components of a heterogeneous job with any one."},
      SetWholeHetjob},
-    {Unhonoured(Support::kRefused, "yaml", 0, "[PARSER]", kNoStructuredOutput)},
+    {kYamlOption},
 };
 
 uint64_t Minutes(Duration limit) {

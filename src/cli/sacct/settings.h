@@ -31,6 +31,7 @@ struct Settings {
   bool local = false;
   bool verbose = false;
 
+  bool json = false;
   std::string format;
   std::string preset_format;  // Of --brief or --long. It follows `format`.
   Layout layout = Layout::kAligned;

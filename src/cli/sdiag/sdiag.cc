@@ -4,7 +4,9 @@
 #include <ctime>
 
 #include "base/text.h"
+#include "cli/json/output.h"
 #include "cli/query/report.h"
+#include "shapes/controller.h"
 
 namespace drover {
 namespace {
@@ -16,6 +18,7 @@ enum class Order : uint8_t { kCount, kId, kTotalTime, kMeanTime };
 struct Settings {
   std::string clusters;
   bool reset = false;
+  bool json = false;
   Order order = Order::kCount;
 };
 
@@ -25,13 +28,6 @@ Status Set(Settings& settings, Value /*value*/) {
   return {};
 }
 
-constexpr OptionSpec Unavailable(std::string_view name) {
-  return {.names = name,
-          .value = "[PARSER]",
-          .help = "Not available yet.",
-          .support = Support::kRefused};
-}
-
 constexpr Option<Settings> kOptions[] = {
     {{"all", 'a', "", "Show the statistics. This is the default."}, Set<&Settings::reset, false>},
     {{"cluster,clusters", 'M', "NAME", "Ask this cluster."},
@@ -39,7 +35,7 @@ constexpr Option<Settings> kOptions[] = {
        settings.clusters = name;
        return Status();
      }},
-    {Unavailable("json")},
+    {kJsonOption, SetJson<Settings>},
     {{"reset", 'r', "", "Start counting afresh. For administrators."}, Set<&Settings::reset, true>},
     {{"sort-by-id", 'i', "", "Sort requests by their type's number and by user id."},
      Set<&Settings::order, Order::kId>},
@@ -47,7 +43,7 @@ constexpr Option<Settings> kOptions[] = {
      Set<&Settings::order, Order::kTotalTime>},
     {{"sort-by-time2", 'T', "", "Sort requests by their mean time."},
      Set<&Settings::order, Order::kMeanTime>},
-    {Unavailable("yaml")},
+    {kYamlOption},
 };
 
 std::span<const Option<Settings>> OptionTable() { return kOptions; }
@@ -115,8 +111,7 @@ uint64_t MeanTime(const RequestStatistics& row) {
   return row.microseconds / std::max<uint64_t>(row.count, 1);
 }
 
-void PrintRequests(std::string_view by, std::vector<RequestStatistics> rows, Order order,
-                   int name_width, int id_width) {
+void SortRequests(std::vector<RequestStatistics>& rows, Order order) {
   std::ranges::sort(rows, {}, &RequestStatistics::id);
   if (order != Order::kId) {
     std::ranges::stable_sort(rows, std::greater(), [order](const RequestStatistics& row) {
@@ -124,6 +119,10 @@ void PrintRequests(std::string_view by, std::vector<RequestStatistics> rows, Ord
       return order == Order::kCount ? row.count : row.microseconds;
     });
   }
+}
+
+void PrintRequests(std::string_view by, const std::vector<RequestStatistics>& rows, int name_width,
+                   int id_width) {
   Print(fmt::format("\nRemote Procedure Call statistics by {}\n", by));
   for (const RequestStatistics& row : rows) {
     Print(fmt::format("\t{:<{}}({:>{}}) count:{:<6} ave_time:{:<6} total_time:{}\n",
@@ -132,13 +131,28 @@ void PrintRequests(std::string_view by, std::vector<RequestStatistics> rows, Ord
   }
 }
 
+Result<Statistics> LoadStatistics(Client& client, const Settings& settings) {
+  ASSIGN_OR_RETURN(Statistics all, client.Call(GetStatistics{settings.reset}));
+  SortRequests(all.by_type, settings.order);
+  SortRequests(all.by_user, settings.order);
+  return all;
+}
+
 Status Run(const Arguments& arguments) {
   Settings settings;
   ASSIGN_OR_RETURN(const Arguments operands, ReadOptions(kSdiag, OptionTable(), arguments,
                                                          Operands::kMixWithOptions, settings));
   if (!operands.empty()) return Fail("Unrecognized option: {}", operands.front());
   ASSIGN_OR_RETURN(Client client, OpenCluster(settings.clusters));
-  ASSIGN_OR_RETURN(Statistics all, client.Call(GetStatistics{settings.reset}));
+  if (settings.json) {
+    return PrintJson(EnvelopeOf(kSdiag, arguments, ""), client.cluster_name(), JsonLength::kShort,
+                     [&](shapes::ShapeWriter& out) -> Status {
+                       ASSIGN_OR_RETURN(const Statistics all, LoadStatistics(client, settings));
+                       if (!settings.reset) shapes::WriteStatistics(out, all);
+                       return {};
+                     });
+  }
+  ASSIGN_OR_RETURN(const Statistics all, LoadStatistics(client, settings));
   if (settings.reset) {
     Print("Reset scheduling statistics\n");
     return {};
@@ -148,8 +162,8 @@ Status Run(const Arguments& arguments) {
   PrintBackfill(all);
   Print(fmt::format("Latency for 1000 calls to gettimeofday(): {} microseconds\n",
                     all.clock_microseconds));
-  PrintRequests("message type", std::move(all.by_type), settings.order, 40, 5);
-  PrintRequests("user", std::move(all.by_user), settings.order, 16, 8);
+  PrintRequests("message type", all.by_type, 40, 5);
+  PrintRequests("user", all.by_user, 16, 8);
   Print("\nPending RPC statistics\n\tNo pending RPCs\n");
   return {};
 }

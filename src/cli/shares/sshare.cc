@@ -6,10 +6,12 @@
 
 #include "base/text.h"
 #include "base/users.h"
+#include "cli/json/output.h"
 #include "cli/query/layout.h"
 #include "cli/query/setters.h"
 #include "cli/shares/commands.h"
 #include "model/directory.h"
+#include "shapes/controller.h"
 
 namespace drover {
 namespace {
@@ -24,6 +26,7 @@ struct ShareSettings {
   bool with_partitions = false;
   bool only_users = false;
   bool lists_fields = false;
+  bool json = false;
 };
 
 struct ShareLine {
@@ -118,7 +121,7 @@ constexpr auto kOptions = std::to_array<Option<ShareSettings>>({
     {{"format", 'o', "FIELDS", "the columns, as in Account%-30,User,FairShare"},
      SetText<&ShareSettings::format>},
     {{"helpformat", 'e', "", "list the fields"}, SetTo<&ShareSettings::lists_fields, true>},
-    {{"json", 0, "[VERSION]", kOnlyText, "", Support::kRefused}},
+    {kJsonOption, SetJson<ShareSettings>},
     {{"long", 'l', "", "also normalised usage, level fair share and TRES minutes"},
      SetLong<ShareSettings>},
     {{"noheader", 'n', "", "no headings"}, SetNoHeadings<ShareSettings>},
@@ -132,7 +135,7 @@ constexpr auto kOptions = std::to_array<Option<ShareSettings>>({
     {{"users,user", 'u', "LIST", "only these users"}, SetUsers},
     {{"Users", 'U', "", "no lines for accounts"}, SetTo<&ShareSettings::only_users, true>},
     {{"verbose", 'v', "", kNothingToLog, "", Support::kHarmless}},
-    {{"yaml", 0, "[VERSION]", kOnlyText, "", Support::kRefused}},
+    {kYamlOption},
 });
 
 std::string DefaultFormat(const ShareSettings& settings, bool fair_tree) {
@@ -224,6 +227,26 @@ Status PrintShares(Client& client, const ShareSettings& settings, std::vector<Sh
   });
 }
 
+Status PrintSharesAsJson(std::span<Client> clients, const ShareSettings& settings,
+                         const Arguments& arguments) {
+  const auto write_shares = [&](shapes::ShapeWriter& out) {
+    std::vector<ShareRows> parts;
+    Status status;
+    for (Client& client : clients) {
+      status = client.Stream(settings.request, [&](ShareRows& page) {
+        std::erase_if(page.rows,
+                      [&](const ShareRow& row) { return settings.only_users && row.user.empty(); });
+        parts.push_back(std::move(page));
+      });
+      if (!status.ok()) break;
+    }
+    shapes::WriteShares(out, parts);
+    return status;
+  };
+  return PrintJson(EnvelopeOf(kSshare, arguments, "format,parsable,parsable2"),
+                   clients.front().cluster_name(), JsonLength::kShort, write_shares);
+}
+
 Status ShowShares(const Arguments& arguments) {
   ShareSettings settings;
   RETURN_IF_ERROR(ReadOptions<ShareSettings>(kSshare, kOptions, arguments,
@@ -235,6 +258,7 @@ Status ShowShares(const Arguments& arguments) {
   ASSIGN_OR_RETURN(std::vector<ShareField> fields, ParseFormat(settings.format));
   ASSIGN_OR_RETURN(std::vector<Client> clients, OpenClusters(settings.report.clusters));
   if (settings.request.all_users) settings.request.users.clear();
+  if (settings.json) return PrintSharesAsJson(clients, settings, arguments);
   for (Client& client : clients) {
     if (&client != &clients.front()) Print("\n");
     RETURN_IF_ERROR(PrintShares(client, settings, fields));

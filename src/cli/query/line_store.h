@@ -1,0 +1,63 @@
+// Lines that wait to be sorted and printed. Only their cells and sort values are kept, which are
+// far smaller than their jobs: fresh memory is much of the cost of a long listing.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cli/query/table.h"
+
+namespace drover {
+
+// The layout and the keys must outlive it.
+class LineStore {
+ public:
+  // Orders the lines whose sort keys are equal. Where it is equal too, they stay as added.
+  using Rank = std::array<int64_t, 4>;
+
+  LineStore(const Layout& layout, const std::vector<SortKey>& keys)
+      : layout_(layout), keys_(keys) {}
+
+  template <class Line>
+  void Add(const Line& line, std::span<const Field<Line>> fields, const Rank& rank) {
+    lines_.push_back({rank, cells_.size()});
+    for (const SortKey& key : keys_) {
+      const Field<Line>& field = fields[key.field];
+      AddSortValue(field.order ? field.order(line) : SortValue{.text = field.text(line)});
+    }
+    for (const Column& column : layout_.columns) {
+      if (column.field) AddCell(fields[*column.field].text(line));
+    }
+  }
+
+  void PrintSorted() const;
+
+ private:
+  struct Stored {
+    Rank rank;
+    size_t first_cell = 0;  // In `cells_`.
+  };
+  // A SortValue whose text is in `sort_texts_`.
+  struct Value {
+    int64_t number = 0;
+    size_t text_end = 0;
+  };
+
+  void AddSortValue(const SortValue& value);
+  void AddCell(std::string_view text);
+  std::string_view TextOfValue(size_t place) const;
+  bool ComesBefore(size_t a, size_t b) const;
+  std::vector<size_t> Order() const;
+
+  const Layout& layout_;
+  const std::vector<SortKey>& keys_;
+  std::vector<Stored> lines_;
+  std::vector<Value> values_;  // One for each key, line by line.
+  std::string sort_texts_;
+  std::string cells_;  // Each is its length in four bytes, and its text.
+};
+
+}  // namespace drover

@@ -1,0 +1,33 @@
+#include "cli/sacct/json.h"
+
+#include "cli/json/output.h"
+#include "cli/sacct/selection.h"
+#include "shapes/history.h"
+
+namespace drover::sacct {
+
+Status PrintJobsAsJson(const Settings& settings, const Arguments& arguments, Client& store,
+                       std::span<const std::string> clusters) {
+  constexpr std::string_view kTextOptions =
+      "brief,delimiter,format,long,noconvert,parsable,parsable2,units,use-local-uid";
+  shapes::HistoryWriter::Options options = {.each_task = settings.row_for_each_task};
+  if (settings.truncate) options.window = {settings.query.from, settings.query.to};
+  const auto write_jobs = [&](shapes::ShapeWriter& out) {
+    shapes::HistoryWriter history(out, options);
+    Status status;
+    for (const std::string& cluster : clusters) {
+      status = store.Stream(ListHistory{settings.query, cluster}, [&](HistoryRows& part) {
+        std::erase_if(part.rows,
+                      [&](const HistoryRow& row) { return !IsListed(settings, row.job); });
+        history.Write(cluster, part);
+      });
+      if (!status.ok()) break;
+    }
+    history.End();
+    return status;
+  };
+  return PrintJson(EnvelopeOf(kSacct, arguments, kTextOptions), store.cluster_name(),
+                   settings.jobs_named ? JsonLength::kShort : JsonLength::kLong, write_jobs);
+}
+
+}  // namespace drover::sacct
