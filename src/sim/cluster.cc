@@ -31,12 +31,14 @@ struct Cluster::Node {
 };
 
 Cluster::Cluster(Timeline& timeline, Ledger& ledger, const ClusterConfig& config,
-                 std::string history_path)
+                 std::string history_path, Site site)
     : timeline_(timeline),
       ledger_(ledger),
       config_(config),
       history_path_(std::move(history_path)),
-      network_(timeline),
+      site_(std::move(site)),
+      own_network_(timeline),
+      network_(site_.network != nullptr ? *site_.network : own_network_),
       disk_(timeline.Below(UINT64_MAX), kDiskGrowthBytes) {
   timeline_.After({}, [this] { StartController(); });
   for (const NodeConfig& node : config.nodes) {
@@ -66,6 +68,22 @@ std::unique_ptr<Channel> Cluster::ConnectCommand(const Caller& caller) {
   auto [near, far] = network_.Connect({host, commands_life_}, {host, controller_process_->life()});
   controller_->AcceptCommand(std::move(far), caller);
   return std::move(near);
+}
+
+Result<std::unique_ptr<Channel>> Cluster::ConnectPeer(const Network::Party& from) {
+  const std::string& host = config_.controller_host;
+  if (!ControllerIsUp() || network_.AreApart(from.host, host))
+    return Fail(ErrorCode::kUnreachable, "cannot connect");
+  auto [near, far] = network_.Connect(from, {host, controller_process_->life()});
+  controller_->AcceptPeer(std::move(far), {});
+  return std::move(near);
+}
+
+void Cluster::InjectControllerFault() {
+  const bool power_cut = timeline_.OneIn(2);
+  if (timeline_.OneIn(3)) return KillController(power_cut);
+  if (ControllerIsUp())
+    disk_.BreakAfter(timeline_.Below(30), [this, power_cut] { KillController(power_cut); });
 }
 
 void Cluster::InjectFault() {
@@ -111,17 +129,19 @@ void Cluster::StartController() {
     if (!process.running()) return;
     ledger_.Violated("the controller stopped: " + (why.ok() ? "as asked" : why.error().message));
   };
-  Result<std::unique_ptr<Controller>> started = Controller::Start(
-      config_, {.loop = process,
-                .disk = disk_,
-                .history_path = history_path_,
-                .directory_path = history_path_ + "-directory",
-                .query_worker = process.AddWorker(),
-                .history_worker = process.AddWorker(),
-                .snapshot_worker = process.AddWorker(),
-                .random_bytes = [this](size_t count) { return timeline_.Bytes(count); },
-                .reload_config = [this] { return config_; },
-                .stop = stopped});
+  Controller::Surroundings surroundings{
+      .loop = process,
+      .disk = disk_,
+      .history_path = history_path_,
+      .directory_path = history_path_ + "-directory",
+      .query_worker = process.AddWorker(),
+      .history_worker = process.AddWorker(),
+      .snapshot_worker = process.AddWorker(),
+      .random_bytes = [this](size_t count) { return timeline_.Bytes(count); },
+      .reload_config = [this] { return config_; },
+      .stop = stopped};
+  if (site_.equip) site_.equip(surroundings, {config_.controller_host, process.life()});
+  Result<std::unique_ptr<Controller>> started = Controller::Start(config_, std::move(surroundings));
   if (started.ok()) {
     controller_ = *std::move(started);
   } else {
@@ -186,14 +206,7 @@ void Cluster::CutOff(const std::string& host) {
 }
 
 Result<std::unique_ptr<Channel>> Cluster::Dial(const Node& node) {
-  const std::string& host = config_.controller_host;
-  if (!ControllerIsUp() || network_.IsCutOff(host) || network_.IsCutOff(node.config.name)) {
-    return Fail(ErrorCode::kUnreachable, "cannot connect");
-  }
-  auto [near, far] = network_.Connect({node.config.name, node.process->life()},
-                                      {host, controller_process_->life()});
-  controller_->AcceptPeer(std::move(far), {});
-  return std::move(near);
+  return ConnectPeer({node.config.name, node.process->life()});
 }
 
 // Tells the ledger of nodes that have been out of touch for long enough to be given up on. Time for

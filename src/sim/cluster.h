@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "controller/controller.h"
@@ -18,15 +20,29 @@ namespace drover::sim {
 // Every fault mends itself within a minute. No event may run once the cluster is destroyed.
 class Cluster {
  public:
-  Cluster(Timeline& timeline, Ledger& ledger, const ClusterConfig& config,
-          std::string history_path);
+  // What it shares with other clusters.
+  struct Site {
+    Network* network = nullptr;
+    // Is shown each controller that is about to start, and who that is on the network.
+    std::function<void(Controller::Surroundings&, const Network::Party&)> equip;
+  };
+
+  Cluster(Timeline& timeline, Ledger& ledger, const ClusterConfig& config, std::string history_path)
+      : Cluster(timeline, ledger, config, std::move(history_path), Site()) {}
+  Cluster(Timeline& timeline, Ledger& ledger, const ClusterConfig& config, std::string history_path,
+          Site site);
   ~Cluster();
 
   MemoryDisk& disk() { return disk_; }
   // A command on some host, connected to the daemon there. Null if that is not running.
   std::unique_ptr<Channel> ConnectCommand(const Caller& caller);
 
+  // Another cluster's controller, to this one's.
+  Result<std::unique_ptr<Channel>> ConnectPeer(const Network::Party& from);
+
   void InjectFault();
+  // One that costs no job its run: the controller is killed, now or in the middle of a write.
+  void InjectControllerFault();
   // Takes back a kill that is waiting for the controller to write.
   void Disarm();
 
@@ -53,7 +69,9 @@ class Cluster {
   Ledger& ledger_;
   const ClusterConfig& config_;
   const std::string history_path_;
-  Network network_;
+  const Site site_;
+  Network own_network_;
+  Network& network_;
   MemoryDisk disk_;
   const std::shared_ptr<const Life> commands_life_ = std::make_shared<Life>();
   std::unique_ptr<Process> controller_process_;

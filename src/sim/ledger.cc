@@ -148,6 +148,14 @@ std::vector<Shared<Job>> Ledger::RunningBatchJobs() const {
   return jobs;
 }
 
+std::vector<Ledger::Run> Ledger::BatchRuns() const {
+  std::vector<Run> all;
+  for (const auto& [key, run] : runs_) {
+    if (key.first.step == StepId::kBatch) all.push_back(run);
+  }
+  return all;
+}
+
 // The controller may learn of trouble, or act on it, as much as a silence limit later.
 bool Ledger::WasTroubled(const std::string& node, Time from, Time to) const {
   const auto times = troubles_.find(node);

@@ -28,6 +28,14 @@ class Ledger {
     bool suspended = false;
   };
 
+  struct Run {
+    Shared<Job> job;
+    Time start_time;
+    bool live = true;
+    bool told_to_stop = false;
+    std::optional<Exited> exited;
+  };
+
   Ledger(const Timeline& timeline, const ClusterConfig& config)
       : timeline_(timeline), config_(config) {}
 
@@ -46,6 +54,8 @@ class Ledger {
   void Troubled(const std::string& node) { troubles_[node].insert(timeline_.Now()); }
 
   std::vector<Shared<Job>> RunningBatchJobs() const;
+  // All there have been, by job and attempt.
+  std::vector<Run> BatchRuns() const;
   size_t accepted_count() const { return accepted_.size(); }
   size_t run_count() const { return runs_.size(); }
 
@@ -53,13 +63,6 @@ class Ledger {
   void Audit(const std::vector<JobRow>& queue, const std::vector<HistoryRow>& history);
 
  private:
-  struct Run {
-    Shared<Job> job;
-    Time start_time;
-    bool live = true;
-    bool told_to_stop = false;
-    std::optional<Exited> exited;
-  };
   using Task = std::pair<std::string, uint32_t>;  // A job's name, and a number if it is an array.
 
   void CheckLaunch(const Launch& order);

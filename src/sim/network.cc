@@ -102,6 +102,16 @@ void Network::Rejoin(const std::string& host) {
   for (const auto& socket : OpenSockets()) DeliverAfter(timeline_.UpTo(kLongestDelay), socket);
 }
 
+void Network::Mend(const std::string& a, const std::string& b) {
+  severed_.erase(std::minmax(a, b));
+  for (const auto& socket : OpenSockets()) DeliverAfter(timeline_.UpTo(kLongestDelay), socket);
+}
+
+bool Network::AreApart(const std::string& a, const std::string& b) const {
+  return a != b && (IsCutOff(a) || IsCutOff(b) ||
+                    (!severed_.empty() && severed_.contains(std::minmax(a, b))));
+}
+
 void Network::Transmit(const std::shared_ptr<Socket>& to, std::optional<std::string> frame) {
   if (to->ending || to->closed) return;
   to->ending = !frame.has_value();
@@ -123,8 +133,7 @@ void Network::DeliverAfter(Duration delay, const std::shared_ptr<Socket>& socket
 }
 
 void Network::Deliver(Socket& socket) {
-  const std::string& host = socket.party.host;
-  if (host != socket.peer_host && (IsCutOff(host) || IsCutOff(socket.peer_host))) return;
+  if (AreApart(socket.party.host, socket.peer_host)) return;
   while (socket.party.life->running && socket.handlers && !socket.paused && !socket.closed &&
          !socket.arrivals.empty() && socket.arrivals.front().due <= timeline_.elapsed()) {
     const std::optional<std::string> frame = std::move(socket.arrivals.front().frame);

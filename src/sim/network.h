@@ -1,6 +1,7 @@
 // Connections that behave as TCP's do: late, in order, and at any time broken or silent.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -31,6 +32,10 @@ class Network {
   // Frames between this host and others wait until it is joined again.
   void CutOff(const std::string& host) { cut_off_.insert(host); }
   void Rejoin(const std::string& host);
+  // Likewise between these two hosts alone.
+  void Sever(const std::string& a, const std::string& b) { severed_.insert(std::minmax(a, b)); }
+  void Mend(const std::string& a, const std::string& b);
+  bool AreApart(const std::string& a, const std::string& b) const;
   bool IsCutOff(const std::string& host) const { return cut_off_.contains(host); }
 
   // Of every frame so far, and when it was sent.
@@ -49,6 +54,7 @@ class Network {
   Timeline& timeline_;
   std::vector<std::weak_ptr<Socket>> sockets_;
   std::set<std::string> cut_off_;
+  std::set<std::pair<std::string, std::string>> severed_;
   uint64_t fingerprint_ = 0;
 };
 

@@ -17,6 +17,7 @@
 #include "base/codec.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "core/sibling_messages.h"
 #include "core/stored_forms.h"
 #include "daemon/hook_runner.h"
 #include "gpu/found_gpu.h"
@@ -178,6 +179,7 @@ std::vector<std::string> PresentSchema() {
   schema.Add<mpi::Setup>();
   schema.Add<mpi::Message>("mpi::Message");
   schema.Add<mpi::KeyValues>();
+  schema.Add<sibling::Frame>();
   schema.AddValue<StepId::kBatch>();
   return schema.lines();
 }
