@@ -1,0 +1,1 @@
+drover_library(cli_web cli_common dashboard)

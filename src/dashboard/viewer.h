@@ -1,0 +1,50 @@
+// One request of someone who has signed in, and the ways in which it learns of the cluster.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "dashboard/node_picture.h"
+#include "dashboard/queue_picture.h"
+#include "dashboard/recent.h"
+#include "dashboard/sign_ins.h"
+#include "gateway/visit.h"
+
+namespace drover::dashboard {
+
+// What all viewers of one gateway share. Each kind is paced apart, so a slow one delays no other.
+struct Commons {
+  SignIns sign_ins;
+  Recent<QueuePicture> queues;
+  Recent<NodePicture> nodes;
+  Recent<JobRow> jobs;
+  Recent<ReservationRows> reservations;
+  Recent<ShareRows> shares;
+  Recent<UsageReport> usage;
+  Recent<std::string> trends;  // These three are pages' data.
+  Recent<std::string> explanations;
+  Recent<std::string> efficiencies;
+};
+
+// Every question goes to the controller with the viewer's token. Its answer is shared only among
+// those from whom PrivateData hides nothing of its kind.
+struct Viewer {
+  WebVisit& visit;
+  const SignIn& sign_in;
+  Commons& commons;
+
+  Client& controller() const { return visit.controller; }
+  uint32_t uid() const { return sign_in.caller.owner.uid; }
+  // A key in Commons that is this user's alone, and one that is so only if something is `hidden`.
+  std::string OwnKey(std::string_view subject) const;
+  std::string KeyUnless(bool hidden, std::string_view subject) const;
+
+  Result<Shared<QueuePicture>> Queue() const;
+  Result<Shared<NodePicture>> Nodes() const;
+
+  // Of the query. Empty, or `otherwise`, if it is not given.
+  std::string Text(std::string_view parameter) const;
+  Result<uint64_t> Count(std::string_view parameter, uint64_t otherwise, uint64_t max) const;
+};
+
+}  // namespace drover::dashboard
