@@ -66,7 +66,7 @@ submit_some_job() {
     shape=(-J "${codes[RANDOM % 6]}" -c "$cpus" --mem-per-cpu=3G -p batch -t $((30 + RANDOM % 200)))
     ((RANDOM % 4)) || shape+=(-p debug -t $((20 + RANDOM % 90)))
   else
-    shape=(-J "${models[RANDOM % 6]}" --gres=gpu:$gpus -c $((gpus * 6)) --mem=$((gpus * 40))G -p train -t $((40 + RANDOM % 140)))
+    shape=(-J "${models[RANDOM % 6]}" --gres="gpu:$gpus" -c $((gpus * 6)) --mem=$((gpus * 40))G -p train -t $((40 + RANDOM % 140)))
     ((RANDOM % 4)) || shape+=(-p infer)
   fi
   as "$user" sbatch -Q "${shape[@]}" "${@:2}" --wrap "sleep $1"

@@ -84,7 +84,7 @@ job=$(as user1 sbatch --parsable -J secret-name -p gpu --gres=gpu:1 --wrap 'echo
 for user in root user1; do until_true says $user queue?phases=running secret-name; done
 expect_match '"held":true,[^}]*"jobs":\[\]' ask user2 nodes
 for page in overview queue nodes nodes/g1 nodes/g1/why timeline usage "jobs/$job" "jobs/$job/why"; do
-  ! says user2 "$page" secret-name && ! says user2 "$page" user1 || fail "user2 sees too much in $page"
+  [[ $(ask user2 "$page") != *@(secret-name|user1)* ]] || fail "user2 sees too much in $page"
 done
 
 ask user2 sign-in -X DELETE >/dev/null

@@ -15,8 +15,9 @@ let selected = 0;
 /** @param {JobLine} job */
 function timeCell(job) {
   if (job.phase === "waiting") {
-    const promise = job.start !== null && `starts in ${roughly(job.start - now())} · `;
-    return h("span.faint", {}, promise, job.limit === null ? "no limit" : roughly(job.limit));
+    const asked = job.limit === null ? "has no limit" : `asks for ${roughly(job.limit)}`;
+    const told = job.start === null ? asked : `starts in ${roughly(job.start - now())}`;
+    return h("span.faint", { title: `It ${asked}` }, told);
   }
   const runs = job.phase === "running";
   return h(
@@ -73,7 +74,7 @@ function titleRow() {
   const titles = COLUMNS.map((column) => {
     const [up, down] = [column.sort, `-${column.sort}`];
     const order = { [up]: "ascending", [down]: "descending" }[sort];
-    const onclick = () => choose({ sort: { [up]: down, [down]: "" }[sort] || (order ? "" : up) });
+    const onclick = () => choose({ sort: !order ? up : sort === up ? down : "" });
     return h(
       "div",
       { role: "columnheader", class: column.kind, "aria-sort": order },
