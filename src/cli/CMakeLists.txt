@@ -1,4 +1,4 @@
-foreach(part common json submit query control sacct sacctmgr seff shares sreport sdiag scrontab launch visit interactive simulate why events top images check import drover manual)
+foreach(part common json submit query control sacct sacctmgr seff shares sreport sdiag scrontab launch visit interactive simulate why events top web images check import drover manual)
   add_subdirectory(${part})
 endforeach()
 

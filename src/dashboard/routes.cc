@@ -132,10 +132,15 @@ int PageStatusOf(ErrorCode code) {
   }
 }
 
+Result<std::string> MakePageData(WebVisit& visit, Commons& commons, PageSource source) {
+  ASSIGN_OR_RETURN(const SignIn sign_in, CheckSignIn(visit, commons));
+  const std::shared_ptr<void> place = commons.doorkeeper.Admit(sign_in.caller.owner.uid);
+  if (!place) return Fail(ErrorCode::kBusy, "you have too many requests under way");
+  return source({visit, sign_in, commons});
+}
+
 Status ServePageData(WebVisit& visit, Commons& commons, PageSource source) {
-  const Result<SignIn> sign_in = CheckSignIn(visit, commons);
-  const Result<std::string> json =
-      sign_in.ok() ? source({visit, *sign_in, commons}) : sign_in.error();
+  const Result<std::string> json = MakePageData(visit, commons, source);
   if (json.ok()) {
     SendPageData(visit, 200, *json);
   } else {

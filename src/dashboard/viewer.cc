@@ -22,7 +22,7 @@ std::string Viewer::KeyUnless(bool hidden, std::string_view subject) const {
 }
 
 Result<Shared<QueuePicture>> Viewer::Queue() const {
-  const auto fetch = [&](const auto& old) -> Result<Recent<QueuePicture>::Value> {
+  const auto fetch = [&](const auto& old) -> Result<SharedAnswers<QueuePicture>::Value> {
     ASSIGN_OR_RETURN(const FeedPage feed, controller().Call(FollowFeed{}));
     const Time now = WallClockNow();
     if (old && old->position == feed.next &&
@@ -36,13 +36,13 @@ Result<Shared<QueuePicture>> Viewer::Queue() const {
       for (const JobRow& row : part.rows) queue->Add(row);
     }));
     queue->Conclude();
-    return Recent<QueuePicture>::Value(std::move(queue));
+    return SharedAnswers<QueuePicture>::Value(std::move(queue));
   };
   return commons.queues.Get(KeyUnless(sign_in.cluster.hides_jobs, ""), kPictureFreshFor, fetch);
 }
 
 Result<Shared<NodePicture>> Viewer::Nodes() const {
-  const auto fetch = [&](const auto&) -> Result<Recent<NodePicture>::Value> {
+  const auto fetch = [&](const auto&) -> Result<SharedAnswers<NodePicture>::Value> {
     ASSIGN_OR_RETURN(ClusterRows rows, controller().Call(ListNodes{true, true}));
     return Share(NodePicture(std::move(rows)));
   };

@@ -6,8 +6,9 @@
 
 #include "dashboard/node_picture.h"
 #include "dashboard/queue_picture.h"
-#include "dashboard/recent.h"
+#include "dashboard/shared_answers.h"
 #include "dashboard/sign_ins.h"
+#include "gateway/doorkeeper.h"
 #include "gateway/visit.h"
 
 namespace drover::dashboard {
@@ -15,15 +16,16 @@ namespace drover::dashboard {
 // What all viewers of one gateway share. Each kind is paced apart, so a slow one delays no other.
 struct Commons {
   SignIns sign_ins;
-  Recent<QueuePicture> queues;
-  Recent<NodePicture> nodes;
-  Recent<JobRow> jobs;
-  Recent<ReservationRows> reservations;
-  Recent<ShareRows> shares;
-  Recent<UsageReport> usage;
-  Recent<std::string> trends;  // These three are pages' data.
-  Recent<std::string> explanations;
-  Recent<std::string> efficiencies;
+  Doorkeeper doorkeeper;
+  SharedAnswers<QueuePicture> queues;
+  SharedAnswers<NodePicture> nodes;
+  SharedAnswers<JobRow> jobs;
+  SharedAnswers<ReservationRows> reservations;
+  SharedAnswers<ShareRows> shares;
+  SharedAnswers<UsageReport> usage;
+  SharedAnswers<std::string> trends;  // These three are pages' data.
+  SharedAnswers<std::string> explanations;
+  SharedAnswers<std::string> efficiencies;
 };
 
 // Every question goes to the controller with the viewer's token. Its answer is shared only among

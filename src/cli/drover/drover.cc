@@ -9,13 +9,14 @@
 #include "cli/import/import.h"
 #include "cli/simulate/simulate.h"
 #include "cli/top/top.h"
+#include "cli/web/web.h"
 #include "cli/why/why.h"
 
 namespace drover {
 namespace {
 
 constexpr std::string_view kChoices =
-    "up, down, top, why, events, wait, check, import, images, operator or simulate";
+    "up, down, top, web, why, events, wait, check, import, images, operator or simulate";
 
 int Run(const Arguments& arguments) {
   const Result<ParsedArguments> parsed = ParseArguments(kDrover, arguments, Operands::kEndOptions);
@@ -25,9 +26,9 @@ int Run(const Arguments& arguments) {
     return ReportError(kDrover, Fail(ErrorCode::kUsage, "a command is needed: {}", kChoices));
   }
   if (words.front() == "help") return Run({"--help"});
-  for (const Command* command : {&kDroverUp, &kDroverDown, &kDroverWhy, &kDroverTop, &kDroverEvents,
-                                 &kDroverWait, &kDroverImages, &kDroverCheck, &kDroverImport,
-                                 &kDroverSimulate, &kDroverOperator, &kDroverPod}) {
+  for (const Command* command : {&kDroverUp, &kDroverDown, &kDroverWhy, &kDroverTop, &kDroverWeb,
+                                 &kDroverEvents, &kDroverWait, &kDroverImages, &kDroverCheck,
+                                 &kDroverImport, &kDroverSimulate, &kDroverOperator, &kDroverPod}) {
     if (command->name == "drover " + words.front()) {
       return command->run(Arguments(words.begin() + 1, words.end()));
     }
@@ -50,6 +51,7 @@ const Command kDrover = {
         "slurm.conf.\n\n"
         "drover down [--dir DIR] cancels the running jobs and stops the cluster.\n\n"
         "drover top shows the cluster, its nodes and its queue, and keeps them up to date.\n\n"
+        "drover web opens the cluster's dashboard in a browser.\n\n"
         "drover why JOB|NODE says why a job waits or has ended, or why a node is as it is.\n\n"
         "drover events prints the changes of jobs and nodes as they happen.\n\n"
         "drover wait JOB... returns when the jobs have finished.\n\n"

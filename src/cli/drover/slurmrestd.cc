@@ -13,6 +13,7 @@
 #include "daemon/notify.h"
 #include "daemon/process.h"
 #include "daemon/service_user.h"
+#include "dashboard/routes.h"
 #include "gateway/gateway.h"
 
 namespace drover {
@@ -189,7 +190,7 @@ Status RunRest(const Arguments& arguments) {
     ASSIGN_OR_RETURN(flags.config_path, FindConfigFile());
   }
   ASSIGN_OR_RETURN(flags.gateway.cluster, LoadClientConfig(flags.config_path));
-  // The dashboard's routes go here.
+  flags.gateway.routes = DashboardRoutes();
   return ServeRest(flags);
 }
 

@@ -1,4 +1,4 @@
-#include "dashboard/recent.h"
+#include "dashboard/shared_answers.h"
 
 #include <gtest/gtest.h>
 
@@ -9,31 +9,31 @@ namespace {
 
 using std::chrono::seconds;
 
-class RecentTest : public testing::Test {
+class SharedAnswersTest : public testing::Test {
  protected:
   // Each fetch gives the next number, and takes `cost`.
   int Get(const std::string& key, Duration cost = {}) {
-    return **recent_.Get(key, seconds(1), [&](const auto&) {
+    return **answers_.Get(key, seconds(1), [&](const auto&) {
       now_ += cost;
       return Share(++fetches_);
     });
   }
 
-  Recent<int>::Clock::time_point now_{seconds(1)};
-  Recent<int> recent_{[this] { return now_; }};
+  SharedAnswers<int>::Clock::time_point now_{seconds(1)};
+  SharedAnswers<int> answers_{[this] { return now_; }};
   int fetches_ = 0;
 };
 
-TEST_F(RecentTest, ViewersShareAnAnswerWhileItIsFresh) {
+TEST_F(SharedAnswersTest, ViewersShareAnAnswerWhileItIsFresh) {
   for (int viewer = 0; viewer < 100; ++viewer) EXPECT_EQ(Get("all"), 1);
   EXPECT_EQ(Get("ann"), 2);
   now_ += seconds(1);
   EXPECT_EQ(Get("all"), 3);
-  recent_.Forget("all");
+  answers_.Forget("all");
   EXPECT_EQ(Get("all"), 4);
 }
 
-TEST_F(RecentTest, SlowAnswerIsFollowedByARestForAllKeys) {
+TEST_F(SharedAnswersTest, SlowAnswerIsFollowedByARestForAllKeys) {
   EXPECT_EQ(Get("ann"), 1);
   EXPECT_EQ(Get("all", seconds(2)), 2);
   now_ += seconds(7);
@@ -43,20 +43,20 @@ TEST_F(RecentTest, SlowAnswerIsFollowedByARestForAllKeys) {
   EXPECT_EQ(Get("ann"), 3);
 }
 
-TEST_F(RecentTest, OthersGetTheOldAnswerDuringARenewal) {
+TEST_F(SharedAnswersTest, OthersGetTheOldAnswerDuringARenewal) {
   Get("all");
   now_ += seconds(1);
   const auto renewal = [&](const Shared<int>& old) {
     return Share(*old + 10 * std::async(std::launch::async, [&] { return Get("all"); }).get());
   };
-  EXPECT_EQ(**recent_.Get("all", seconds(1), renewal), 11);
+  EXPECT_EQ(**answers_.Get("all", seconds(1), renewal), 11);
   EXPECT_EQ(fetches_, 1);
 }
 
-TEST_F(RecentTest, NeitherAFailureNorAVeryOldAnswerIsKept) {
+TEST_F(SharedAnswersTest, NeitherAFailureNorAVeryOldAnswerIsKept) {
   Get("all");
   now_ += seconds(1);
-  EXPECT_FALSE(recent_.Get("all", seconds(1), [](const auto&) { return Fail("gone"); }).ok());
+  EXPECT_FALSE(answers_.Get("all", seconds(1), [](const auto&) { return Fail("gone"); }).ok());
   EXPECT_EQ(Get("all", seconds(100)), 2);
   now_ += seconds(61);
   EXPECT_EQ(Get("all"), 3);

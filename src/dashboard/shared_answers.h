@@ -18,7 +18,7 @@ namespace drover::dashboard {
 // One answer is renewed at a time, and only after a rest of four times as long as the last took.
 // Meanwhile viewers get the old one. Safe on any thread.
 template <class T>
-class Recent {
+class SharedAnswers {
  public:
   using Clock = std::chrono::steady_clock;
   using Value = std::shared_ptr<const T>;
@@ -30,13 +30,16 @@ class Recent {
   // An answer that is this old is dropped, so nobody is shown it.
   static constexpr Duration kOldest = std::chrono::seconds(60);
 
-  explicit Recent(std::function<Clock::time_point()> now = Clock::now) : now_(std::move(now)) {}
+  explicit SharedAnswers(std::function<Clock::time_point()> now = Clock::now)
+      : now_(std::move(now)) {}
 
   Result<Value> Get(const std::string& key, Duration fresh_for, const Fetch& fetch) {
     std::unique_lock lock(mutex_);
     DropOld();
-    if (!entries_.contains(key) && entries_.size() >= kMaxAnswers)
-      return Fail(ErrorCode::kBusy, "the gateway has too many viewers");
+    if (!entries_.contains(key) && entries_.size() >= kMaxAnswers) {
+      lock.unlock();
+      return fetch(nullptr);
+    }
     std::shared_ptr<Entry>& place = entries_[key];
     if (!place) place = std::make_shared<Entry>();
     const std::shared_ptr<Entry> entry = place;
