@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "base/text.h"
+#include "cli/control/show_json.h"
 #include "cli/query/report.h"
 
 namespace drover {
@@ -26,12 +27,14 @@ Client ClientOfController(const ClientConfig& config, size_t index) {
 }
 
 template <class T>
-Result<typename T::Reply> TimedCall(Client& client, Duration patience, Duration& latency) {
+Result<typename T::Reply> TimedCall(Client& client, Duration patience,
+                                    std::chrono::microseconds& latency) {
   const auto began = std::chrono::steady_clock::now();
   client.SetPatience(patience);
   Result<typename T::Reply> reply = client.Call(T());
   client.SetPatience(std::nullopt);
-  latency = std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - began);
+  latency = std::chrono::duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() -
+                                                                  began);
   return reply;
 }
 
@@ -51,7 +54,7 @@ std::vector<PingOutcome> PingControllers(Client& client) {
   const ClientConfig& config = client.config();
   const std::vector<ControllerHost>& hosts = config.failover.hosts;
   if (hosts.size() < 2 || client.destination()) return {PingLoneController(client)};
-  Duration leaders_latency{};
+  std::chrono::microseconds leaders_latency{};
   const Result<ControllerState> leader =
       TimedCall<PingController>(client, kPatienceForLeader, leaders_latency);
   std::vector<PingOutcome> outcomes;
@@ -87,7 +90,11 @@ void PrintPings(const std::vector<PingOutcome>& outcomes) {
 Status Ping(Session& session, Words /*words*/) {
   RETURN_IF_ERROR(Connect(session));
   const std::vector<PingOutcome> outcomes = PingControllers(*session.client);
-  PrintPings(outcomes);
+  if (session.json) {
+    RETURN_IF_ERROR(PrintPingsAsJson(session, outcomes));
+  } else {
+    PrintPings(outcomes);
+  }
   for (const PingOutcome& one : outcomes) {
     if (outcomes.size() == 1 || isatty(STDERR_FILENO) == 0) break;
     if (one.leads) Complain(fmt::format("scontrol: {} leads", one.host));

@@ -1,6 +1,7 @@
 // scontrol ping and takeover, which speak to each controller and not just to the leader.
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,7 @@ struct PingOutcome {
   bool up = false;
   bool leads = false;
   std::string trouble;  // Why a standby can't lead.
-  Duration latency{};
+  std::chrono::microseconds latency{};
 };
 
 // One for each controller, the primary first.

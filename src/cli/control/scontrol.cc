@@ -15,6 +15,7 @@
 #include "cli/control/show.h"
 #include "cli/control/token.h"
 #include "cli/control/update.h"
+#include "cli/json/output.h"
 #include "cli/query/report.h"
 #include "cli/query/setters.h"
 
@@ -43,7 +44,7 @@ constexpr auto kOptions = std::to_array<Option<Session>>({
     {{"future", 'F', "", "also nodes in the state FUTURE", "SCONTROL_FUTURE"},
      SetTo<&Session::future_nodes, true>},
     {{"hide", 0, "", "undo --all"}, SetTo<&Session::all_partitions, false>},
-    {{"json", 0, "[VERSION]", kOnlyText, "", Support::kRefused}},
+    {kJsonOption, SetJson<Session>},
     {{"local", 0, "", "only this cluster's, whatever else is said", "SCONTROL_LOCAL"},
      SetSessionView<&ViewOptions::local>},
     {{"oneliner", 'o', "", "one line for each record"}, SetTo<&Session::one_line, true>},
@@ -52,7 +53,7 @@ constexpr auto kOptions = std::to_array<Option<Session>>({
      SetSessionView<&ViewOptions::sibling>},
     {{"uid", 'u', "USER", "run scontrol as that user instead", "", Support::kRefused}},
     {{"verbose", 'v', "", kNothingToLog, "", Support::kHarmless}},
-    {{"yaml", 0, "[VERSION]", kOnlyText, "", Support::kRefused}},
+    {kYamlOption},
 });
 
 template <Action Chosen>
@@ -177,6 +178,10 @@ int RunScontrol(const Arguments& arguments) {
   const Result<Arguments> command =
       ReadOptions<Session>(kScontrol, kOptions, arguments, Operands::kMixWithOptions, session);
   if (!command.ok()) return ReportError(kScontrol, command.error());
+  if (session.json && !command->empty() && !Abbreviates(command->front(), "show", 3) &&
+      !Abbreviates(command->front(), "ping", 3))
+    return ReportError(kScontrol, Fail("--json is only for show and ping"));
+  session.arguments = arguments;
   const auto execute = [&](Words words) { return Execute(session, words); };
   if (command->empty()) return FinishOutput(kScontrol, Converse(kScontrol, session, execute));
   return FinishOutput(kScontrol, Execute(session, *command) ? 0 : 1);

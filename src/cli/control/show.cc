@@ -10,6 +10,7 @@
 #include "cli/control/controllers.h"
 #include "cli/control/host_file.h"
 #include "cli/control/reservations.h"
+#include "cli/control/show_json.h"
 #include "cli/control/show_loads.h"
 #include "cli/query/report.h"
 
@@ -161,7 +162,8 @@ constexpr auto kEntities = std::to_array<Entity>({
 
 Status Show(Session& session, Words words) {
   if (Abbreviates(words[0], "assoc_mgr", 2) || Abbreviates(words[0], "cache", 2))
-    return ShowLoads(session, words.subspan(1));
+    return session.json ? ShowAsJson(session, "assoc_mgr", "")
+                        : ShowLoads(session, words.subspan(1));
   if (words.size() > 2) return Fail("too many arguments for keyword:show");
   const size_t equals = words[0].find('=');
   const std::string kind = words[0].substr(0, equals);
@@ -172,6 +174,7 @@ Status Show(Session& session, Words words) {
     if (!Abbreviates(kind, entity.name, entity.least_letters)) continue;
     if (entity.show == nullptr)
       return Fail("scontrol: error: show {} is not supported", entity.name);
+    if (session.json) return ShowAsJson(session, entity.name, name);
     if (entity.show == ShowHostNames && !named) return ShowOwnHostNames(session);
     return entity.show(session, name);
   }

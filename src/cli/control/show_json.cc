@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/json/output.h"
 #include "cli/query/json_listings.h"
+#include "shapes/controller.h"
 #include "shapes/nodes.h"
 
 namespace drover {
@@ -164,7 +165,10 @@ Status ShowAsJson(Session& session, std::string_view entity, const std::string& 
                        [&](ShapeWriter& out) { return kind->write(session, name, out); });
 }
 
-Status PrintPingsAsJson(Session& session, std::span<const shapes::Ping> pings) {
+Status PrintPingsAsJson(Session& session, std::span<const PingOutcome> outcomes) {
+  std::vector<shapes::Ping> pings;
+  for (const PingOutcome& one : outcomes)
+    pings.push_back({one.host, one.up, one.latency, static_cast<uint32_t>(pings.size())});
   return PrintDocument(session, JsonLength::kShort, [&](ShapeWriter& out) {
     shapes::WritePings(out, pings);
     return Status();
