@@ -23,7 +23,8 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS)
 include_directories(${PROJECT_SOURCE_DIR}/src)
 
 # Loading libstdc++ would double a short command's start-up time.
-add_link_options(-static-libstdc++ -static-libgcc LINKER:--as-needed,--gc-sections,-z,relro,-z,now)
+# Unlike GNU ld, lld also drops the libraries that only unused functions need.
+add_link_options(-fuse-ld=lld -static-libstdc++ -static-libgcc LINKER:--as-needed,--gc-sections,-z,relro,-z,now)
 
 # Parsing the standard headers is a third of a source's compile time. The presets turn this on,
 # together with the settings that ccache needs for it. clang-tidy reads each source without it.
