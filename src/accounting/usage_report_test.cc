@@ -318,6 +318,7 @@ TEST_P(UsageTest, ImportedJobsCountOnceAndAPurgeLeavesLaterSumsExact) {
 }
 
 RUN_ON_BOTH_STORES(UsageTest);
+RUN_ON_BOTH_STORES(UsersTest);
 
 }  // namespace
 }  // namespace drover

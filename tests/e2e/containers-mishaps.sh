@@ -26,14 +26,14 @@ user srun -w c2 --container-image=base.sqsh true
 
 inside --container-remap-root --container-save=closed.sqsh sh -c 'echo secret >/shadow; chmod 0 /shadow'
 expect_output secret unsquashfs -cat closed.sqsh shadow
-for place in /absent/x.sqsh "$WORK"; do
+for place in /absent/x.sqsh "$PWD"; do
   expect_error "cannot start the container: cannot save the container as $place" inside --container-save="$place" true
 done
 
 # A job from inside starts in the node's folder, whether or not the container has it.
 install -d -o user1 mounted
-for pair in "/:$WORK" "/data:$WORK/mounted"; do
-  job=$(inside --container-mounts="$WORK/mounted:/data" --container-workdir="${pair%:*}" sbatch --parsable --wrap pwd)
+for pair in "/:$PWD" "/data:$PWD/mounted"; do
+  job=$(inside --container-mounts="$PWD/mounted:/data" --container-workdir="${pair%:*}" sbatch --parsable --wrap pwd)
   await "$job" COMPLETED
   expect_output "${pair#*:}" cat "${pair#*:}/slurm-$job.out"
 done
@@ -43,5 +43,5 @@ expect_output /other user salloc -Q -w c1 --container-image=base.sqsh --containe
 expect_error 'give the mode create to that srun' user salloc --container-image=base.sqsh --container-name=new:create true
 
 for source in base.sqsh mounted base.sqsh; do
-  inside --container-name=stubs --container-mounts="$WORK/$source:/data" test -e /data
+  inside --container-name=stubs --container-mounts="$PWD/$source:/data" test -e /data
 done

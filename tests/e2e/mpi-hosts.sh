@@ -29,6 +29,7 @@ export SLURM_CONF=$TOP/slurm.conf
 cat >"$SLURM_CONF" <<CONF
 ClusterName=wide
 SlurmctldHost=head
+AuthType=auth/slurm
 SlurmctldLogFile=$CLUSTER/log/slurmctld.log
 SlurmdLogFile=$CLUSTER/log/slurmd-%h.log
 SlurmdParameters=config_overrides

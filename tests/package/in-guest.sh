@@ -33,4 +33,5 @@ in_state "$job" RUNNING
 echo >go
 await "$job" COMPLETED
 [[ $(tail -n 1 out) == user1 ]]
-[[ -z $(journalctl --quiet -u 'slurm*' --grep 'Failed with result') ]]
+journal=$(journalctl --quiet -u 'slurm*')
+[[ $journal == *'slurmd has stopped'* && $journal != *'Failed with result'* ]]

@@ -36,7 +36,7 @@ HARNESS=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 BIN=$(readlink -f "${1:?give the folder of the commands, such as build/bin}")
 # For the tests that install the build, and those that keep a download between runs.
 BUILD=$(dirname "$BIN")
-REAL_CACHE=${REAL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}}
+REAL_CACHE=${REAL_CACHE:-${XDG_CACHE_HOME:-${HOME:-/root}/.cache}}
 export BUILD REAL_CACHE
 harness_command=("$(readlink -f "$0")" "$BIN" "${@:2}")
 # shellcheck source=tests/e2e/lib/waits.sh
