@@ -18,18 +18,17 @@ constexpr unsigned kConnectTimeoutSeconds = 10;
 constexpr unsigned kAnswerTimeoutSeconds = 1200;  // Above the 900 s for locks that guides advise.
 constexpr size_t kFirstBufferBytes = 1024;
 
-#define CONNECTOR_FUNCTIONS(X)                                                                   \
-  X(mysql_server_init)                                                                           \
-  X(mysql_init)                                                                                  \
-  X(mysql_options)                                                                               \
-  X(mysql_real_connect) X(mysql_close) X(mysql_errno) X(mysql_error) X(mysql_real_query)         \
-      X(mysql_select_db) X(mysql_get_ssl_cipher) X(mysql_stmt_init) X(mysql_stmt_prepare)        \
-          X(mysql_stmt_param_count) X(mysql_stmt_bind_param) X(mysql_stmt_execute)               \
-              X(mysql_stmt_store_result) X(mysql_stmt_result_metadata) X(mysql_stmt_field_count) \
-                  X(mysql_fetch_fields) X(mysql_free_result) X(mysql_stmt_bind_result)           \
-                      X(mysql_stmt_fetch) X(mysql_stmt_fetch_column) X(mysql_stmt_free_result)   \
-                          X(mysql_stmt_close) X(mysql_stmt_errno) X(mysql_stmt_error)            \
-                              X(mysql_stmt_insert_id)
+// clang-format off
+#define CONNECTOR_FUNCTIONS(X) \
+  X(mysql_server_init) X(mysql_init) X(mysql_options) X(mysql_real_connect) X(mysql_close) \
+  X(mysql_errno) X(mysql_error) X(mysql_real_query) X(mysql_select_db) X(mysql_get_ssl_cipher) \
+  X(mysql_stmt_init) X(mysql_stmt_prepare) X(mysql_stmt_param_count) X(mysql_stmt_bind_param) \
+  X(mysql_stmt_execute) X(mysql_stmt_store_result) X(mysql_stmt_result_metadata) \
+  X(mysql_stmt_field_count) X(mysql_fetch_fields) X(mysql_free_result) \
+  X(mysql_stmt_bind_result) X(mysql_stmt_fetch) X(mysql_stmt_fetch_column) \
+  X(mysql_stmt_free_result) X(mysql_stmt_close) X(mysql_stmt_errno) X(mysql_stmt_error) \
+  X(mysql_stmt_insert_id)
+// clang-format on
 
 struct Connector {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.

@@ -131,7 +131,7 @@ TEST_P(UsageTest, AgreesWithCountingEachStretchOfEachJob) {
     int64_t cpus = 0;
   };
   constexpr int64_t kSpan = kHour * 24 * 70;
-  std::mt19937 random(4);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::mt19937 random(4);
   const auto below = [&](int64_t limit) { return static_cast<int64_t>(random()) % limit; };
   const auto a_while = [&] { return below(below(3) == 0 ? kSpan / 10 : 100); };
   std::vector<Stretch> stretches;

@@ -72,10 +72,10 @@ std::string Stamp() {
     std::array<char, 64> text{};
     return std::string(text.data(), strftime(text.data(), text.size(), pattern, &local));
   };
-  const std::string seconds = spell("%FT%T");
+  std::string seconds = spell("%FT%T");
   const std::string milliseconds = fmt::format(".{:03}", now.tv_nsec / 1'000'000);
   const auto zone = [&] { return spell("%z").insert(3, ":"); };
-  switch (TimeFormat()) {
+  switch (TimeFormat().load()) {
     case LogTimeFormat::kIso8601Ms:
       break;
     case LogTimeFormat::kIso8601:

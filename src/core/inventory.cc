@@ -322,7 +322,7 @@ Result<NodeConfig> ClaimNode(Cluster& cluster, const ClaimFutureNode& claim) {
                 claim.hardware.threads_per_core, claim.feature.empty() ? "" : " and the feature ",
                 Printable(claim.feature));
   }
-  const NodeConfig node = *chosen;
+  NodeConfig node = *chosen;
   NodeRecord record = cluster.RecordOf(node.name);
   record.claimed = true;
   record.hostname = claim.hostname;

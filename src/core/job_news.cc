@@ -32,7 +32,7 @@ bool IsToRepeat(const Job& job) {
 bool HasFailed(const Job& job) {
   return job.state != JobState::kCompleted && job.state != JobState::kCancelled &&
          job.state != JobState::kRequeued &&
-         !(job.state == JobState::kPreempted && job.requeue_when_stopped);
+         (job.state != JobState::kPreempted || !job.requeue_when_stopped);
 }
 
 void Post(Cluster& cluster, const Job& job, uint32_t type, std::optional<ArraySummary> array = {}) {

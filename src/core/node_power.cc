@@ -72,7 +72,7 @@ bool IsReady(const Cluster& cluster, const Job& job, const NodeShare& share) {
   const auto record = cluster.state().nodes.find(share.node);
   if (record == cluster.state().nodes.end()) return false;
   const NodePower& power = record->second.power;
-  return power.phase == Phase::kUp && !(job.request->reboot && power.wish == PowerWish::kReboot);
+  return power.phase == Phase::kUp && (!job.request->reboot || power.wish != PowerWish::kReboot);
 }
 
 bool AreAllReady(const Cluster& cluster, const Job& job) {

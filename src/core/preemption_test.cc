@@ -256,8 +256,8 @@ TEST_F(Preempting, NeverRunsTwoJobsOnACpuOrForgetsAVictim) {
   size_t victims_seen = 0;
   for (int turn = 0; turn < 300; ++turn) {
     if (random() % 5 < 2) {
-      Run(config_.partitions[random() % 3].name,
-          {.tasks = static_cast<uint32_t>(1 + random() % 6)});
+      const auto tasks = static_cast<uint32_t>(1 + random() % 6);
+      Run(config_.partitions[random() % 3].name, {.tasks = tasks});
     } else {
       exit_one();
     }

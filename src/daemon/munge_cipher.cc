@@ -91,7 +91,7 @@ class MungeCipher : public Cipher {
 
   // `work` must not use this cipher, which may be gone by then. Nothing is heard meanwhile.
   template <class T>
-  void Await(Worker& worker, std::function<T()> work, std::function<Status(T)> then) {
+  void Await(Worker& worker, const std::function<T()>& work, const std::function<Status(T)>& then) {
     waiting_ = true;
     worker.Run([&loop = desk_->loop(), life = std::weak_ptr(life_), this, work, then] {
       if (life.expired()) return;

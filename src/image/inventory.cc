@@ -75,9 +75,11 @@ class Inventory {
     for (const std::string& word : words) {
       if (!containers.contains(word)) continue;
       const std::string folder = PathOf(cache_, Shelf::kContainers, word);
-      Result<Fd> seized = Seize(folder);
-      text += Outcome(word, "container", word,
-                      seized.ok() ? Discard(cache_, folder, *std::move(seized)) : seized.error());
+      const auto discard = [&]() -> Status {
+        ASSIGN_OR_RETURN(Fd seized, Seize(folder));
+        return Discard(cache_, folder, std::move(seized));
+      };
+      text += Outcome(word, "container", word, discard());
     }
     std::erase_if(words, [&](const std::string& word) { return containers.contains(word); });
     for (const ShelvedImage& image : ListImages(cache_)) {

@@ -78,6 +78,7 @@ struct Field {
   constexpr Field Updates() const {
     return {name, get, set,
             [](const U& u, Draft& d) {
+              // NOLINTNEXTLINE(bugprone-optional-value-conversion): only some members are optional.
               if (u.*kInUpdate) Part(d, kMember) = *(u.*kInUpdate);
             },
             [](const Draft& d, U& u) { u.*kInUpdate = Part(d, kMember); }};

@@ -23,7 +23,8 @@ Scene*& SceneOf(lua_State* state) {
   lua_rawgeti(state, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
   lua_State* main = lua_tothread(state, -1);
   lua_pop(state, 1);
-  return *static_cast<Scene**>(lua_getextraspace(main));
+  void* const space = lua_getextraspace(main);
+  return *static_cast<Scene**>(space);
 }
 
 std::string TextAt(lua_State* state, int place) {

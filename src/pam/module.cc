@@ -101,7 +101,7 @@ class Gate {
     if (user == nullptr) return PAM_USER_UNKNOWN;
     if (user->pw_uid == 0 && options_.ignore_root) return PAM_IGNORE;
     if (!FindJobs(user->pw_uid)) {
-      pam_syslog(pam_, LOG_ERR, "cannot list %s: %m", login::kFolder.data());
+      pam_syslog(pam_, LOG_ERR, "cannot list %s: %m", std::string(login::kFolder).c_str());
       return Answer(options_.on_other_failure, "this node's jobs cannot be listed");
     }
     if (jobs_.size() > 1 && options_.with_several_jobs != kNewest) {

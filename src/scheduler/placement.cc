@@ -283,8 +283,8 @@ std::vector<Candidates> FindCandidates(const NodeTable& table, const Demand& dem
       if (nodes.empty() || (!among_named && candidates.required.size() < named->size())) continue;
       std::ranges::sort(candidates.required);
       candidates.set = NodeSet(table.size(), nodes);
-      candidates.nodes =
-          nodes.size() == partition_nodes->size() ? partition_nodes : Share(std::move(nodes));
+      candidates.nodes = partition_nodes;
+      if (nodes.size() != partition_nodes->size()) candidates.nodes = Share(std::move(nodes));
       choices.push_back(std::move(candidates));
     }
   }

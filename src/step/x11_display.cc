@@ -17,8 +17,8 @@ Result<std::vector<Fd>> ListenAsDisplay(uint16_t number) {
   std::vector<Fd> sockets;
   ASSIGN_OR_RETURN(sockets.emplace_back(), ListenTcp("127.0.0.1", kFirstX11Port + number));
   Result<Fd> second = ListenTcp("::1", kFirstX11Port + number);
-  if (second.ok()) sockets.push_back(*std::move(second));
   if (!second.ok() && second.error().code == ErrorCode::kBusy) return second.error();
+  if (second.ok()) sockets.push_back(*std::move(second));
   return sockets;
 }
 

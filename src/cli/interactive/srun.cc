@@ -282,7 +282,8 @@ Result<int> Run(const Arguments& arguments) {
   if (options.message_timeout) client.SetMessageTimeout(*options.message_timeout);
   if (options.test_only) {
     Result<SubmitJob> trial = BuildSubmission(ComponentsIn(parts));
-    return ReportTrial(kSrun, trial.ok() ? client.Call(*std::move(trial)) : trial.error());
+    if (!trial.ok()) return ReportTrial(kSrun, trial.error());
+    return ReportTrial(kSrun, client.Call(*std::move(trial)));
   }
   for (SrunOptions& part : parts) RETURN_IF_ERROR(PrepareLaunch(part));
 
