@@ -10,7 +10,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 include(CTest)
 include(cmake/targets.cmake)
 
-foreach(layer base image model views shapes config gpu directory scheduler core simulate bench store accounting wire http mpi daemon lua step pam container agent pod operator controller dbd sim gateway dashboard cli)
+foreach(layer base image model views shapes config gpu directory scheduler core simulate bench store accounting wire http etcd mpi daemon lua step pam container agent pod operator controller dbd sim gateway dashboard cli)
   add_subdirectory(src/${layer})
 endforeach()
 

@@ -1,1 +1,1 @@
-drover_library(controller submit_script core store accounting daemon)
+drover_library(controller submit_script core store etcd accounting daemon)

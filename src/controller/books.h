@@ -54,6 +54,7 @@ class Books : public HistorySink {
   Result<uint64_t> Position() final { return sink().Position(); }
   Status Record(const HistoryChanges& changes) final;
   Status Sync() final { return sink().Sync(); }
+  uint64_t DeliveredThrough() final { return sink().DeliveredThrough(); }
 
  protected:
   explicit Books(const AccountingConfig& config);

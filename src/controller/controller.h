@@ -17,7 +17,10 @@ namespace drover {
 
 class IoLoop;
 
+class HistorySink;
 class HookRunner;
+class Journal;
+struct State;
 
 // What a controller may ask of the process that it leads in.
 class Office {
@@ -61,6 +64,9 @@ class Controller {
     std::function<Result<std::unique_ptr<Channel>>(const Endpoint& sibling)> dial_sibling;
     // Optional. Without it, the controller has no rival and nobody can watch it.
     Office* office = nullptr;
+    // Optional. Fills the state from elsewhere than StateSaveLocation. The history must be up to
+    // it.
+    std::function<std::unique_ptr<Journal>(const Surroundings&, HistorySink&, State&)> open_journal;
   };
 
   static Result<std::unique_ptr<Controller>> Start(ClusterConfig config, Surroundings surroundings);

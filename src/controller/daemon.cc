@@ -18,6 +18,7 @@
 #include "base/users.h"
 #include "config/config_files.h"
 #include "controller/access.h"
+#include "controller/etcd_leadership.h"
 #include "controller/folder_leadership.h"
 #include "controller/seat.h"
 #include "controller/term_loop.h"
@@ -151,7 +152,8 @@ Status ControllerDaemon::Run(const OnReady& on_ready) {
 
 Status ControllerDaemon::OpenLeadership() {
   if (config_.etcd) {
-    return Fail("this build cannot keep its log in etcd");
+    const bool has_server = options_.local_folder.empty() || options_.federated;
+    ASSIGN_OR_RETURN(leadership_, OpenEtcdLeadership(loop_, config_, index_, has_server));
   } else if (config_.failover.hosts.size() > 1) {
     leadership_ = MakeFolderLeadership(loop_, *disk_, config_, index_);
   }

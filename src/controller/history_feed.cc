@@ -99,13 +99,19 @@ HistoryFeed::HistoryFeed(Loop& loop, Worker& worker, HistorySink& sink, uint64_t
 
 void HistoryFeed::Append(uint64_t log_index, const Effects& effects) {
   gathered_.log_index = log_index;
+  asides_.clear();
   AddChanges(effects.batch, effects.changes, gathered_);
   Schedule();
 }
 
 void HistoryFeed::TakeCensus(const Cluster& cluster) {
   gathered_.nodes.push_back(CensusOf(cluster));
+  if (keeps_asides_) Share({Aside::Kind::kCensus, {.nodes = {gathered_.nodes.back()}}});
   Schedule();
+}
+
+void HistoryFeed::Share(const Aside& aside) {
+  if (keeps_asides_) asides_.push_back(EncodeAside(aside));
 }
 
 void HistoryFeed::Restate(const Cluster& cluster) {

@@ -5,8 +5,11 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <string>
+#include <vector>
 
 #include "accounting/history_changes.h"
+#include "controller/asides.h"
 #include "core/cluster.h"
 #include "wire/loop.h"
 
@@ -35,6 +38,13 @@ class HistoryFeed {
   // Calls `then` on the history's thread, after trying to record all that was appended so far.
   void CatchUp(std::function<void(const Status& recorded)> then);
 
+  // For a log that standbys follow. Until then, Share() does nothing.
+  void KeepAsides() { keeps_asides_ = true; }
+  bool keeps_asides() const { return keeps_asides_; }
+  void Share(const Aside& aside);
+  // Those that the next batch must carry. Append() clears them.
+  const std::vector<std::string>& asides() const { return asides_; }
+
  private:
   void Schedule();
   Status Record(HistoryChanges changes);
@@ -42,6 +52,8 @@ class HistoryFeed {
   Loop& loop_;
   Worker& worker_;
   HistoryChanges gathered_;
+  bool keeps_asides_ = false;
+  std::vector<std::string> asides_;
   Loop::TimerId timer_ = Loop::TimerId::kNone;
   std::atomic<uint64_t> handed_over_ = 0;
 

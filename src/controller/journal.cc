@@ -4,99 +4,19 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "controller/recovery.h"
 #include "core/stored_forms.h"
 
 namespace drover {
 namespace {
 
-constexpr size_t kReplayedRowsInTransaction = 50'000;
 constexpr Duration kPauseAfterFailedSnapshot = std::chrono::seconds(30);
-
-// Rebuilds the state from the log, and gives the history what it missed.
-class Recovery {
- public:
-  Recovery(State& state, HistorySink& history, uint64_t history_position)
-      : state_(state), history_(history), position_(history_position) {}
-
-  Status ReplayBatch(uint64_t index, std::string_view bytes) {
-    CoverGap(index - 1);
-    Batch batch;
-    Changes changes;
-    const auto apply = [&]() -> Status {
-      ASSIGN_OR_RETURN(batch, DecodeBatch(bytes));
-      for (const Entry& entry : batch.entries) RETURN_IF_ERROR(Apply(state_, entry, changes));
-      return {};
-    };
-    if (const Status status = apply(); !status.ok())
-      return Fail("batch {} of the log: {}", index, status.error().message);
-    feed_.Append(index, batch, changes);
-    if (index <= position_) return {};
-    position_ = index;
-    AddChanges(batch, changes, missed_);
-    return missed_.size() < kReplayedRowsInTransaction ? Status() : RecordMissed();
-  }
-
-  Status Finish(uint64_t last_index) {
-    CoverGap(last_index);
-    // The log has lost some jobs, which so will never end.
-    if (position_ > last_index) AddState(state_, missed_);
-    position_ = last_index;
-    return RecordMissed();
-  }
-
-  EventFeed TakeFeed() { return std::move(feed_); }
-
- private:
-  // The log before a snapshot is gone, so a history that was removed can't have all of it.
-  void CoverGap(uint64_t reached) {
-    if (position_ >= reached) return;
-    LogWarning("the history is older than the log reaches; it lacks jobs that have left the queue");
-    AddState(state_, missed_);
-    position_ = reached;
-  }
-
-  Status RecordMissed() {
-    missed_.log_index = position_;
-    return history_.Record(std::exchange(missed_, {}));
-  }
-
-  State& state_;
-  HistorySink& history_;
-  uint64_t position_;
-  HistoryChanges missed_;
-  EventFeed feed_;
-};
-
-// The history learns only of what the log has, so a log that is behind it has lost something.
-// Going on would kill the jobs that it has forgotten, and give out their ids again.
-Status CheckForLoss(Disk& disk, const std::string& folder, uint64_t in_log, uint64_t in_history) {
-  const std::string consent = JoinPath(folder, "accept-loss");
-  const bool accepted = disk.Open(consent, Disk::IfMissing::kFail).ok();
-  if (in_log < in_history) {
-    const std::string loss = fmt::format(
-        "the log in {} ends at batch {}, but the history has seen {}", folder, in_log, in_history);
-    if (!accepted) {
-      return Fail(
-          "{}; restore the log or, to go on without the jobs that it has lost, run: touch {}", loss,
-          consent);
-    }
-    LogWarning("{}; going on without the jobs that it has lost", loss);
-  }
-  return accepted ? disk.Remove(consent) : Status();
-}
+constexpr Duration kPauseBetweenDeliveryNews = std::chrono::seconds(1);
 
 // Returns the content that the state refers to.
 Result<std::set<std::string>> Write(const State& state, SnapshotWriter& writer) {
-  RETURN_IF_ERROR(
-      WriteSnapshot(state, [&](std::string_view record) { return writer.Add(record); }));
-  RETURN_IF_ERROR(writer.Finish());
-  std::set<std::string> live;
-  state.jobs.ForEach([&](const Shared<JobRecord>& record) {
-    if (record->content->script.empty()) return;
-    live.insert(record->content->script);
-    live.insert(record->content->context);
-  });
-  return live;
+  RETURN_IF_ERROR(WriteWholeSnapshot(state, writer));
+  return LiveContent(state);
 }
 
 }  // namespace
@@ -104,15 +24,18 @@ Result<std::set<std::string>> Write(const State& state, SnapshotWriter& writer) 
 Result<std::unique_ptr<Journal>> Journal::Open(const std::string& folder,
                                                const Controller::Surroundings& surroundings,
                                                HistorySink& history, State& state) {
+  if (surroundings.open_journal) return surroundings.open_journal(surroundings, history, state);
+  Disk& disk = surroundings.disk;
+  if (disk.Open(JoinPath(folder, kEtcdMarkFile), Disk::IfMissing::kFail).ok()) {
+    return Fail(
+        "the state of {} is in etcd; put DroverEtcdEndpoints back and, to go on without etcd, "
+        "first run `drover etcd leave`",
+        folder);
+  }
   ASSIGN_OR_RETURN(const uint64_t position, history.Position());
   Recovery recovery(state, history, position);
-  const Store::Replay replay{
-      .snapshot_record = [&](std::string_view record) { return ReadSnapshotRecord(record, state); },
-      .batch = [&](uint64_t index,
-                   std::string_view batch) { return recovery.ReplayBatch(index, batch); }};
-  ASSIGN_OR_RETURN(std::unique_ptr<Store> store, Store::Open(surroundings.disk, folder, replay));
-  RETURN_IF_ERROR(CheckForLoss(surroundings.disk, folder, store->last_index(), position));
-  RETURN_IF_ERROR(recovery.Finish(store->last_index()));
+  ASSIGN_OR_RETURN(std::unique_ptr<Store> store, recovery.OpenFolder(disk, folder));
+  RETURN_IF_ERROR(recovery.Reach(store->last_index(), disk, folder, folder));
   return std::make_unique<Journal>(surroundings, std::move(store), history, recovery.TakeFeed());
 }
 
@@ -125,18 +48,36 @@ Journal::Journal(const Controller::Surroundings& surroundings, std::unique_ptr<S
       history_(surroundings.loop, surroundings.history_worker, history, store_->last_index()),
       feed_(std::move(replayed)) {
   feed_.EndReplay(store_->last_index());
+  if (store_->is_replicated()) history_.KeepAsides();
 }
 
 Status Journal::Commit(const Effects& effects, Cluster& cluster) {
-  if (effects.batch.entries.empty()) return {};
-  const auto began = std::chrono::steady_clock::now();
-  RETURN_IF_ERROR(store_->Commit(EncodeBatch(effects.batch)));
-  Observe(commit_times_, std::chrono::steady_clock::now() - began);
-  feed_.Append(store_->last_index(), effects.batch, effects.changes);
-  history_.Append(store_->last_index(), effects);
+  ShareDelivery();
+  if (!effects.batch.entries.empty() || !history_.asides().empty()) {
+    std::string bytes = EncodeBatch(effects.batch);
+    // Two encoded messages in a row are one with the fields of both.
+    if (!history_.asides().empty()) bytes += EncodeBatch({.asides = history_.asides()});
+    const auto began = std::chrono::steady_clock::now();
+    RETURN_IF_ERROR(store_->Commit(bytes));
+    Observe(commit_times_, std::chrono::steady_clock::now() - began);
+    feed_.Append(store_->last_index(), effects.batch, effects.changes);
+    history_.Append(store_->last_index(), effects);
+  } else if (store_->is_replicated()) {
+    RETURN_IF_ERROR(store_->Tend());
+  } else {
+    return {};
+  }
   if (!snapshot_under_way_ && store_->WantsSnapshot() && loop_.Uptime() >= no_snapshot_before_)
     BeginSnapshot(cluster);
   return {};
+}
+
+void Journal::ShareDelivery() {
+  if (!store_->is_replicated() || loop_.Uptime() < no_delivery_news_before_) return;
+  const uint64_t delivered = sink_.DeliveredThrough();
+  if (std::exchange(shared_delivery_, delivered) == delivered) return;
+  history_.Share({Aside::Kind::kDelivery, {.log_index = delivered}});
+  no_delivery_news_before_ = loop_.Uptime() + kPauseBetweenDeliveryNews;
 }
 
 void Journal::BeginSnapshot(Cluster& cluster) {

@@ -1,4 +1,4 @@
-// The controller's memory on disk: restores the state, commits each batch, and takes snapshots.
+// The controller's durable memory: restores the state, commits each batch, and takes snapshots.
 #pragma once
 
 #include <memory>
@@ -25,6 +25,8 @@ class Journal {
   // Returns once the effects may be released. `cluster` must be as they left it.
   Status Commit(const Effects& effects, Cluster& cluster);
 
+  // Whether there is room for another job.
+  Status CheckRoom() const { return store_->CheckRoom(); }
   BatchContent PutContent(const SubmitJob& submission);
   Result<std::string> GetScript(const std::string& hash) { return store_->GetContent(hash); }
   Status FillContent(const BatchContent& content, Launch& launch);
@@ -34,6 +36,7 @@ class Journal {
   const Histogram& commit_times() const { return commit_times_; }
 
  private:
+  void ShareDelivery();
   void BeginSnapshot(Cluster& cluster);
   void EndSnapshot(const Result<std::set<std::string>>& live_content);
 
@@ -46,6 +49,8 @@ class Journal {
   Histogram commit_times_ = LatencyHistogram();
   bool snapshot_under_way_ = false;
   Duration no_snapshot_before_{};
+  uint64_t shared_delivery_ = 0;
+  Duration no_delivery_news_before_{};
 };
 
 }  // namespace drover

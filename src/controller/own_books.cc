@@ -2,6 +2,8 @@
 #include <optional>
 #include <utility>
 
+#include "accounting/moving.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "controller/books.h"
 #include "core/permissions.h"
@@ -21,6 +23,7 @@ class OwnBooks final : public Books {
       : Books(config.accounting),
         loop_(surroundings.loop),
         worker_(surroundings.history_worker),
+        directory_path_(surroundings.directory_path),
         writer_(std::move(writer)),
         reader_(std::move(reader)),
         store_(std::move(store)) {}
@@ -106,10 +109,29 @@ class OwnBooks final : public Books {
     if (const Status own = CheckCluster(request.cluster); !own.ok())
       return asking.response.reply(own.error());
     desk_->feed.CatchUp([this, response = asking.response, request](const Status& recorded) {
-      loop_.Post([response, reply = recorded.ok()
-                                        ? ReplyOf(writer_.Import(request.jobs))
-                                        : Reply(recorded.error())] { response.reply(reply); });
+      Result<ImportOutcome> outcome =
+          recorded.ok() ? writer_.Import(request.jobs) : recorded.error();
+      loop_.Post([this, response, request, outcome = std::move(outcome)] {
+        Aside aside{Aside::Kind::kImport};
+        for (const Shared<Job>& job : request.jobs) aside.changes.whole_jobs.push_back({job});
+        desk_->turns.Join();
+        if (!outcome.ok() || EndTurnWith(aside)) response.reply(ReplyOf(outcome));
+      });
     });
+  }
+
+  // Returns false if the standbys will not have it, since this controller no longer leads. The
+  // command then gets no answer here, and asks the next leader.
+  bool EndTurnWith(const Aside& aside) {
+    desk_->feed.Share(aside);
+    desk_->turns.EndNow();
+    return desk_->feed.asides().empty();
+  }
+
+  // On the worker's thread.
+  Result<HistoryChanges> ReadTransaction(const std::string& request_id) const {
+    ASSIGN_OR_RETURN(const auto database, OpenStore(directory_path_, SchemaPart::kDirectory));
+    return ExportTransaction(*database, request_id);
   }
 
   void Serve(const Asking& asking, const ListDirectory& request) {
@@ -138,14 +160,18 @@ class OwnBooks final : public Books {
   void Serve(const Asking& asking, const ChangeDirectory& request) {
     const directory::Actor actor{asking.caller.owner.user, RunsCluster(config(), asking.caller)};
     worker_.Run([this, request, actor, site = SiteFor(request), id = asking.request_id,
-                 response = asking.response, now = desk_->cluster.now()] {
-      loop_.Post([this, response, applied = store_->Apply(site, actor, id, request, now)] {
+                 response = asking.response, now = desk_->cluster.now(),
+                 shared = desk_->feed.keeps_asides()] {
+      const auto applied = store_->Apply(site, actor, id, request, now);
+      const Result<HistoryChanges> row =
+          applied.ok() && shared ? ReadTransaction(id) : HistoryChanges();
+      if (!row.ok()) LogError("the standbys will not list a transaction: {}", row.error().message);
+      loop_.Post([this, response, applied, row = row.ok() ? *row : HistoryChanges()] {
         if (!applied.ok()) return response.reply(applied.error());
         // The answer leaves once the copy is in the log, so the next job is judged by it.
         desk_->turns.Join();
         Follow(*applied->directory);
-        desk_->turns.EndNow();
-        response.reply(applied->outcome);
+        if (EndTurnWith({Aside::Kind::kTransaction, row})) response.reply(applied->outcome);
       });
     });
   }
@@ -166,6 +192,7 @@ class OwnBooks final : public Books {
 
   Loop& loop_;
   Worker& worker_;
+  const std::string directory_path_;
   History writer_;
   History reader_;  // For the query worker.
   std::unique_ptr<DirectoryStore> store_;

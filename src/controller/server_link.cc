@@ -228,9 +228,15 @@ class ServerLink final : public Books {
   }
 
   void MakeUpForLoss() {
-    LogWarning(
-        "slurmdbd's history of this cluster does not end where this controller left it, so one of "
-        "the two was restored or lost; it gets the present queue, and may lack what has left that");
+    if (config().etcd && !has_been_ready_) {
+      LogInfo("slurmdbd last heard from another controller; it gets what it may have missed");
+    } else {
+      LogWarning(
+          "slurmdbd's history of this cluster does not end where this controller left it, so one "
+          "of "
+          "the two was restored or lost; it gets the present queue, and may lack what has left "
+          "that");
+    }
     desk_->turns.Join();
     desk_->turns.EndNow();
     desk_->feed.Restate(desk_->cluster);
@@ -240,7 +246,7 @@ class ServerLink final : public Books {
   }
 
   void BecomeReady() {
-    ready_ = true;
+    ready_ = has_been_ready_ = true;
     EndTrouble();
     Deliver();
     Settle();
@@ -336,6 +342,7 @@ class ServerLink final : public Books {
   uint64_t connections_ = 0;  // That have ended.
   int64_t stored_number_ = 0;
   uint64_t last_question_ = 0;
+  bool has_been_ready_ = false;
 
   // Of the present connection.
   std::unique_ptr<Channel> channel_;

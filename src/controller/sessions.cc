@@ -181,6 +181,10 @@ std::optional<Reply> Sessions::DecideOn(const Session& session) {
   if (const auto* offered = std::get_if<SubmitJob>(&request);
       offered != nullptr && context.referred && !offered->test_only)
     return ToReply(AdmitForSibling(cluster_, context, *offered));
+  if (VisitIf<SubmitJob, SetCrontab>(request, [](const auto&) {})) {
+    const Status room = journal_.CheckRoom();
+    if (!room.ok() && EarlierAnswer(cluster_, context) == nullptr) return Reply(room.error());
+  }
   std::optional<Reply> reply;
   VisitIf<SubmitJob, SetCrontab, ListContainers, ControlJobs, UpdateJobs, EndAllocation, CreateStep,
           UpdateNodes, UpdatePartition, ChangeInventory, ChangeReservation>(

@@ -20,6 +20,7 @@
 #include "core/sibling_messages.h"
 #include "core/stored_forms.h"
 #include "daemon/hook_runner.h"
+#include "etcd/layout.h"
 #include "gpu/found_gpu.h"
 #include "image/layout.h"
 #include "lua/messages.h"
@@ -162,6 +163,10 @@ std::vector<std::string> PresentSchema() {
   schema.Add<HistoryChanges>();
   schema.Add<uplink::Message>("uplink::Message");
   schema.Add<SnapshotRecord>();
+  schema.Add<EtcdClaim>();
+  schema.Add<EtcdHead>();
+  schema.Add<EtcdCatalog>();
+  schema.Add<EtcdSlip>();
   schema.Add<RunRecord>();
   schema.Add<StreamFrame>();
   schema.Add<StreamMessage>("StreamMessage");

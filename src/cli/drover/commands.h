@@ -8,6 +8,7 @@ namespace drover {
 extern const Command kDrover;
 extern const Command kDroverUp;
 extern const Command kDroverDown;
+extern const Command kDroverEtcd;
 extern const Command kDroverOperator;
 extern const Command kDroverPod;
 extern const Command kSlurmctld;

@@ -16,7 +16,7 @@ namespace drover {
 namespace {
 
 constexpr std::string_view kChoices =
-    "up, down, top, web, why, events, wait, check, import, images, operator or simulate";
+    "up, down, top, web, why, events, wait, check, import, etcd, images, operator or simulate";
 
 int Run(const Arguments& arguments) {
   const Result<ParsedArguments> parsed = ParseArguments(kDrover, arguments, Operands::kEndOptions);
@@ -26,9 +26,10 @@ int Run(const Arguments& arguments) {
     return ReportError(kDrover, Fail(ErrorCode::kUsage, "a command is needed: {}", kChoices));
   }
   if (words.front() == "help") return Run({"--help"});
-  for (const Command* command : {&kDroverUp, &kDroverDown, &kDroverWhy, &kDroverTop, &kDroverWeb,
-                                 &kDroverEvents, &kDroverWait, &kDroverImages, &kDroverCheck,
-                                 &kDroverImport, &kDroverSimulate, &kDroverOperator, &kDroverPod}) {
+  for (const Command* command :
+       {&kDroverUp, &kDroverDown, &kDroverWhy, &kDroverTop, &kDroverWeb, &kDroverEvents,
+        &kDroverWait, &kDroverImages, &kDroverCheck, &kDroverImport, &kDroverEtcd, &kDroverSimulate,
+        &kDroverOperator, &kDroverPod}) {
     if (command->name == "drover " + words.front()) {
       return command->run(Arguments(words.begin() + 1, words.end()));
     }
@@ -57,6 +58,7 @@ const Command kDrover = {
         "drover wait JOB... returns when the jobs have finished.\n\n"
         "drover check [FILE...] checks configuration files, batch scripts or this host.\n\n"
         "drover import FILE adds a site's past jobs to the history.\n\n"
+        "drover etcd status|leave shows the state in etcd, or moves it back to a folder.\n\n"
         "drover images lists and removes cached container images and named containers.\n\n"
         "drover simulate --trace FILE replays a workload through the scheduler.\n\n"
         "drover operator runs clusters on Kubernetes, where the Helm chart starts it.\n\n"

@@ -34,14 +34,14 @@ constexpr std::string_view kMarker =
     "<!-- The rest is generated: cmake --build build --target update-docs -->\n";
 
 constexpr auto kCommands = std::to_array<const Command*>(
-    {&kSbatch,         &kSrun,         &kSalloc,      &kSqueue,       &kSinfo,
-     &kScancel,        &kScontrol,     &kSacct,       &kSacctmgr,     &kSreport,
-     &kSdiag,          &kSstat,        &kSeff,        &kSshare,       &kSprio,
-     &kSattach,        &kSbcast,       &kScrontab,    &kSlurmctld,    &kSlurmd,
-     &kSlurmdbd,       &kSlurmrestd,   &kSackd,       &kDrover,       &kDroverUp,
-     &kDroverDown,     &kDroverWhy,    &kDroverTop,   &kDroverWeb,    &kDroverEvents,
-     &kDroverWait,     &kDroverImages, &kDroverCheck, &kDroverImport, &kDroverSimulate,
-     &kDroverOperator, &kDroverPod});
+    {&kSbatch,         &kSrun,           &kSalloc,      &kSqueue,       &kSinfo,
+     &kScancel,        &kScontrol,       &kSacct,       &kSacctmgr,     &kSreport,
+     &kSdiag,          &kSstat,          &kSeff,        &kSshare,       &kSprio,
+     &kSattach,        &kSbcast,         &kScrontab,    &kSlurmctld,    &kSlurmd,
+     &kSlurmdbd,       &kSlurmrestd,     &kSackd,       &kDrover,       &kDroverUp,
+     &kDroverDown,     &kDroverWhy,      &kDroverTop,   &kDroverWeb,    &kDroverEvents,
+     &kDroverWait,     &kDroverImages,   &kDroverCheck, &kDroverImport, &kDroverEtcd,
+     &kDroverSimulate, &kDroverOperator, &kDroverPod});
 
 Status WritePages(const std::string& share) {
   const std::string pages = JoinPath(share, "man/man1");
