@@ -52,8 +52,8 @@ class FederationFixture : public testing::Test {
                             .memory = {.default_per_cpu_mib = 100}}};
       config.requeue_delay = {};
       Restart(name);
-      On(name).Emit(Difference({}, directory_));
     }
+    for (const std::string& name : names_) On(name).Emit(Difference({}, directory_));
     Heal();
   }
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # What the controllers of a federation do for a job: plugins, dependencies, arrays and changes.
+# shellcheck disable=SC2016
 # shellcheck source=tests/e2e/lib/harness.sh
 source "$(dirname "$0")/lib/harness.sh"
 drover up --dir "$CLUSTER" --clusters a,b >/dev/null
