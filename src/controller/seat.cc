@@ -129,6 +129,8 @@ void Seat::OnElected(uint64_t epoch) {
     return StandAside(kPauseAfterFailedTerm);
   }
   LogInfo("leading, in epoch {}", epoch);
+  // Another may have asked for the lead while none had it.
+  if (others_) ReviewOthers();
 }
 
 Status Seat::BeginTerm() {

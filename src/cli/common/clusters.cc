@@ -7,6 +7,7 @@
 #include "config/slurmdbd_conf.h"
 #include "wire/locate.h"
 #include "wire/sockets.h"
+#include "wire/controllers.h"
 #include "wire/working_cluster.h"
 
 namespace drover {
@@ -110,7 +111,7 @@ Result<std::vector<Client>> OpenClusters(std::string_view list) {
   for (const ClusterEntry& cluster : clusters) {
     const ClusterContact& contact = cluster.contact;
     if (!contact.host.empty() || cluster.name == config.cluster_name) {
-      clients.push_back(ClientFor(config, cluster.name, {contact.host, contact.port}));
+      clients.push_back(ClientFor(config, cluster.name, ControllersOf(contact)));
     } else if (std::ranges::count(wanted, cluster.name) != 0) {
       return Fail("Slurmctld on {} hasn't registered yet.", Quoted(cluster.name));
     }
