@@ -32,7 +32,7 @@ test-gpu: all
 bench-scheduler: all
 	build/bench/bench-scheduler $(BENCH_OPTIONS)
 	build/bench/bench-scheduler --preempt --events=1000 $(BENCH_OPTIONS)
-	build/bench/bench-scheduler --distinct --events=500 $(BENCH_OPTIONS)
+	build/bench/bench-scheduler --distinct --events=100 $(BENCH_OPTIONS)
 
 bench-containers: all
 	@scripts/install-packages test

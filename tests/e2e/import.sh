@@ -8,6 +8,8 @@ columns_of() { head -n 1 "$1" | tr '|' ,; }
 past() { sacct -aDP -S 2000-01-01 "$@"; }
 
 expect_match '^7 jobs read; ' drover import --dry-run "$saved/history.txt"
+tr '\n' '\r' <"$saved/history.txt" >old-mac.txt
+expect_error 'carriage return' drover import --dry-run old-mac.txt
 start_cluster FirstJobId=200001
 
 awk -f "$HARNESS/../../../examples/qos-lines.awk" "$saved/qos.txt" | cat - "$saved/dump.cfg" >accounts.cfg

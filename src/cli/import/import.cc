@@ -107,6 +107,9 @@ class Importer {
     for (std::string line; line_number_ < kMaxLinesAboveHeader && NextLine(line);) {
       if (line.find('\0') != std::string::npos)
         return Fail("{} is binary or UTF-16; save it as UTF-8 text", name_);
+      if (line.find('\r') != std::string::npos)
+        return Fail("{} ends its lines with a carriage return alone; save it with line feeds",
+                    name_);
       simulate::SacctTable table(line);
       if (!table.Has({"JobID", "JobIDRaw"}) || line.find("sacct ") != std::string::npos) continue;
       const Status complete = CheckPastColumns(table);
