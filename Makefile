@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 # Most tests wait more than they compute.
 TEST_JOBS ?= $(shell echo $$((2 * $$(nproc))))
 
-.PHONY: all test test-clients test-gpu test-kubernetes bench-scheduler bench-containers bench-failover demo install package image chart lint clean
+.PHONY: all test test-clients test-gpu test-kubernetes bench-scheduler bench-containers bench-failover bench-etcd demo install package image chart lint clean
 .NOTPARALLEL:
 
 all:
@@ -45,6 +45,10 @@ bench-containers: all
 bench-failover: all
 	@scripts/install-packages test
 	bench/failover build/bin $(BENCH_OPTIONS)
+
+bench-etcd: all
+	@scripts/install-packages test
+	bench/etcd build/bin $(BENCH_OPTIONS)
 
 demo: all
 	@examples/demo build/bin

@@ -6,6 +6,7 @@
 
 #include "agent/agent.h"
 #include "daemon/relay.h"
+#include "sim/etcd_controllers.h"
 #include "sim/fake_runner.h"
 
 namespace drover::sim {
@@ -26,6 +27,7 @@ struct Cluster::Node {
   Time boot_time;
   Duration last_in_touch{};
   std::unique_ptr<Process> process;
+  std::shared_ptr<LeaderFinder> finder;
   std::unique_ptr<Agent> agent;
   std::unique_ptr<Relay> relay;
 };
@@ -40,7 +42,11 @@ Cluster::Cluster(Timeline& timeline, Ledger& ledger, const ClusterConfig& config
       own_network_(timeline),
       network_(site_.network != nullptr ? *site_.network : own_network_),
       disk_(timeline.Below(UINT64_MAX), kDiskGrowthBytes) {
-  timeline_.After({}, [this] { StartController(); });
+  if (config.etcd) {
+    rivals_ = std::make_unique<EtcdControllers>(timeline, network_, ledger, config, history_path_);
+  } else {
+    timeline_.After({}, [this] { StartController(); });
+  }
   for (const NodeConfig& node : config.nodes) {
     nodes_.push_back(std::make_unique<Node>(
         Node{node, FakeRunner(timeline, ledger, node.name), timeline.Now()}));
@@ -63,6 +69,7 @@ std::unique_ptr<Channel> Cluster::ConnectCommand(const Caller& caller) {
     node.relay->AcceptCommand(std::move(far), caller);
     return std::move(near);
   }
+  if (rivals_) return rivals_->ConnectCommand(caller, commands_life_);
   if (!ControllerIsUp()) return nullptr;
   const std::string& host = config_.controller_host;
   auto [near, far] = network_.Connect({host, commands_life_}, {host, controller_process_->life()});
@@ -90,7 +97,9 @@ void Cluster::InjectFault() {
   Node& node = *timeline_.Pick(nodes_);
   const uint64_t percent = timeline_.Below(100);
   const bool power_cut = timeline_.OneIn(2);
-  if (percent < 10) {
+  if (rivals_ && (percent < 30 || (percent >= 62 && percent < 90))) {
+    rivals_->InjectFault();
+  } else if (percent < 10) {
     KillController(power_cut);
   } else if (percent < 30) {
     if (!ControllerIsUp()) return;
@@ -108,11 +117,17 @@ void Cluster::InjectFault() {
   }
 }
 
+bool Cluster::ControllerIsUp() const {
+  return rivals_ ? rivals_->HasLeader() : controller_ && controller_process_->running();
+}
+
 void Cluster::Disarm() {
+  if (rivals_) rivals_->Disarm();
   if (ControllerIsUp()) disk_.Mend();
 }
 
 bool Cluster::IsAtRest() const {
+  if (rivals_ && !rivals_->IsAtRest()) return false;
   return ControllerIsUp() && std::all_of(nodes_.begin(), nodes_.end(), [](const auto& node) {
            return node->agent && node->agent->welcomed() && node->runner.List().empty();
          });
@@ -169,6 +184,7 @@ void Cluster::BuryController() {
 
 void Cluster::StartAgent(Node& node) {
   node.process = std::make_unique<Process>(timeline_);
+  if (rivals_) node.finder = rivals_->MakeFinder(*node.process, node.config.name);
   const DialController dial = [this, &node] { return Dial(node); };
   node.relay = std::make_unique<Relay>(dial);
   node.agent = std::make_unique<Agent>(
@@ -190,6 +206,7 @@ void Cluster::KillAgent(Node& node, bool reboot) {
   node.process->Kill(reboot);
   node.relay.reset();
   node.agent.reset();
+  node.finder.reset();
   node.process.reset();
   if (reboot) {
     node.runner.Reboot();
@@ -206,13 +223,15 @@ void Cluster::CutOff(const std::string& host) {
 }
 
 Result<std::unique_ptr<Channel>> Cluster::Dial(const Node& node) {
+  if (node.finder) return node.finder->Dial();
   return ConnectPeer({node.config.name, node.process->life()});
 }
 
 // Tells the ledger of nodes that have been out of touch for long enough to be given up on. Time for
 // which the controller was itself away is no excuse.
 void Cluster::WatchNodes() {
-  const bool controller_cut_off = network_.IsCutOff(config_.controller_host);
+  const bool controller_cut_off =
+      rivals_ ? rivals_->LeaderIsCutOff() : network_.IsCutOff(config_.controller_host);
   for (const std::unique_ptr<Node>& node : nodes_) {
     const std::string& name = node->config.name;
     const bool linked = node->agent && node->agent->welcomed() && !network_.IsCutOff(name);

@@ -17,6 +17,8 @@
 
 namespace drover::sim {
 
+class EtcdControllers;
+
 // Every fault mends itself within a minute. No event may run once the cluster is destroyed.
 class Cluster {
  public:
@@ -34,6 +36,8 @@ class Cluster {
   ~Cluster();
 
   MemoryDisk& disk() { return disk_; }
+  // With etcd, these take the place of the one controller and its disk. Otherwise null.
+  EtcdControllers* rivals() const { return rivals_.get(); }
   // A command on some host, connected to the daemon there. Null if that is not running.
   std::unique_ptr<Channel> ConnectCommand(const Caller& caller);
 
@@ -54,7 +58,7 @@ class Cluster {
  private:
   struct Node;
 
-  bool ControllerIsUp() const { return controller_ && controller_process_->running(); }
+  bool ControllerIsUp() const;
   void StartController();
   void KillController(bool power_cut);
   void BuryController();
@@ -77,6 +81,7 @@ class Cluster {
   std::unique_ptr<Process> controller_process_;
   std::unique_ptr<Controller> controller_;
   uint32_t controller_starts_ = 0;
+  std::unique_ptr<EtcdControllers> rivals_;
   std::vector<std::unique_ptr<Node>> nodes_;
 };
 

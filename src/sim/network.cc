@@ -133,7 +133,7 @@ void Network::DeliverAfter(Duration delay, const std::shared_ptr<Socket>& socket
 }
 
 void Network::Deliver(Socket& socket) {
-  if (AreApart(socket.party.host, socket.peer_host)) return;
+  if (AreApart(socket.party.host, socket.peer_host) || socket.party.life->paused) return;
   while (socket.party.life->running && socket.handlers && !socket.paused && !socket.closed &&
          !socket.arrivals.empty() && socket.arrivals.front().due <= timeline_.elapsed()) {
     const std::optional<std::string> frame = std::move(socket.arrivals.front().frame);

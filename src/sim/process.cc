@@ -46,10 +46,21 @@ Loop::TimerId Process::After(Duration delay, std::function<void()> callback) {
   const TimerId id{++last_timer_};
   callbacks_[id] = std::move(callback);
   timeline_.After(delay, [this, id, life = life_] {
-    if (!life->running) return;
-    if (const auto due = callbacks_.extract(id)) due.mapped()();
+    if (life->running) life->paused ? overdue_.push_back(id) : Fire(id);
   });
   return id;
+}
+
+void Process::Fire(TimerId id) {
+  if (const auto due = callbacks_.extract(id)) due.mapped()();
+}
+
+void Process::SetPaused(bool paused) {
+  life_->paused = paused;
+  if (paused) return;
+  for (const TimerId id : std::exchange(overdue_, {})) {
+    if (running()) Fire(id);
+  }
 }
 
 void Process::Post(std::function<void()> callback) { lanes_.front()->Run(std::move(callback)); }

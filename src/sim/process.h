@@ -15,6 +15,7 @@ namespace drover::sim {
 struct Life {
   bool running = true;
   bool host_crashed = false;  // So its peers were not told that it is gone.
+  bool paused = false;
 };
 
 class Process : public Loop {
@@ -26,6 +27,8 @@ class Process : public Loop {
   bool running() const { return life_->running; }
   // May be called from inside its own code, which then runs on to its return, heard by no one.
   void Kill(bool host_crashed) { *life_ = {false, host_crashed}; }
+  // As SIGSTOP and SIGCONT. With the second, what fell due meanwhile runs at once.
+  void SetPaused(bool paused);
   // Destroys what was yet to run.
   void DropCallbacks();
 
@@ -41,11 +44,14 @@ class Process : public Loop {
  private:
   class Lane;
 
+  void Fire(TimerId id);
+
   Timeline& timeline_;
   const Duration uptime_offset_;
   const std::shared_ptr<Life> life_ = std::make_shared<Life>();
   uint64_t last_timer_ = 0;
   std::map<TimerId, std::function<void()>> callbacks_;
+  std::vector<TimerId> overdue_;
   std::vector<std::unique_ptr<Lane>> lanes_;  // The first is for Post().
 };
 

@@ -10,6 +10,7 @@
 #include "config/slurm_conf.h"
 #include "sim/cluster.h"
 #include "sim/commands.h"
+#include "sim/etcd_controllers.h"
 #include "sim/ledger.h"
 #include "sim/policies.h"
 #include "sim/timeline.h"
@@ -25,21 +26,34 @@ constexpr Duration kSettlingLimit = std::chrono::hours(6);
 constexpr uint64_t kMostJobIds = 1000;
 constexpr Duration kInspectionInterval = seconds(60);
 
-Result<ClusterConfig> ChooseConfig(Timeline& timeline, bool with_policies) {
+// A long lease, since every look at it takes real time.
+std::string ChooseBackups(Timeline& timeline) {
+  return fmt::format(R"(
+      SlurmctldHost=second
+      {}
+      DroverEtcdEndpoints=http://e1:2379,http://e2:2379,http://e3:2379
+      DroverEtcdParameters=lease_ms=4500)",
+                     timeline.OneIn(3) ? "SlurmctldHost=third" : "");
+}
+
+Result<ClusterConfig> ChooseConfig(Timeline& timeline, const Scenario& scenario) {
+  const std::string backups = scenario.with_etcd ? ChooseBackups(timeline) : "";
   const uint32_t nodes = timeline.Between(3, 5);
   const uint32_t return_to_service = timeline.Between(0, 2);
   const uint32_t min_job_age = timeline.OneIn(2) ? 10 : 100'000;
-  return ParseClusterConfig(fmt::format(R"(
+  return ParseClusterConfig(
+      fmt::format(R"(
       ClusterName=sim SlurmctldHost=head StateSaveLocation=/state
       SelectType=select/cons_tres SelectTypeParameters=CR_Core_Memory GresTypes=gpu
       SlurmdTimeout=30 KillWait=5 ReturnToService={} MinJobAge={}
       DependencyParameters=kill_invalid_depend
       NodeName=n[1-{}] CPUs=6 RealMemory=5000 Gres=gpu:2
       PartitionName=all Nodes=ALL Default=YES
+      {}
       {})",
-                                        return_to_service, min_job_age, nodes,
-                                        with_policies ? Policies::ChooseSettings(timeline) : ""),
-                            "/simulated/slurm.conf");
+                  return_to_service, min_job_age, nodes,
+                  scenario.with_policies ? Policies::ChooseSettings(timeline) : "", backups),
+      "/simulated/slurm.conf");
 }
 
 class Simulation {
@@ -54,6 +68,7 @@ class Simulation {
                       : nullptr),
         users_(timeline, ledger_, commands_, policies_.get()) {
     if (scenario.disk_lies) cluster_.disk().LieAboutSyncing("log");
+    if (scenario.etcd_ignores_conditions) cluster_.rivals()->etcd().IgnoreConditions();
   }
 
   Result<Summary> Run() {
@@ -78,8 +93,12 @@ class Simulation {
                                                  &DirectoryRows::rows));
     }
     if (ledger_.violation()) return Fail("{}", *ledger_.violation());
-    return Summary{cluster_.fingerprint(), ledger_.accepted_count(), ledger_.run_count(),
-                   cluster_.controller_starts(), counts};
+    return Summary{cluster_.fingerprint(),
+                   ledger_.accepted_count(),
+                   ledger_.run_count(),
+                   cluster_.controller_starts(),
+                   counts,
+                   cluster_.rivals() != nullptr ? cluster_.rivals()->counts() : FailoverCounts()};
   }
 
  private:
@@ -169,7 +188,7 @@ class Simulation {
 
 Result<Summary> Simulate(const Scenario& scenario) {
   Timeline timeline(scenario.seed);
-  ASSIGN_OR_RETURN(const ClusterConfig config, ChooseConfig(timeline, scenario.with_policies));
+  ASSIGN_OR_RETURN(const ClusterConfig config, ChooseConfig(timeline, scenario));
   Result<Summary> summary = Simulation(timeline, config, scenario).Run();
   if (!summary.ok()) return Fail("seed {}, {}", scenario.seed, summary.error().message);
   return summary;

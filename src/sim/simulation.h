@@ -11,9 +11,11 @@ namespace drover::sim {
 
 struct Scenario {
   uint64_t seed = 0;
-  std::string history_path;    // A file that does not exist yet. It is left behind.
-  bool disk_lies = false;      // About syncing the log, to show that the checks can fail.
-  bool with_policies = false;  // Accounts, a limit, reservations and preemption.
+  std::string history_path;              // A file that does not exist yet. It is left behind.
+  bool disk_lies = false;                // About syncing the log, to show that the checks can fail.
+  bool with_policies = false;            // Accounts, a limit, reservations and preemption.
+  bool with_etcd = false;                // And two or three controllers.
+  bool etcd_ignores_conditions = false;  // Likewise to show that the checks can fail.
 };
 
 // How often what the policies forbid could have happened.
@@ -24,12 +26,19 @@ struct PolicyCounts {
   size_t preemptions = 0;
 };
 
+struct FailoverCounts {
+  size_t terms = 0;
+  size_t new_disks = 0;  // Of standbys, which then had nothing.
+  size_t lost_answers = 0;
+};
+
 struct Summary {
   uint64_t fingerprint = 0;  // Of all that was sent, and when.
   size_t accepted_jobs = 0;
   size_t runs = 0;
   size_t controller_starts = 0;
   PolicyCounts policies;
+  FailoverCounts failover;
 };
 
 // The error gives the seed and the first invariant that broke.
