@@ -4,6 +4,7 @@
 
 #include "base/host_list.h"
 #include "base/text.h"
+#include "model/directory.h"
 #include "model/licenses.h"
 #include "shapes/parts.h"
 
@@ -144,9 +145,11 @@ void WriteResourceUse(ShapeWriter& out, const ShareRows& part, const ShareRow& r
   });
 }
 
+bool IsRootShare(const ShareRow& row) { return row.account == kRootName && row.user.empty(); }
+
 void WriteShare(ShapeWriter& out, const ShareRows& part, const ShareRow& row) {
   const ShareFigures& figures = row.figures;
-  const bool is_root = row.parent.empty();
+  const bool is_root = IsRootShare(row);
   out.Integer("id", Number(row.id));
   out.Text("cluster", part.cluster);
   out.Text("name", row.user.empty() ? row.account : row.user);
@@ -229,7 +232,7 @@ void WriteShares(ShapeWriter& out, std::span<const ShareRows> parts) {
     for (const ShareRows& part : parts) {
       for (const ShareRow& row : part.rows) {
         out.Object(ShapeWriter::kItem, [&] { WriteShare(out, part, row); });
-        if (!row.parent.empty()) total += row.shares.value_or(0);
+        if (!IsRootShare(row)) total += row.shares.value_or(0);
       }
     }
     out.EndList();
