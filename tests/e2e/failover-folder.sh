@@ -30,7 +30,7 @@ expect_match 'c1 leads, and answers this host' cat checked
 begin_load
 
 # The standby relays for its host, as whoever asks.
-expect_error 'denied' on c2 setpriv --reuid=user1 --regid=user1 --init-groups scontrol update NodeName=n1 Comment=x
+expect_error 'Invalid user id' on c2 setpriv --reuid=user1 --regid=user1 --init-groups scontrol update NodeName=n1 Comment=x
 on c2 scontrol update NodeName=n1 Comment=through-c2
 expect_match 'Comment=through-c2' user scontrol show node n1
 

@@ -69,6 +69,7 @@ CONF
     printf '%s\n' "${@:2}"
   } >"$TOP/slurm.conf"
   export SLURM_CONF=$TOP/site/slurm.conf
+  echo "10.77.0.1 head" >>"$TOP/etc/hosts"
   make_head
   for host in "${hosts[@]}"; do
     echo "10.77.0.${number[$host]} $host" >>"$TOP/etc/hosts"
