@@ -389,7 +389,7 @@ constexpr S kSettings[] = {
     S::Honoured(
         "SlurmctldTimeout",
         [](ClusterDraft& d, Text v, Remarks&) { return SetSeconds(d.config.failover.timeout, v); },
-        "Only for a silent leader that still holds the lock on a shared StateSaveLocation")
+        "Only for a leader that is stuck but keeps its lock or lease; others are replaced sooner")
         .Number("120", "sec"),
     S::Honoured("SlurmctldParameters", SetControllerParameters,
                 "enable_configless, cloud_reg_addrs, idle_on_node_suspend, reboot_from_controller "

@@ -30,6 +30,8 @@ constexpr Duration kUsualMessageTimeout = std::chrono::seconds(10);
 // Long enough for a daemon that was stopped cleanly to be started again.
 constexpr Duration kAbsenceGrace = std::chrono::seconds(2);
 constexpr Duration kInterruptionGrace = std::chrono::seconds(1);
+// Longer than a relay waits for a leader before it says why there is none.
+constexpr Duration kLifeOfRefusal = std::chrono::seconds(5);
 constexpr Duration kFirstPause{2};
 constexpr Duration kLongestPause{250};
 constexpr Duration kLongestPoll = std::chrono::hours(1);
@@ -98,7 +100,7 @@ class Client::Attempts {
       client_.connection_ = {};
       // The last try may be cut short by the deadline, and an earlier one have heard why.
       if (outcome.error().code == ErrorCode::kTimedOut && last_refusal_ &&
-          Uptime() - last_refusal_->second < MessageTimeout() && !client_.patience_)
+          Uptime() - last_refusal_->second < kLifeOfRefusal && !client_.patience_)
         return Unreachable(last_refusal_->first);
       if (!MayPass(outcome.error())) return outcome;
       last_refusal_.emplace(outcome.error(), Uptime());

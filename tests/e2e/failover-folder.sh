@@ -77,9 +77,18 @@ start_controller c1
 until_true leader_is c1
 end_load
 
+# A host that reaches the controllers only at SlurmctldAddr follows that address.
+on login ip route add unreachable 10.77.0.2/31
+echo SlurmctldAddr=10.77.0.100 | on login tee -a "$SLURM_CONF" >/dev/null
+kill -HUP "$(on login cat /run/drover/twin/sackd.pid)"
+logs sackd 'read .*slurm.conf again'
+on c1 ip address add 10.77.0.100/24 dev eth0
+expect_output n1 user srun -w n1 hostname
+on login ip route del unreachable 10.77.0.2/31
+
 set_everywhere SlurmctldHost=c3
 expect_error 'change only with a restart' on login scontrol reconfigure
 pids=("$(controller_pid c1)" "$(controller_pid c2)")
 on login scontrol shutdown slurmctld
 for pid in "${pids[@]}"; do until_true has_ended "$pid"; done
-expect_status 1 user scontrol ping
+expect_error 'Slurmctld(backup) at c2 is DOWN' on c1 scontrol ping
