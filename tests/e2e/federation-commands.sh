@@ -13,6 +13,27 @@ fill() { submit -M "$1" -J "fill-$1" --exclusive --wrap 'sleep 1000' | cut -d';'
 sacctmgr -iQ modify cluster b set features=fast
 sacctmgr -iQ modify cluster c set features=fast,far
 
+# Whoever polls for a job sees it exactly once, even while it moves.
+for _ in $(seq 20); do
+  job=$(submit --cluster-constraint=fast --wrap 'sleep 1000')
+  for _ in 1 2 3; do expect_output "$job" squeue -h -j "$job" -o %i; done
+  scancel "$job"
+done
+
+# A requeued job goes back to its origin, and may run somewhere else.
+job=$(submit -w b-node1 --wrap 'sleep 1000')
+await "$job" RUNNING
+scontrol requeuehold "$job"
+await "$job" PENDING
+scontrol update job "$job" ReqNodeList=c-node1 StartTime=now
+scontrol release "$job"
+await "$job" RUNNING
+expect_output 'c|RUNNING' sacct -nXP -j "$job" -o cluster,state
+expect_match '^b\|REQUEUED$' sacct -DnXP -j "$job" -o cluster,state
+expect_match '^Cluster: c$' on b seff "$job"
+scancel "$job"
+until_true prints '' squeue --sibling -h
+
 # Where a job goes.
 where=(printenv SLURM_CLUSTER_NAME)
 expect_output b srun -Q --cluster=b "${where[@]}"
@@ -42,6 +63,7 @@ for member in a b c; do
   expect_match '^ *NodeList=b-node1$' on "$member" scontrol show job "$away"
   expect_output 'b|RUNNING' on "$member" sacct -nXP -j "$away" -o cluster,state
 done
+expect_match '"cluster": *"b"' squeue --json -j "$away"
 expect_output '' squeue --local -h -j "$away"
 expect_match 'JobState=REVOKED' scontrol --local show job "$away"
 expect_match 'FedOrigin=a FedViableSiblings=a,b,c FedActiveSiblings=b' scontrol show job "$away"

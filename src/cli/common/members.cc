@@ -27,12 +27,19 @@ Result<std::vector<Shared<Job>>> RecordsAt(Client& client, std::span<const JobRe
   return records;
 }
 
-// Only the origin knows where all of an array's tasks are.
-Result<bool> AnyIsElsewhere(Client& home, std::span<const JobRef> jobs) {
+// One that waits may have moved by the next question, and only its origin has all of an array.
+bool MayBeElsewhere(const Job& job) {
+  const FederatedPart* const part = PartOf(job);
+  if (part == nullptr) return false;
+  if (!IsPrincipal(job) || (IsGuest(job) && IsArray(job))) return true;
+  return job.state == JobState::kPending && part->viable != std::vector{part->origin};
+}
+
+Result<bool> AnyMayBeElsewhere(Client& home, std::span<const JobRef> jobs) {
   ASSIGN_OR_RETURN(const std::vector<Shared<Job>> records, RecordsAt(home, jobs));
   std::vector<JobId> present;
   for (const Shared<Job>& job : records) {
-    if (!IsPrincipal(*job) || (IsGuest(*job) && IsArray(*job))) return true;
+    if (MayBeElsewhere(*job)) return true;
     present.insert(present.end(), {job->id, job->array.id});
   }
   std::ranges::sort(present);
@@ -122,7 +129,7 @@ Status Members::Choose(const ViewOptions& view, std::string_view clusters,
                        std::span<const JobRef> named) {
   bool wide = ShowsFederation(view, clusters, home_.config());
   if (!wide && !view.local && clusters.empty() && NamesFederatedJob(named)) {
-    ASSIGN_OR_RETURN(wide, AnyIsElsewhere(home_, named));
+    ASSIGN_OR_RETURN(wide, AnyMayBeElsewhere(home_, named));
   }
   return wide ? AddSiblings() : Status();
 }
@@ -134,14 +141,14 @@ std::vector<Client*> Members::All() {
 }
 
 Status Members::OnEach(const std::function<Status(size_t place)>& work) {
+  // A job that home has given away is then sure to be found at the sibling.
+  RETURN_IF_ERROR(work(0));
   std::vector<Status> outcomes(siblings_.size() + 1);
   {
     std::vector<std::unique_ptr<Worker>> threads;
     for (size_t place = 1; place < outcomes.size(); ++place)
       threads.emplace_back(StartWorkerThread())->Run([&, place] { outcomes[place] = work(place); });
-    outcomes[0] = work(0);
   }
-  RETURN_IF_ERROR(outcomes[0]);
   for (size_t place = 1; place < outcomes.size(); ++place) {
     if (outcomes[place].ok()) continue;
     Inform(command_, fmt::format("warning: cluster {} is left out: {}", At(place).cluster_name(),

@@ -50,14 +50,14 @@ class Members {
 
   // Adds those of home's siblings that answer, and warns of the others.
   Status AddSiblings();
-  // Does so if the options ask for it, or if they allow it and a named job is on another member.
+  // Does so if the options ask for it, or if they allow it and a named job may be elsewhere.
   Status Choose(const ViewOptions& view, std::string_view clusters,
                 std::span<const JobRef> named = {});
 
   bool federated() const { return federated_; }
 
-  // Asks all at once, so `ask` must be safe on any thread. Home's answer comes first, and its
-  // failure is the result. A sibling's failure is a warning.
+  // Asks home, whose failure is the result, and then all siblings at once, so `ask` must be safe on
+  // any thread. A sibling's failure is a warning.
   template <class T>
   Result<std::vector<Answer<T>>> Ask(const std::function<Result<T>(Client&)>& ask) {
     std::vector<std::optional<T>> values(siblings_.size() + 1);

@@ -74,13 +74,14 @@ Status PrintJobs(const Settings& settings, const Arguments& arguments) {
   Table table(std::move(fields), settings, STDOUT_FILENO);
   table.AddHeader();
   if (!CanMatch(settings)) return table.Flush();
+  RecordFilter filter(settings, clusters.size());
   for (const std::string& cluster : clusters) {
     report.cluster = cluster;
     RETURN_IF_ERROR(client.Stream(ListHistory{settings.query, cluster}, [&](HistoryRows& part) {
       report.now = part.now;
       report.tracked_gres = std::move(part.tracked_gres);
       for (HistoryRow& row : part.rows) {
-        if (IsListed(settings, row.job)) table.Add(report, std::move(row));
+        if (filter.Lists(row.job)) table.Add(report, std::move(row));
       }
     }));
   }

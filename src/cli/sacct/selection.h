@@ -1,6 +1,7 @@
 // Which clusters' histories sacct reads, and which of a federated job's records it lists.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,7 +12,23 @@ namespace drover::sacct {
 
 // A job that is named by an id of a federation is sought in all of it.
 Result<std::vector<std::string>> ChooseClusters(Client& store, const Settings& settings);
-// The origin's record of a job that ran elsewhere is a duplicate.
-bool IsListed(const Settings& settings, const Job& job);
+
+// Without --duplicates, leaves out the origin's record of a job that ran elsewhere, and an attempt
+// that was followed by one on another of the clusters.
+class RecordFilter {
+ public:
+  RecordFilter(const Settings& settings, size_t cluster_count)
+      : every_record_(settings.query.every_attempt),
+        only_latest_(cluster_count > 1 && !settings.states_named) {}
+
+  bool Lists(const Job& job);
+
+ private:
+  Result<bool> HasLaterAttempt(const Job& guest);
+
+  const bool every_record_;
+  const bool only_latest_;
+  std::optional<Client> store_;  // Its own, since the caller's is in the middle of an answer.
+};
 
 }  // namespace drover::sacct

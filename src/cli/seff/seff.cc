@@ -7,6 +7,8 @@
 
 #include "base/files.h"
 #include "cli/common/clusters.h"
+#include "cli/common/members.h"
+#include "model/federated_job.h"
 
 namespace drover {
 namespace {
@@ -31,13 +33,11 @@ Result<JobRef> ReadArguments(const Arguments& arguments) {
   return ref;
 }
 
-Status Run(const Arguments& arguments) {
-  ASSIGN_OR_RETURN(const JobRef ref, ReadArguments(arguments));
-  ASSIGN_OR_RETURN(Client client, OpenAccounting());
+// Its latest attempt in that cluster's history. Sets `now` to the store's time.
+Result<Job> FindInHistory(Client& store, const JobRef& ref, const std::string& cluster, Time& now) {
   std::optional<Job> job;
-  Time now;
   const HistoryQuery query{.filter = {.jobs = {ref}}, .with_steps = true};
-  RETURN_IF_ERROR(client.Stream(ListHistory{query, client.cluster_name()}, [&](HistoryRows& part) {
+  RETURN_IF_ERROR(store.Stream(ListHistory{query, cluster}, [&](HistoryRows& part) {
     now = part.now;
     for (HistoryRow& row : part.rows) {
       // An array's id selects all its tasks, and is also the id of one.
@@ -47,7 +47,29 @@ Status Run(const Arguments& arguments) {
     }
   }));
   if (!job) return Fail(ErrorCode::kNoSuchJob, "Job not found.");
-  return WriteAll(STDOUT_FILENO, EfficiencyReport(*job, client.config().cluster_name, now));
+  return *std::move(job);
+}
+
+Result<std::string> OriginInStore(Client& store, JobId id) {
+  if (OriginIdOf(id) == 0) return store.cluster_name();
+  ASSIGN_OR_RETURN(const std::vector<ClusterEntry> members, FederationOfStore(store));
+  for (const ClusterEntry& member : members) {
+    if (member.membership.id == OriginIdOf(id)) return member.name;
+  }
+  return store.cluster_name();
+}
+
+Status Run(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const JobRef ref, ReadArguments(arguments));
+  ASSIGN_OR_RETURN(Client store, OpenAccounting());
+  ASSIGN_OR_RETURN(std::string cluster, OriginInStore(store, ref.id));
+  Time now;
+  ASSIGN_OR_RETURN(Job job, FindInHistory(store, ref, cluster, now));
+  if (ShownState(job) == JobState::kRevoked) {
+    cluster = PartOf(job)->holder;
+    ASSIGN_OR_RETURN(job, FindInHistory(store, ref, cluster, now));
+  }
+  return WriteAll(STDOUT_FILENO, EfficiencyReport(job, cluster, now));
 }
 
 }  // namespace
