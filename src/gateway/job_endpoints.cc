@@ -8,6 +8,7 @@
 #include "base/signal_names.h"
 #include "base/text.h"
 #include "gateway/endpoint.h"
+#include "gateway/event_text.h"
 #include "gateway/job_description.h"
 #include "gateway/recent.h"
 #include "gateway/response.h"
@@ -100,11 +101,13 @@ Status SubmitDescribed(WebVisit& visit) {
   ASSIGN_OR_RETURN(const BodyValue body, ReadJsonBody(visit));
   ASSIGN_OR_RETURN(SubmitJob submission, ReadSubmission(body));
   const bool has_directives = submission.script.find("\n#SBATCH") != std::string::npos;
+  ASSIGN_OR_RETURN(const FeedPage before, visit.controller.Call(FollowFeed()));
   std::vector<std::string> notices;
   visit.controller.OnNotice([&](const std::string& line) { notices.push_back(line); });
   const Result<Submitted> job = visit.controller.Call(std::move(submission));
   visit.controller.OnNotice(nullptr);
-  ApiDocument document(visit, job.ok() ? 200 : HttpStatusOf(job.error()));
+  ApiDocument document(visit, job.ok() ? 200 : HttpStatusOf(job.error()),
+                       {{"Drover-Event-Id", PositionText(before.next)}});
   if (!job.ok()) document.AddError(job.error());
   if (has_directives)
     document.Warn("The script's #SBATCH lines have no effect; give fields of job");
