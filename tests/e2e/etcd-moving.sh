@@ -11,7 +11,8 @@ everything() { squeue -h -o '%i %T %j' && sacct -nXP -o jobid,state && sacctmgr 
 # `drover up` would wait for it to lead.
 start_in_vain() {
   : >"$CLUSTER/log/slurmctld.log"
-  slurmctld
+  sed "s/^SlurmctldPort=0/SlurmctldPort=$(free_ports 1)/" "$SLURM_CONF" >"$CLUSTER/lone.conf"
+  slurmctld -f "$CLUSTER/lone.conf"
   until_true grep -qF -- "$1" "$CLUSTER/log/slurmctld.log"
   kill_daemon slurmctld TERM
 }

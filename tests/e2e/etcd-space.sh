@@ -26,6 +26,7 @@ for round in 1 2 3; do
   expect_output COMPLETED sacct -nXP -j "$running" -o state
   scancel -n large
   until_true etcd_says '^Member .*: [0-3] of'
+  until_true sbatch --test-only --wrap true
 done
 ((accepted > quota_mib)) || fail "only $accepted MiB were accepted"
 expect_equal 1 "$(grep -c 'leading, in epoch' "$CLUSTER/log/slurmctld.log")" 'the leader was disturbed'
