@@ -14,11 +14,11 @@ std::string DescribeMembers(EtcdAccess& access) {
   const std::unique_ptr<EtcdLine> line = access.OpenLine();
   std::string text;
   for (size_t member = 0; member < config.endpoints.size(); ++member) {
-    const Result<uint64_t> used = line->UsedBytes(member, config.lease);
-    text +=
-        fmt::format("Member {}: {}\n", config.endpoints[member],
-                    used.ok() ? fmt::format("{} of {} MiB in use", *used >> 20, config.quota_mib)
-                              : Printable(used.error().message));
+    const Result<EtcdMemberStatus> status = line->Examine(member, config.lease);
+    text += fmt::format(
+        "Member {}: {}\n", config.endpoints[member],
+        status.ok() ? fmt::format("{} of {} MiB in use", status->used_bytes >> 20, config.quota_mib)
+                    : Printable(status.error().message));
   }
   return text;
 }

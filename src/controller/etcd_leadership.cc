@@ -14,6 +14,7 @@ namespace {
 
 constexpr int kPulsesInLease = 6;
 constexpr int kLooksInLease = 15;
+constexpr int kLeasesOfDeference = 2;
 constexpr Duration kFollowInterval{200};
 constexpr Duration kFetchInterval{20};
 constexpr Duration kPauseWhenUnfit = std::chrono::seconds(1);
@@ -73,6 +74,7 @@ class EtcdLeadership final : public Leadership {
     Locked([&] {
       shared_.campaigning = true;
       told_.reset();
+      TellFitness();
       WakeBoth();
     });
   }
@@ -137,6 +139,7 @@ class EtcdLeadership final : public Leadership {
     std::shared_ptr<EtcdTerm> term;  // From its claim until the voter has vacated it.
     bool announced = false;          // From then until Resign(), the books are a Controller's.
     bool able = false;               // The replica could take over.
+    bool lacks_history = false;
     std::optional<Status> following;
     std::optional<Status> watching;
   };
@@ -183,6 +186,8 @@ class EtcdLeadership final : public Leadership {
 
   void Lose(const Error& why) {
     Locked([&] {
+      // Looking again may take as long to fail, and users are to hear the reason meanwhile.
+      if (!shared_.watching) shared_.watching = why;
       if (shared_.announced) Tell([why](const Handlers& handlers) { handlers.on_lost(why); });
     });
   }
@@ -217,7 +222,12 @@ class EtcdLeadership final : public Leadership {
   // Returns for how much longer another's lease runs.
   Result<Duration> Watch(const Standing& now) {
     ASSIGN_OR_RETURN(const Duration left, election_.Observe());
-    const bool insists = now.insists_from && access_.Uptime() >= *now.insists_from;
+    const Duration uptime = access_.Uptime();
+    if (left > Duration() || !now.campaigning) vacant_since_ = uptime;
+    // One with the whole history goes first.
+    if (now.lacks_history && uptime < vacant_since_ + kLeasesOfDeference * access_.config().lease)
+      return left;
+    const bool insists = now.insists_from && uptime >= *now.insists_from;
     if (!now.campaigning || now.announced || !now.able || (left > Duration() && !insists))
       return left;
     ASSIGN_OR_RETURN(const std::shared_ptr<EtcdTerm> term, election_.Claim());
@@ -250,6 +260,7 @@ class EtcdLeadership final : public Leadership {
   void Report(bool able, const Status& status) {
     Locked([&] {
       if (!std::exchange(shared_.able, able) && able && voter_) voter_->Wake();
+      shared_.lacks_history = replica_.lacks_history();
       shared_.following = status;
       TellFitness();
     });
@@ -299,6 +310,7 @@ class EtcdLeadership final : public Leadership {
   EtcdClient keeper_client_;
   Replica replica_;
   EtcdElection election_;
+  Duration vacant_since_ = access_.Uptime();
   std::optional<EtcdUpkeep> upkeep_;
 
   std::mutex mutex_;  // For the rest. Only the loop changes `campaign_`.

@@ -11,6 +11,8 @@ constexpr Duration kUpkeepInterval{500};
 constexpr Duration kUpkeepIntervalWhileSending{20};
 // Even an idle leader's pulses leave old revisions.
 constexpr Duration kLongestBetweenCompactions = std::chrono::minutes(5);
+// For etcd's leader, which this host may not reach.
+constexpr Duration kPauseBetweenSearches = std::chrono::seconds(10);
 constexpr Duration kPauseAfterFailedCopy = std::chrono::seconds(30);
 
 }  // namespace
@@ -21,7 +23,10 @@ EtcdUpkeep::EtcdUpkeep(EtcdClient& client, std::shared_ptr<EtcdTerm> term, const
       sender_(client, [books] { return CopyBooks(books); }) {}
 
 void EtcdUpkeep::Measure() {
-  if (const Result<uint64_t> used = client_.UsedBytes(); used.ok()) term_->used_bytes = *used;
+  if (const Result<EtcdMemberStatus> status = client_.Examine(); status.ok()) {
+    term_->used_bytes = status->used_bytes;
+    asks_follower_ = !status->leads;
+  }
   next_measurement_ = client_.access().Uptime() + kUpkeepInterval;
 }
 
@@ -38,6 +43,10 @@ Duration EtcdUpkeep::Step() {
       if (!Compact().ok()) term_->has_garbage = true;
     }
     if (!term_->over()) Measure();
+  }
+  if (asks_follower_ && now >= next_search_ && !term_->over()) {
+    next_search_ = now + kPauseBetweenSearches;
+    client_.PreferLeadingMember();
   }
   if (now >= next_sending_ && !term_->over()) {
     const Result<bool> sent = sender_.Serve();

@@ -24,6 +24,8 @@ class EtcdUpkeep {
   EtcdClient& client_;
   const std::shared_ptr<EtcdTerm> term_;
   FileSender sender_;
+  bool asks_follower_ = false;
+  Duration next_search_{};
   Duration next_measurement_{};
   Duration next_compaction_{};
   Duration next_sending_{};

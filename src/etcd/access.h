@@ -52,6 +52,11 @@ struct EtcdOutcome {
   std::vector<std::vector<EtcdItem>> reads;  // For each range that was read, in order of keys.
 };
 
+struct EtcdMemberStatus {
+  uint64_t used_bytes = 0;  // Of its database, less what it can use again.
+  bool leads = false;       // Among etcd's members.
+};
+
 // etcd's defaults for --max-txn-ops and, in units of chunk_bytes(), --max-request-bytes.
 inline constexpr size_t kEtcdMaxOperations = 128;
 inline constexpr size_t kEtcdMaxChunksInRequest = 6;
@@ -65,8 +70,7 @@ class EtcdLine {
   virtual Result<EtcdOutcome> Execute(size_t member, const EtcdTxn& txn, Duration timeout) = 0;
   // Lets etcd forget the values that were replaced or removed before `revision`.
   virtual Status Compact(size_t member, int64_t revision, Duration timeout) = 0;
-  // Of that member's database, less what it can use again.
-  virtual Result<uint64_t> UsedBytes(size_t member, Duration timeout) = 0;
+  virtual Result<EtcdMemberStatus> Examine(size_t member, Duration timeout) = 0;
 };
 
 // Safe on any thread.

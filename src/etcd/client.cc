@@ -96,14 +96,25 @@ Status EtcdClient::Compact(int64_t revision) {
   });
 }
 
-Result<uint64_t> EtcdClient::UsedBytes() {
-  uint64_t used = 0;
+Result<EtcdMemberStatus> EtcdClient::Examine() {
+  EtcdMemberStatus status;
   const auto ask = [&](size_t member, Duration timeout) -> Status {
-    ASSIGN_OR_RETURN(used, line_->UsedBytes(member, timeout));
+    ASSIGN_OR_RETURN(status, line_->Examine(member, timeout));
     return {};
   };
   RETURN_IF_ERROR(Persist(0, ask));
-  return used;
+  return status;
+}
+
+void EtcdClient::PreferLeadingMember() {
+  const EtcdConfig& config = access_.config();
+  for (size_t member = 0; member < config.endpoints.size(); ++member) {
+    if (give_up_ && give_up_()) return;
+    const Result<EtcdMemberStatus> status = line_->Examine(member, config.lease / kTriesInLease);
+    if (!status.ok() || !status->leads) continue;
+    access_.preferred_member() = member;
+    return;
+  }
 }
 
 EtcdItem OnlyItem(const std::vector<EtcdItem>& items) {

@@ -27,7 +27,9 @@ class EtcdClient {
   // Goes on through the range, `range.limit` items at a time.
   Status Scan(EtcdTxn::Range range, const std::function<Status(const EtcdItem&)>& visit);
   Status Compact(int64_t revision);
-  Result<uint64_t> UsedBytes();
+  Result<EtcdMemberStatus> Examine();
+  // Has all clients turn to etcd's own leader, if that answers. It spares each write two hops.
+  void PreferLeadingMember();
 
  private:
   Status Persist(size_t bytes, const std::function<Status(size_t member, Duration timeout)>& ask);

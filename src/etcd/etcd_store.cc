@@ -21,7 +21,7 @@ constexpr size_t kCachedChunks = 128;  // For each half of the cache.
 constexpr uint64_t kMostPercentBetweenSnapshots = 3;
 constexpr uint64_t kMostPercentForStandbys = 12;
 constexpr uint64_t kTightPercent = 50;
-constexpr uint64_t kFullPercent = 65;
+constexpr uint64_t kFullPercent = 60;
 
 constexpr size_t kMaxOlderSnapshots = 32;
 constexpr size_t kRemovalsWithBatch = 64;

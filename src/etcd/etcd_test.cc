@@ -143,7 +143,12 @@ TEST_P(EtcdTest, TransactionsAreConditionalAndHaveLimits) {
               HasSubstr("duplicate key"));
   Must(client_->Compact(put.revision));
   Must(client_->Compact(put.revision));
-  EXPECT_GT(Must(client_->UsedBytes()), 0);
+  EXPECT_GT(Must(client_->Examine()).used_bytes, 0);
+}
+
+TEST_P(EtcdTest, TheLeadingMemberIsPreferred) {
+  client_->PreferLeadingMember();
+  EXPECT_TRUE(Must(client_->Examine()).leads);
 }
 
 TEST_P(EtcdTest, WhatIsLargerThanARequestComesBackWhole) {

@@ -137,9 +137,12 @@ class GatewayLine final : public EtcdLine {
     return answer.error();
   }
 
-  Result<uint64_t> UsedBytes(size_t member, Duration timeout) override {
+  Result<EtcdMemberStatus> Examine(size_t member, Duration timeout) override {
     ASSIGN_OR_RETURN(const Json answer, Ask(member, "maintenance/status", "{}", timeout));
-    return static_cast<uint64_t>(NumberOf(MemberOf(answer, "dbSizeInUse")));
+    const Json& leader = MemberOf(answer, "leader");
+    return EtcdMemberStatus{
+        static_cast<uint64_t>(NumberOf(MemberOf(answer, "dbSizeInUse"))),
+        !leader.is_null() && leader == MemberOf(MemberOf(answer, "header"), "member_id")};
   }
 
  private:

@@ -27,9 +27,9 @@ class MemoryEtcd::Line final : public EtcdLine {
     return {};
   }
 
-  Result<uint64_t> UsedBytes(size_t member, Duration timeout) override {
+  Result<EtcdMemberStatus> Examine(size_t member, Duration timeout) override {
     if (!reach_.reaches(member)) return Silence(timeout);
-    return etcd_.used_bytes_;
+    return EtcdMemberStatus{etcd_.used_bytes_, member == 1};
   }
 
  private:

@@ -276,6 +276,16 @@ void EtcdControllers::Pause(Host& host) {
   });
 }
 
+void EtcdControllers::LoseDisk(uint32_t index) {
+  Host& host = *hosts_.at(index);
+  if (host.term_process != nullptr) host.term_process->Kill(true);
+  host.process->Kill(true);
+  Bury(host);
+  ++counts_.new_disks;
+  ReplaceDisk(host);
+  Start(host);
+}
+
 void EtcdControllers::ReplaceDisk(Host& host) {
   const std::string path = fmt::format("{}-{}-{}", books_path_, host.name, counts_.new_disks);
   host.books = {path, path + "-directory", path + "-outbox"};
@@ -294,12 +304,8 @@ void EtcdControllers::InjectFault() {
   Host* const leader = FindLeader();
   Host& host = leader != nullptr && !timeline_.OneIn(3) ? *leader : *timeline_.Pick(hosts_);
   const uint64_t percent = timeline_.Below(100);
-  if (&host != leader && percent < 40 && IsAtRest()) {
-    host.process->Kill(true);
-    Bury(host);
-    ++counts_.new_disks;
-    ReplaceDisk(host);
-    Start(host);
+  if (percent % 4 == 0 && IsAtRest()) {
+    LoseDisk(host.index);
   } else if (percent < 12) {
     Kill(host, timeline_.OneIn(2));
   } else if (percent < 30) {

@@ -32,6 +32,8 @@ class EtcdControllers {
                                           const std::shared_ptr<const Life>& life);
 
   void InjectFault();
+  // The host is back at once, with nothing. Requires IsAtRest().
+  void LoseDisk(uint32_t index);
   // Takes back the kills that are waiting for a controller to write.
   void Disarm();
 

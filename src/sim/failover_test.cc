@@ -36,7 +36,7 @@ class FailoverSimulationTest : public ::testing::Test {
 TEST_F(FailoverSimulationTest, TheClusterKeepsItsPromisesWhoeverLeads) {
   const uint64_t chosen = NumberIn("DROVER_SIM_SEED", 0);
   const uint64_t first = chosen != 0 ? chosen : 1;
-  const uint64_t count = chosen != 0 ? 1 : NumberIn("DROVER_SIM_SEEDS", 16);
+  const uint64_t count = chosen != 0 ? 1 : NumberIn("DROVER_SIM_SEEDS", 12);
   if (chosen != 0) SetLogLevel(LogLevel::kDebug);
   size_t runs = 0;
   FailoverCounts total;

@@ -83,6 +83,11 @@ class Simulation {
     Wait(kStormLength);
     cluster_.Disarm();
     Settle();
+    // The primary takes the lead back, so what is audited is then a copy of another's history.
+    if (cluster_.rivals() != nullptr && cluster_.IsAtRest() && timeline_.OneIn(2)) {
+      cluster_.rivals()->LoseDisk(0);
+      Settle();
+    }
     const std::vector<JobRow> queue = Collect(ListJobs(), &JobRows::rows);
     const std::vector<HistoryRow> history = WholeHistory();
     ledger_.Audit(queue, history);

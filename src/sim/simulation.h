@@ -28,7 +28,7 @@ struct PolicyCounts {
 
 struct FailoverCounts {
   size_t terms = 0;
-  size_t new_disks = 0;  // Of standbys, which then had nothing.
+  size_t new_disks = 0;  // Of controllers, which then had nothing.
   size_t lost_answers = 0;
 };
 
