@@ -36,6 +36,21 @@ def move_through_the_queue(browser, last):
     browser.see(SELECTED, "filler", "+0")
 
 
+def scroll_from_the_middle(browser):
+    """Also prints how smooth that was, which depends too much on the host to be asserted."""
+    frames = browser.driver.execute_async_script("""
+        const [done] = arguments, list = document.querySelector('.long-list'), times = [];
+        list.scrollTop = list.scrollHeight / 2;
+        requestAnimationFrame(function step(time) {
+            list.scrollTop += 100;
+            if (times.push(time) <= 120) requestAnimationFrame(step);
+            else done(times.slice(1).map((each, i) => each - times[i]).sort((a, b) => a - b));
+        });""")
+    print(f"scrolling {FILLERS} jobs: median frame {frames[60]:.0f} ms, worst {frames[-1]:.0f} ms")
+    row = FILLERS // 2 + 340
+    browser.see(f"#row-{row}", "filler", f"+{row % 100} ")
+
+
 def find_and_cancel(browser, job):
     browser.press("/", "needle")
     until(lambda: len(browser.texts(".long-list .job-row")) == 1, "one job")
@@ -85,6 +100,7 @@ with Browser() as chromium:
     needle = submit("-J", "needle", "--begin=tomorrow", "--nice=10000", "--wrap", "true")
     chromium.sign_in()
     move_through_the_queue(chromium, needle)
+    scroll_from_the_middle(chromium)
     find_and_cancel(chromium, needle)
     move_among_nodes(chromium)
     use_the_rest(chromium)

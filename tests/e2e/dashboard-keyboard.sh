@@ -6,13 +6,14 @@ source "$(dirname "$0")/lib/harness.sh"
 source "$HARNESS/../../dashboard/lib.sh"
 needs_browser
 jobs=${DASHBOARD_JOBS:-2000}
-start_cluster "MaxJobCount=$((jobs + 100))"
+start_cluster "MaxJobCount=$((jobs + 100))" 'NodeName=wide NodeAddr=127.0.0.31 CPUs=100 RealMemory=100000' \
+  'PartitionName=wide Nodes=wide'
 
 # Each component is a job of its own, so few commands make a long queue.
 {
   echo '#!/bin/sh'
-  for ((i = 1; i < 100; i++)); do printf '#SBATCH -J filler --begin=tomorrow\n#SBATCH hetjob\n'; done
-  echo '#SBATCH -J filler --begin=tomorrow'
+  for ((i = 1; i < 100; i++)); do printf '#SBATCH -J filler -p wide --begin=tomorrow\n#SBATCH hetjob\n'; done
+  echo '#SBATCH -J filler -p wide --begin=tomorrow'
 } >hundred.sbatch
 for ((i = 0; i < jobs / 100; i++)); do submit hundred.sbatch >/dev/null; done
 start_web

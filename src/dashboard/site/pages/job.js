@@ -136,7 +136,7 @@ export function jobPage(name) {
     ),
     efficiency && efficiency.tiles,
     h(
-      "div.job-columns",
+      "div.beside-details",
       {},
       h(
         "div.pile",

@@ -40,7 +40,7 @@ function gpusCard(gpus) {
         cell: (gpu) =>
           gpu.jobs.length > 0
             ? gpu.jobs.map(owner)
-            : h("span.faint", {}, gpu.held ? "In use" : "Free"),
+            : h("span.faint", {}, gpu.held ? "In use" : "Nobody"),
       },
       {
         title: "Busy",
@@ -54,9 +54,10 @@ function gpusCard(gpus) {
       },
       {
         title: "Health",
-        kind: "wrapped",
         cell: ({ fault }) =>
-          fault ? [pill("Faulty", "var(--bad)"), " ", fault] : pill("Well", "var(--good)"),
+          fault
+            ? h("span", { title: fault }, pill("Faulty", "var(--bad)"))
+            : pill("Healthy", "var(--good)"),
       },
     ]),
   );
@@ -123,12 +124,16 @@ export function nodePage(name) {
       }),
     ),
     h(
-      "div.columns",
+      "div.beside-details",
       {},
-      whyCard("Why it is as it is", live(`${path}/why`, `${path}/why`, 5000)),
+      h(
+        "div.pile",
+        {},
+        node.gpus.length > 0 && gpusCard(node.gpus),
+        whyCard("Where it stands", live(`${path}/why`, `${path}/why`, 5000)),
+        jobsCard(node.jobs),
+      ),
       card({ title: "Details" }, details),
     ),
-    node.gpus.length > 0 && gpusCard(node.gpus),
-    jobsCard(node.jobs),
   ];
 }

@@ -19,7 +19,7 @@ import { nodeFilters, nodeSearch, noNodes } from "./nodes.js";
 const ROW_HEIGHT = 72;
 const ROW_PADDING = 8;
 const LEAST_HEIGHT_FOR_TEXT = 14;
-const PART_FOR_THE_PAST = 0.2;
+const PART_FOR_THE_PAST = 0.15;
 
 const list = new LongList(ROW_HEIGHT, 10);
 
@@ -147,7 +147,7 @@ function axis(shown) {
     return h(
       "div.tick",
       { style: { left: extent(place) } },
-      Math.abs(place - present) > 0.04 && h("span", {}, label),
+      Math.abs(place - present) > 0.04 && place < 0.98 && h("span", {}, label),
     );
   });
   return h(
