@@ -140,8 +140,11 @@ bool Sessions::SeekTaker(SessionId id, const Session& session, const Error& refu
       if (error.code != ErrorCode::kBusy && !search->refusal) search->refusal = error;
       if (--search->awaited != 0) return;
       Error outcome = search->refusal.value_or(Fail("No eligible clusters for federated job"));
-      if (!search->unreached.empty())
-        outcome.message += fmt::format(" (and {} did not answer)", Join(search->unreached, ", "));
+      // What follows the first colon is shown apart from Slurm's phrase.
+      for (const std::string& away : search->unreached) {
+        const char mark = outcome.message.find(": ") == std::string::npos ? ':' : ';';
+        outcome.message += fmt::format("{} cluster {} did not answer", mark, away);
+      }
       Send(id, std::move(outcome));
     };
     siblings_.hosts().Ask(name, session.caller, {kProtocolVersion, session.request->id, trial},

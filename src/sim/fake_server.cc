@@ -12,6 +12,7 @@ Result<std::unique_ptr<Channel>> FakeServer::Connect(const Network::Party& from)
   const uint64_t id = ++last_link_;
   Link& link = links_[id] = {std::move(far)};
   const auto on_frame = [this, &link](std::string_view frame) {
+    if (!std::exchange(link.said_hello, true)) return;
     const Result<std::optional<uplink::Message>> message = link.receiver.Take(frame);
     CHECK(message.ok());
     if (*message) std::visit([&](const auto& body) { On(link, body); }, **message);

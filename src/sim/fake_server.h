@@ -30,6 +30,7 @@ class FakeServer {
   struct Link {
     std::unique_ptr<Channel> channel;
     uplink::Receiver receiver;
+    bool said_hello = false;
     std::string cluster;
   };
   struct Book {

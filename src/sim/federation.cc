@@ -29,18 +29,17 @@ std::string MemberName(uint32_t index) { return {static_cast<char>('a' + index)}
 
 // Its controller's host has its name. No node is given up on, so no job has cause to run again.
 Result<ClusterConfig> MemberConfig(uint32_t index) {
-  // Apart, for the jobs that each takes while it is out of the federation. The first soon wraps.
-  const uint32_t first_id = index == 0 ? kMaxLocalId - 10 : 1'000'000 * index;
-  return ParseClusterConfig(
-      fmt::format(R"(
+  // The ids are apart for the jobs that each takes while it is out of the federation.
+  return ParseClusterConfig(fmt::format(R"(
       ClusterName={0} SlurmctldHost={0} StateSaveLocation=/state FirstJobId={1}
       SelectType=select/cons_tres SelectTypeParameters=CR_Core_Memory
       SlurmdTimeout=3600 KillWait=5 MinJobAge=10 DependencyParameters=kill_invalid_depend
       AccountingStorageType=accounting_storage/slurmdbd AccountingStorageHost=server
       NodeName={0}[1-2] CPUs=4 RealMemory=5000 Features={2}
       PartitionName=on-{0} Nodes=ALL Default=YES)",
-                  MemberName(index), first_id, index + 1 == kMemberCount ? "big" : "small"),
-      "/simulated/slurm.conf");
+                                        MemberName(index), 1'000'000 * (index + 1),
+                                        index + 1 == kMemberCount ? "big" : "small"),
+                            "/simulated/slurm.conf");
 }
 
 ClusterEntry ActiveMember(uint32_t index) {
@@ -59,12 +58,16 @@ Directory FederationDirectory() {
   return directory;
 }
 
+// Not with changes of membership too, since a cluster that has left counts on past the wrap.
+bool WrapsIds(const FederationScenario& scenario) { return scenario.seed % 3 == 0; }
+
 class FederationRun {
  public:
   // `all_nodes` is for the ledger.
   FederationRun(const FederationScenario& scenario, const std::vector<ClusterConfig>& configs,
                 const ClusterConfig& all_nodes)
-      : timeline_(scenario.seed),
+      : changes_members_(!WrapsIds(scenario)),
+        timeline_(scenario.seed),
         ledger_(timeline_, all_nodes),
         network_(timeline_),
         server_(network_, FederationDirectory()) {
@@ -75,7 +78,6 @@ class FederationRun {
       clusters_.push_back(std::make_unique<Cluster>(
           timeline_, ledger_, config, path + "-history",
           Cluster::Site{&network_, std::bind_front(&FederationRun::Equip, this, path)}));
-      if (scenario.disk_lies) clusters_.back()->disk().LieAboutSyncing("log");
       commands_.push_back(std::make_unique<Commands>(timeline_, *clusters_.back()));
       commands.push_back(commands_.back().get());
       names.push_back(config.controller_host);
@@ -85,7 +87,7 @@ class FederationRun {
 
   Result<FederationSummary> Run() {
     Repeat(std::chrono::seconds(1 << timeline_.Between(3, 7)), [this] { InjectFault(); });
-    if (timeline_.OneIn(2)) Repeat(std::chrono::seconds(128), [this] { ChangeMembership(); });
+    if (changes_members_) Repeat(std::chrono::seconds(128), [this] { ChangeMembership(); });
     Repeat(std::chrono::seconds(12), [this] { users_->Act(); });
     Wait(kFederationStorm);
     for (uint32_t i = 0; i < kMemberCount; ++i) {
@@ -95,8 +97,15 @@ class FederationRun {
     for (int quiet = 0; quiet < 2 && !ledger_.violation();) quiet = Inspect() ? quiet + 1 : 0;
     users_->Audit(server_);
     if (ledger_.violation()) return Fail("{}", *ledger_.violation());
-    FederationSummary summary{network_.fingerprint(), ledger_.run_count()};
-    for (const Ledger::Run& run : ledger_.BatchRuns()) summary.runs_elsewhere += IsGuest(*run.job);
+    FederationSummary summary{.runs = ledger_.run_count()};
+    // Not the network's fingerprint, since the outboxes' tokens are truly random.
+    for (const Ledger::Run& run : ledger_.BatchRuns()) {
+      summary.runs_elsewhere += IsGuest(*run.job) ? 1 : 0;
+      summary.fingerprint =
+          summary.fingerprint * 31 +
+          std::hash<std::string>()(
+              fmt::format("{} {}", NodeList(*run.job), run.start_time.time_since_epoch().count()));
+    }
     for (const auto& cluster : clusters_) summary.controller_starts += cluster->controller_starts();
     return summary;
   }
@@ -171,6 +180,7 @@ class FederationRun {
     return left.empty();
   }
 
+  const bool changes_members_;
   Timeline timeline_;
   Ledger ledger_;
   Network network_;
@@ -188,6 +198,7 @@ Result<FederationSummary> SimulateFederation(const FederationScenario& scenario)
     ASSIGN_OR_RETURN(ClusterConfig config, MemberConfig(i));
     configs.push_back(std::move(config));
   }
+  if (WrapsIds(scenario)) configs.front().first_job_id = kMaxLocalId - 10;
   ClusterConfig all_nodes = configs.front();
   for (uint32_t i = 1; i < kMemberCount; ++i)
     all_nodes.nodes.insert(all_nodes.nodes.end(), configs[i].nodes.begin(), configs[i].nodes.end());

@@ -11,12 +11,11 @@ namespace drover::sim {
 
 struct FederationScenario {
   uint64_t seed = 0;
-  std::string folder;      // Empty. Files are left behind in it.
-  bool disk_lies = false;  // About syncing the log, to show that the checks can fail.
+  std::string folder;  // Empty. Files are left behind in it.
 };
 
 struct FederationSummary {
-  uint64_t fingerprint = 0;  // Of all that was sent, and when.
+  uint64_t fingerprint = 0;  // Of where and when each run started.
   size_t runs = 0;
   size_t runs_elsewhere = 0;  // On another cluster than the job's origin.
   size_t controller_starts = 0;

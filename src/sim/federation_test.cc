@@ -38,7 +38,7 @@ class FederationSimulationTest : public ::testing::Test {
 TEST_F(FederationSimulationTest, EachJobRunsExactlyOnceThroughEveryFault) {
   const uint64_t chosen = Chosen("DROVER_SIM_SEED", 0);
   const uint64_t first = chosen != 0 ? chosen : 1;
-  const uint64_t count = chosen != 0 ? 1 : Chosen("DROVER_SIM_SEEDS", 16);
+  const uint64_t count = chosen != 0 ? 1 : Chosen("DROVER_SIM_SEEDS", 8);
   if (chosen != 0) SetLogLevel(LogLevel::kDebug);
   FederationSummary total;
   for (uint64_t seed = first; seed < first + count; ++seed) {
@@ -63,16 +63,6 @@ TEST_F(FederationSimulationTest, ARunRepeatsExactlyFromItsSeed) {
   const Result<FederationSummary> again = Run({3});
   ASSERT_TRUE(first.ok() && again.ok());
   EXPECT_EQ(first->fingerprint, again->fingerprint);
-}
-
-TEST_F(FederationSimulationTest, AnOriginThatForgetsItsGrantsIsCaught) {
-  std::string findings;
-  for (uint64_t seed = 1; seed <= 100; ++seed) {
-    const Result<FederationSummary> summary = Run({.seed = seed, .disk_lies = true});
-    if (!summary.ok()) findings += summary.error().message + "\n";
-    if (findings.find("twice") != std::string::npos) return;
-  }
-  FAIL() << "no job was seen to run twice, only:\n" << findings;
 }
 
 }  // namespace

@@ -132,11 +132,12 @@ has_no_record() { local rows && rows=$(at "$1" squeue --local -a -h -t all) && [
 for name in "${clusters[@]}"; do until_true has_no_record "$name"; done
 expect_equal "$(sort expected)" "$(cut -d' ' -f1 ran | sort)" 'not each job ran exactly once'
 # A job that only a sibling fits is refused while that is out of reach. Nothing else is.
-expect_equal '' "$(grep -v 'did not answer' refusals || true)" 'a submission was refused'
-expect_equal $((jobs / 10 * 10)) $(($(wc -l <ran) + $(wc -l <refusals))) 'the jobs do not add up'
+refused=$(grep -c 'submission failed' refusals || true)
+expect_equal "$refused" "$(grep -c 'did not answer' refusals || true)" "refusals: $(<refusals)"
+expect_equal $((jobs / 10 * 10)) $(($(wc -l <ran) + refused)) 'the jobs do not add up'
 completed() { at a sacct --federation -anXP -S now-1day -o state | sort | uniq -c | xargs; }
 expect_output "$(wc -l <ran) COMPLETED" completed
 expect_equal 6 "$(cut -d' ' -f2,3 ran | grep -vE '1 a|2 b|3 c' | sort -u | wc -l)" \
   'not every cluster ran jobs of each sibling'
 echo "$(wc -l <ran) jobs ran once each, $(grep -cvE ' (1 a|2 b|3 c)$' ran) of them on a sibling;" \
-  "$(wc -l <refusals) were refused; faults: ${faults[*]@K}"
+  "$refused were refused; faults: ${faults[*]@K}"
