@@ -412,7 +412,9 @@ std::optional<Time> Cluster::WakeOf(const Job& job) const {
 
 void Cluster::Revisit(const Job& job) {
   UpdateQueues(job.id);
-  const std::optional<Time> wake = WakeOf(job);
+  std::optional<Time> wake = WakeOf(job);
+  // News of its end may be older than MinJobAge, and sbatch --wait is yet to hear it.
+  if (wake && IsAway(job)) wake = std::max(*wake, now_ + kTick);
   const bool eligible_already =
       job.state == JobState::kPending && IsSet(job.eligible_time) && job.eligible_time <= now_;
   if (wake && !eligible_already) wakes_.emplace(*wake, job.id);
