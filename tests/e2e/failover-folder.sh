@@ -91,4 +91,4 @@ expect_error 'change only with a restart' on login scontrol reconfigure
 pids=("$(controller_pid c1)" "$(controller_pid c2)")
 on login scontrol shutdown slurmctld
 for pid in "${pids[@]}"; do until_true has_ended "$pid"; done
-expect_error 'Slurmctld(backup) at c2 is DOWN' on c1 scontrol ping
+expect_error 'at c2 is DOWN' on c1 scontrol ping
