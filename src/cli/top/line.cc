@@ -48,15 +48,16 @@ std::vector<size_t> ChooseWidths(const std::vector<TableColumn>& columns,
       widths[i] = std::max(widths[i], std::min(row[i].width(), width));
   }
   size_t total = std::accumulate(widths.begin(), widths.end(), kColumnGap * (columns.size() - 1));
-  for (; total > width; --total) {
-    size_t* widest = nullptr;
-    for (size_t i = 0; i < columns.size(); ++i) {
-      if (columns[i].kind == TableColumn::Kind::kLoose &&
-          widths[i] > (widest == nullptr ? kLeastLooseWidth : *widest))
-        widest = &widths[i];
+  for (const TableColumn::Kind kind : {TableColumn::Kind::kRemark, TableColumn::Kind::kLoose}) {
+    for (; total > width; --total) {
+      size_t* widest = nullptr;
+      for (size_t i = 0; i < columns.size(); ++i) {
+        if (columns[i].kind == kind && widths[i] > (widest == nullptr ? kLeastLooseWidth : *widest))
+          widest = &widths[i];
+      }
+      if (widest == nullptr) break;
+      --*widest;
     }
-    if (widest == nullptr) break;
-    --*widest;
   }
   return widths;
 }
@@ -133,13 +134,14 @@ Line Plot(const std::vector<double>& values, double top, size_t width) {
   using Levels = std::array<std::string_view, 8>;
   constexpr Levels kBlocks = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
   constexpr Levels kAscii = {"_", ".", ",", "-", "=", "+", "*", "#"};
+  constexpr double kHighest = kBlocks.size() - 1;
   const size_t cells = std::min(width, values.size());
   std::string text;
   for (size_t cell = 0; cell < cells; ++cell) {
     double most = 0;
     for (size_t i = cell * values.size() / cells; i < (cell + 1) * values.size() / cells; ++i)
       most = std::max(most, values[i]);
-    const double level = top > 0 ? std::ceil(std::min(most / top, 1.0) * (kBlocks.size() - 1)) : 0;
+    const double level = top > 0 ? std::ceil(std::min(most / top, 1.0) * kHighest) : 0;
     text += (ShowsUnicode() ? kBlocks : kAscii)[static_cast<size_t>(level)];
   }
   return Line(text, Tone::kAccent);
@@ -161,6 +163,7 @@ std::vector<Line> LayOut(const std::vector<TableColumn>& columns, const std::vec
     return line.CutTo(width);
   };
   TableRow headings;
+  headings.reserve(columns.size());
   for (const TableColumn& column : columns) headings.emplace_back(column.title, Tone::kBold);
   std::vector<Line> lines = {join(headings)};
   for (const TableRow& row : rows) lines.push_back(join(row));

@@ -46,8 +46,8 @@ Line Bar(double fraction, size_t width);
 Line Plot(const std::vector<double>& values, double top, size_t width);
 
 struct TableColumn {
-  // A kLoose column gives way first where the table is too wide.
-  enum class Kind : uint8_t { kText, kNumber, kLoose };
+  // Where the table is too wide, kRemark columns are cut, and then kLoose ones.
+  enum class Kind : uint8_t { kText, kNumber, kLoose, kRemark };
   std::string_view title;
   Kind kind = Kind::kText;
 };

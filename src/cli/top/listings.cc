@@ -113,6 +113,7 @@ std::vector<const NodeRow*> FindNodes(const Snapshot& snapshot, std::string_view
 std::vector<Line> NodeLines(std::span<const NodeRow* const> nodes, size_t width) {
   constexpr size_t kRoomyWidth = 100;
   std::vector<TableRow> rows;
+  rows.reserve(nodes.size());
   for (const NodeRow* node : nodes) rows.push_back(RowOf(*node, width < kRoomyWidth ? 8 : 16));
   return LayOut({{"NODE", kWords},
                  {"STATE"},
@@ -122,7 +123,7 @@ std::vector<Line> NodeLines(std::span<const NodeRow* const> nodes, size_t width)
                  {"MEMORY", kFigure},
                  {"GPUS", kFigure},
                  {"BUSY", kFigure},
-                 {"REASON", kWords}},
+                 {"REASON", TableColumn::Kind::kRemark}},
                 rows, width);
 }
 
@@ -149,11 +150,12 @@ std::vector<const QueuedJob*> FindJobs(const Snapshot& snapshot, const JobChoice
 
 std::vector<Line> QueueLines(std::span<const QueuedJob* const> jobs, size_t width) {
   std::vector<TableRow> rows;
+  rows.reserve(jobs.size());
   for (const QueuedJob* job : jobs) rows.push_back(RowOf(*job));
   return LayOut({{"JOB", kWords},
                  {"USER", kWords},
                  {"PART", kWords},
-                 {"NAME", kWords},
+                 {"NAME", TableColumn::Kind::kRemark},
                  {"ST"},
                  {"TIME", kFigure},
                  {"LIMIT", kFigure},
