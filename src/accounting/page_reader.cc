@@ -142,6 +142,7 @@ class PageReader {
     if (cursor_.next == cursor_.plan.size() && !cursor_.plan_is_last)
       RETURN_IF_ERROR(PagePlanner(tables_, condition_, cursor_).Plan(selection_));
     ASSIGN_OR_RETURN(const size_t end, ReadAhead());
+    page_.reserve(end - cursor_.next);
     while (cursor_.next < end && step_bytes_ < kMaxPageBytes) {
       RETURN_IF_ERROR(ReadRow(cursor_.plan[cursor_.next]));
       if (!cursor_.last_step) ++cursor_.next;

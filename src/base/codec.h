@@ -1,16 +1,19 @@
-// Encodes any struct that has a FIELDS list in protobuf's wire format. protozero reads and writes
-// every byte. Instantiating this is slow, so include it from few .cc files and from no header.
+// Encodes any struct that has a FIELDS list in protobuf's wire format. protozero reads every
+// byte. Instantiating this is slow, so include it from few .cc files and from no header.
 //
 // Members may be: bool, integers, enums, durations, time points, std::string, structs with FIELDS,
 // Shared<> and std::optional<> of these, std::vector<> of these, and a std::variant<> of structs
 // whose first alternative is std::monostate (which is what an unknown alternative reads as).
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <chrono>
+#include <cstring>
 #include <limits>
 #include <optional>
 #include <protozero/pbf_reader.hpp>
-#include <protozero/pbf_writer.hpp>
+#include <protozero/varint.hpp>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -62,46 +65,103 @@ T FromVarint(uint64_t raw) {
   }
 }
 
-template <class T>
-void WriteMessage(std::string& out, const T& message);
-
-// `always` is for values whose presence means something even when they are zero or empty.
-template <class T>
-void WriteField(std::string& out, uint32_t number, const T& value, bool always) {
-  if constexpr (kIs<T, std::optional> || kIs<T, std::shared_ptr>) {
-    if (value) WriteField(out, number, *value, true);
-  } else if constexpr (kIs<T, std::vector>) {
-    for (const auto& element : value) WriteField(out, number, element, true);
-  } else if constexpr (std::is_same_v<T, std::string>) {
-    if (always || !value.empty()) protozero::pbf_writer(out).add_bytes(number, value);
-  } else if constexpr (Message<T>) {
-    const size_t before = out.size();
-    {
-      protozero::pbf_writer parent(out);
-      const protozero::pbf_writer nested(parent, number);  // Leaves nothing if it stays empty.
-      WriteMessage(out, value);
+// Most of a job's nested messages are empty or short. protozero's own writer sets five bytes aside
+// for the length of each and then takes them back, which was most of the cost of a listing.
+class Writer {
+ public:
+  template <class T>
+  void WriteMessage(const T& message) {
+    if constexpr (kIs<T, std::variant>) {
+      const auto number = static_cast<uint32_t>(message.index());
+      if (number != 0)
+        std::visit([&](const auto& held) { this->WriteField(number, held, true); }, message);
+    } else if constexpr (!std::is_empty_v<T>) {
+      message.Fields([&](const auto&... members) {
+        uint32_t number = 0;
+        (this->WriteField(++number, members, false), ...);
+      });
     }
-    if (always && out.size() == before) protozero::pbf_writer(out).add_bytes(number, "", 0);
-  } else if constexpr (std::is_same_v<T, double>) {
-    if (always || value != 0) protozero::pbf_writer(out).add_double(number, value);
-  } else if (const uint64_t raw = ToVarint(value); always || raw != 0) {
-    protozero::pbf_writer(out).add_uint64(number, raw);
   }
-}
 
-template <class T>
-void WriteMessage(std::string& out, const T& message) {
-  if constexpr (kIs<T, std::variant>) {
-    const auto number = static_cast<uint32_t>(message.index());
-    if (number != 0)
-      std::visit([&](const auto& held) { WriteField(out, number, held, true); }, message);
-  } else if constexpr (!std::is_empty_v<T>) {
-    message.Fields([&](const auto&... members) {
-      uint32_t number = 0;
-      (WriteField(out, ++number, members, false), ...);
-    });
+  std::string Take() && {
+    bytes_.resize(size_);
+    return std::move(bytes_);
   }
-}
+
+ private:
+  using WireType = protozero::pbf_wire_type;
+  static constexpr size_t kMaxHeadBytes = size_t{2} * protozero::max_varint_length;
+
+  // `always` is for values whose presence means something even when they are zero or empty.
+  template <class T>
+  void WriteField(uint32_t number, const T& value, bool always) {
+    if constexpr (kIs<T, std::optional> || kIs<T, std::shared_ptr>) {
+      if (value) WriteField(number, *value, true);
+    } else if constexpr (kIs<T, std::vector>) {
+      for (const auto& element : value) WriteField(number, element, true);
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      if (always || !value.empty()) PutBytes(number, value);
+    } else if constexpr (Message<T>) {
+      const size_t before = size_;
+      PutHead(number, WireType::length_delimited, 0);
+      const size_t start = size_;
+      WriteMessage(value);
+      if (size_ != start) {
+        SetLength(start);
+      } else if (!always) {
+        size_ = before;
+      }
+    } else if constexpr (std::is_same_v<T, double>) {
+      if (always || value != 0) PutDouble(number, value);
+    } else if (const uint64_t raw = ToVarint(value); always || raw != 0) {
+      PutHead(number, WireType::varint, raw);
+    }
+  }
+
+  // Returns where that many more bytes may be put.
+  char* Room(size_t count) {
+    if (bytes_.size() - size_ < count) [[unlikely]]
+      bytes_.resize(std::max(2 * bytes_.size(), size_ + count));
+    return bytes_.data() + size_;
+  }
+
+  static int PutTag(char* place, uint32_t number, WireType type) {
+    return protozero::add_varint_to_buffer(place,
+                                           uint64_t{number} << 3U | static_cast<uint32_t>(type));
+  }
+
+  [[gnu::noinline]] void PutHead(uint32_t number, WireType type, uint64_t varint) {
+    char* place = Room(kMaxHeadBytes);
+    const int tag = PutTag(place, number, type);
+    size_ += tag + protozero::add_varint_to_buffer(place + tag, varint);
+  }
+
+  [[gnu::noinline]] void PutBytes(uint32_t number, const std::string& text) {
+    PutHead(number, WireType::length_delimited, text.size());
+    std::memcpy(Room(text.size()), text.data(), text.size());
+    size_ += text.size();
+  }
+
+  [[gnu::noinline]] void PutDouble(uint32_t number, double value) {
+    size_ += PutTag(Room(kMaxHeadBytes), number, WireType::fixed64);
+    for (size_t byte = 0; byte < sizeof value; ++byte)
+      bytes_[size_++] = static_cast<char>(std::bit_cast<uint64_t>(value) >> (8 * byte));
+  }
+
+  // Of the message from `start` on, before which one byte was left for it.
+  [[gnu::noinline]] void SetLength(size_t start) {
+    const size_t length = size_ - start;
+    if (const size_t more = protozero::length_of_varint(length) - 1; more != 0) {
+      char* message = Room(more) - length;
+      std::memmove(message + more, message, length);
+      size_ += more;
+    }
+    protozero::add_varint_to_buffer(bytes_.data() + start - 1, length);
+  }
+
+  std::string bytes_;  // Longer than what has been written.
+  size_t size_ = 0;
+};
 
 // Reads one message. Fields must come in ascending order, as every protobuf writer puts them.
 class Reader {
@@ -160,13 +220,14 @@ class Reader {
       ReadValue(*made);
       value = std::move(made);
     } else if constexpr (std::is_same_v<T, std::string>) {
-      value = TakeBytes();
+      value.clear();
+      if (AtField()) value.append(TakeBytes());
     } else if constexpr (Message<T>) {
       Reader(TakeBytes(), budget_bytes_).ReadMessage(value);
     } else if constexpr (std::is_same_v<T, double>) {
       value = TakeDouble();
     } else {
-      value = FromVarint<T>(TakeVarint());
+      value = FromVarint<T>(AtField() ? TakeVarint() : 0);
     }
   }
 
@@ -187,7 +248,6 @@ class Reader {
   }
 
   uint64_t TakeVarint() {
-    if (!AtField()) return 0;
     if (reader_.wire_type() != protozero::pbf_wire_type::varint) throw Malformed();
     const uint64_t raw = reader_.get_uint64();
     more_ = reader_.next();
@@ -212,9 +272,9 @@ inline constexpr size_t kDefaultDecodeBudgetBytes = size_t{64} << 20;
 
 template <class T>
 std::string EncodeMessage(const T& message) {
-  std::string out;
-  codec::WriteMessage(out, message);
-  return out;
+  codec::Writer writer;
+  writer.WriteMessage(message);
+  return std::move(writer).Take();
 }
 
 // Fails on any input that is damaged or would need more than `budget_bytes` beside its strings.

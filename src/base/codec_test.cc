@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <protozero/pbf_writer.hpp>
+
 #include <optional>
 #include <string>
 #include <variant>
@@ -60,6 +62,37 @@ Everything Filled() {
 TEST(Codec, WritesProtobufsWireFormat) {
   EXPECT_EQ(EncodeMessage(Small{150, "hi"}), "\x08\x96\x01\x12\x02hi");
   EXPECT_EQ(EncodeMessage(Small()), "");
+}
+
+struct Leaf {
+  std::string text;
+  double real = 0;
+  FIELDS(text, real)
+};
+
+struct Branch {
+  Leaf leaf;
+  std::vector<Leaf> leaves;
+  uint64_t number = 0;
+  FIELDS(leaf, leaves, number)
+};
+
+TEST(Codec, WritesWhatProtozeroDoesWhereALengthTakesAnotherByte) {
+  for (const size_t around : {20, 128, 16'384}) {
+    for (size_t length = around - 19; length < around + 4; ++length) {
+      const std::string text(length, 'x');
+      std::string expected;
+      protozero::pbf_writer branch(expected);
+      {
+        protozero::pbf_writer leaf(branch, 1);
+        leaf.add_bytes(1, text);
+        leaf.add_double(2, -0.1);
+      }
+      branch.add_bytes(2, "", 0);
+      branch.add_uint64(3, UINT64_MAX);
+      EXPECT_EQ(EncodeMessage(Branch{{text, -0.1}, {Leaf()}, UINT64_MAX}), expected) << length;
+    }
+  }
 }
 
 TEST(Codec, EveryKindOfMemberComesBack) {
