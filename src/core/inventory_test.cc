@@ -22,7 +22,7 @@ class Foreseeing : public ClusterFixture {
     const Result<Done> done =
         Ask(kRoot, ChangeInventory{ChangeInventory::Action::kForeseeNodes,
                                    names,
-                                   {{"CPUs", "1"}, {"Feature", "pod"}, {"Gres", gres}}});
+                                   {{"CPUs", "1"}, {"Features", "pod"}, {"Gres", gres}}});
     ASSERT_TRUE(done.ok()) << done.error().message;
   }
 

@@ -1,6 +1,7 @@
 #include "operator/controller_link.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/random.h"
 #include "base/users.h"
@@ -49,7 +50,8 @@ Status ControllerLink::Dial(const Endpoint& controller) {
   }
   Result<Fd> socket = ConnectTcp(controller.address, controller.port);
   if (!socket.ok()) return Error{ErrorCode::kUnreachable, socket.error().message};
-  channel_ = tls_->Wrap(*loop_, *std::move(socket), Tls::Side::kClient, key_);
+  const std::array keys = {Tls::NameKey(key_)};
+  channel_ = MakeSocketChannel(*loop_, *std::move(socket), tls_->Begin(Tls::Side::kClient, keys));
   dialled_ = controller.address;
   const Caller root = {.owner = {0, 0, "root", "root"}, .host = ShortHostName()};
   channel_->Send(Encode(Hello{kProtocolVersion, Hello::Role::kRelay, root}));

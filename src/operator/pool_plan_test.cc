@@ -179,7 +179,7 @@ TEST_F(Planning, AnUpdateStopsWhileItsPodsFailAndResumesWithTheNextOne) {
   nodes_[2] = {};
   EXPECT_EQ(Plan(), "");
   OutdateAll();
-  EXPECT_EQ(Plan(), "delete 2");
+  EXPECT_EQ(Plan(), "delete 2; drain 2 (updating)");
 }
 
 TEST_F(Planning, AControllersRestartDoesNotMakeOutdatedPodsFreeToTake) {

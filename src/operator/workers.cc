@@ -193,7 +193,7 @@ class WorkerRound {
                              {"CoresPerSocket", std::to_string(node.hardware.cpus)},
                              {"ThreadsPerCore", "1"},
                              {"RealMemory", std::to_string(node.hardware.memory_mib)},
-                             {"Feature", Join(node.features, ",")}}};
+                             {"Features", Join(node.features, ",")}}};
     if (!node.gres.empty()) request.settings.push_back({"Gres", FormatGresList(node.gres)});
     Order("add the nodes of pool " + pool, request);
   }

@@ -78,7 +78,7 @@ Result<NodeSetup> PlanNodeSetup(const PodGrant& grant, const PodSight& sight) {
   // Without any Gres=, the agent would take all that it sees.
   if (gpus != 0 || !sight.gpus.empty())
     settings.push_back("Gres=" + FormatGresList({{std::string(kGpu), grant.gpu_type, gpus}}));
-  if (!grant.features.empty()) settings.push_back("Feature=" + grant.features);
+  if (!grant.features.empty()) settings.push_back("Features=" + grant.features);
   if (!grant.address.empty()) settings.push_back("NodeAddr=" + grant.address);
   setup.settings = Join(settings, " ");
   if (grant.privileged) {

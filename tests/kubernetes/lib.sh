@@ -19,13 +19,14 @@ fail() {
   set +e
   echo "FAILED: $*" >&2
   ((BASH_SUBSHELL == 0)) || exit 1
+  exec >&2
   k get slurmclusters,pods -o wide
   k get events | tail -n 20
   k logs -l app.kubernetes.io/managed-by=drover-operator --prefix --tail 15
   kubectl -n drover-system logs deploy/drover --tail 40
   exit 1
 }
-trap '((BASH_SUBSHELL != 0)) || fail "status $? from line $LINENO: $BASH_COMMAND"' ERR
+trap '((BASH_SUBSHELL != 0)) || fail "status $? from $BASH_COMMAND, lines $LINENO ${BASH_LINENO[*]}"' ERR
 
 # expect EXPECTED COMMAND...: it succeeds, and prints exactly that.
 expect() {

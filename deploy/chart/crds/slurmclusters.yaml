@@ -149,7 +149,7 @@ spec:
                 slurmctld:
                   description: The controller.
                   type: object
-                  default: {}
+                  default: {replicas: 1}
                   x-kubernetes-validations:
                     - rule: self.replicas == 1 || has(self.etcd)
                       message: more than one controller needs etcd.endpoints
