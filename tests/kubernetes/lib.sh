@@ -21,9 +21,9 @@ fail() {
   ((BASH_SUBSHELL == 0)) || exit 1
   exec >&2
   k get slurmclusters,pods -o wide
-  k get events | tail -n 20
-  k logs -l app.kubernetes.io/managed-by=drover-operator --prefix --tail 15
-  kubectl -n drover-system logs deploy/drover --tail 40
+  k get events | grep -v Normal | tail -n 10
+  k logs -l app.kubernetes.io/managed-by=drover-operator --prefix --tail 8
+  kubectl -n drover-system logs deploy/drover --tail 20
   exit 1
 }
 trap '((BASH_SUBSHELL != 0)) || fail "status $? from $BASH_COMMAND, lines $LINENO ${BASH_LINENO[*]}"' ERR
@@ -44,7 +44,7 @@ expect_error() {
 
 # eventually PATTERN COMMAND...: polls until what it prints matches the shell pattern.
 eventually() {
-  local deadline=$((SECONDS + 120)) output
+  local deadline=$((SECONDS + ${PATIENCE:-120})) output
   # shellcheck disable=SC2053
   until output=$("${@:2}" 2>&1) && [[ $output == $1 ]]; do
     ((SECONDS < deadline)) || fail "gave up on: ${*:2}"$'\n'"expected: $1"$'\n'"got: $output"
@@ -58,22 +58,22 @@ new_space() {
   install -d -m 1777 shared
 }
 
-# add_claim NAME FOLDER
+# add_claim NAME FOLDER: a claim that is made before its volume is available waits 15 s for a retry.
 add_claim() {
+  kubectl apply -f - >/dev/null <<END
+{apiVersion: v1, kind: PersistentVolume, metadata: {name: $SPACE-$1},
+ spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteMany], hostPath: {path: $2}}}
+END
+  eventually Available kubectl get persistentvolume "$SPACE-$1" -o 'jsonpath={.status.phase}'
   k apply -f - >/dev/null <<END
-apiVersion: v1
-kind: List
-items:
-  - {apiVersion: v1, kind: PersistentVolume, metadata: {name: $SPACE-$1},
-     spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteMany], hostPath: {path: $2}}}
-  - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: $1},
-     spec: {accessModes: [ReadWriteMany], volumeName: $SPACE-$1, resources: {requests: {storage: 1Gi}}}}
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: $1}, spec: {volumeName: $SPACE-$1,
+ storageClassName: "", accessModes: [ReadWriteMany], resources: {requests: {storage: 1Gi}}}}
 END
 }
 
 # manifest NAME SPEC
 manifest() { echo "{apiVersion: slinky.schedmd.com/v1alpha1, kind: SlurmCluster, metadata: {name: $1}, spec: $2}"; }
-change() { k patch slurmcluster "$CLUSTER" --type merge -p "{spec: $1}" >/dev/null; }
+change() { k patch slurmcluster "$CLUSTER" --type merge -p "spec: $1" >/dev/null; }
 status() { k get slurmcluster "$CLUSTER" -o "jsonpath={.status$1}"; }
 condition() { status ".conditions[?(@.type==\"$1\")].$2"; }
 # await_ready SECONDS
