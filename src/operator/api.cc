@@ -72,9 +72,9 @@ Status Api::Merge(const Kind& kind, const Json& object, Json patch) {
       Send("PATCH", PathOfObject(kind, object), patch, "application/merge-patch+json"));
 }
 
-Status Api::Delete(const Kind& kind, const Json& object, std::optional<int> grace_seconds) {
-  Json options = {{"preconditions", {{"uid", UidOf(object)}}}, {"propagationPolicy", "Background"}};
-  if (grace_seconds) options["gracePeriodSeconds"] = *grace_seconds;
+Status Api::Delete(const Kind& kind, const Json& object) {
+  const Json options = {{"preconditions", {{"uid", UidOf(object)}}},
+                        {"propagationPolicy", "Background"}};
   return UnlessGone(Send("DELETE", PathOfObject(kind, object), options));
 }
 

@@ -69,7 +69,7 @@ class Api {
   Result<Json> Apply(const Kind& kind, const Json& object, std::string_view subresource = "");
   // These two touch only that very object, not a later one of its name, and succeed if it is gone.
   Status Merge(const Kind& kind, const Json& object, Json patch);
-  Status Delete(const Kind& kind, const Json& object, std::optional<int> grace_seconds = {});
+  Status Delete(const Kind& kind, const Json& object);
 
   // Hands over each event until the server ends the watch, or `on_event` returns false.
   Status Watch(const std::string& path, const std::function<bool(Json event)>& on_event);

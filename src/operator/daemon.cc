@@ -24,7 +24,6 @@ constexpr Duration kRoundSpacing{100};
 constexpr timespec kOperatorTick = {.tv_nsec = 200'000'000};
 // Two such calls fit between a renewal's deadline and the end of the lease.
 constexpr Duration kLeaseCallTimeout = std::chrono::seconds(2);
-constexpr int kOrphanGraceSeconds = 2;
 
 class ClusterThread {
  public:
@@ -91,8 +90,8 @@ class ClusterThread {
 
 class OperatorDaemon {
  public:
-  OperatorDaemon(World world, Api api, LeaderLease lease)
-      : world_(std::move(world)), api_(std::move(api)), lease_(std::move(lease)) {}
+  OperatorDaemon(World world, LeaderLease lease)
+      : world_(std::move(world)), lease_(std::move(lease)) {}
   // The mirrors' threads wake the clusters', which read the mirrors.
   ~OperatorDaemon() {
     StopClusters();
@@ -123,7 +122,6 @@ class OperatorDaemon {
       if (!leads_ || !IsFilled()) continue;
       if (const Status matched = MatchClusters(); !matched.ok())
         LogError("{}", matched.error().message);
-      HastenOrphans();
     }
     StopClusters();
     campaign_alarm_.Stop();
@@ -183,22 +181,6 @@ class OperatorDaemon {
     return {};
   }
 
-  // A deleted cluster's pods would wait for jobs whose controller has gone.
-  void HastenOrphans() {
-    if (SteadyNow() < next_sweep_) return;
-    next_sweep_ = SteadyNow() + kRoundInterval;
-    for (const Object& pod : world_[kPods].List()) {
-      if (LabelOf(*pod, kRoleLabel) != "worker" ||
-          NumberAt(*pod, {"metadata", "deletionGracePeriodSeconds"}) <= kOrphanGraceSeconds)
-        continue;
-      const Object cluster =
-          world_[kSlurmClusters].Find(NamespaceOf(*pod), LabelOf(*pod, kClusterLabel));
-      if (cluster && UidOf(*cluster) == OwnerUidOf(*pod) && !IsBeingDeleted(*cluster)) continue;
-      if (const Status deleted = api_.Delete(kPods, *pod, kOrphanGraceSeconds); !deleted.ok())
-        LogWarning("cannot end pod {}: {}", NameOf(*pod), deleted.error().message);
-    }
-  }
-
   void StopClusters() {
     Clusters all;
     const std::lock_guard lock(mutex_);
@@ -225,11 +207,9 @@ class OperatorDaemon {
   }
 
   World world_;
-  Api api_;
   LeaderLease lease_;
   Alarm campaign_alarm_;
   std::atomic<bool> leads_ = false;
-  Duration next_sweep_{};
   mutable std::mutex mutex_;
   Clusters clusters_;
 };
@@ -268,10 +248,9 @@ Status RunOperator(const OperatorOptions& options) {
   ApiAccess hasty = world.access;
   hasty.timeout = kLeaseCallTimeout;
   ASSIGN_OR_RETURN(Api lease_api, Api::Open(hasty));
-  ASSIGN_OR_RETURN(Api api, Api::Open(hasty));
   LeaderLease lease(std::move(lease_api), std::string(Trim(own_space)), options.lease_name,
                     world.identity);
-  OperatorDaemon daemon(std::move(world), std::move(api), std::move(lease));
+  OperatorDaemon daemon(std::move(world), std::move(lease));
   ASSIGN_OR_RETURN(const std::unique_ptr<HttpServer> server,
                    HttpServer::Listen({.address = options.listen_address, .port = options.port}));
   RETURN_IF_ERROR(daemon.OpenMirrors(options.watched_space));

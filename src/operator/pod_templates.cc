@@ -182,6 +182,8 @@ Json WorkerTemplate(const ClusterSpec& spec, const PoolSpec& pool, const std::st
   SetUnlessEmpty(ContainerOf(pod), "env", At(spec.stated, {"env"}));
   ResolveNodeNames(spec, dns_domain, pod);
   DescribeNode(pool, pod);
+  ContainerOf(pod)["args"].push_back(
+      fmt::format("--service={}.{}.svc.{}.", spec.ControllerName(0), spec.space, dns_domain));
   AddUsersMounts(spec, pool, pod);
   AddFastNetworks(pool, pod);
   if (FlagAt(pool.stated, {"privileged"})) {

@@ -154,7 +154,8 @@ class PoolPlanner {
         node->agent.start_time < condition.reason_time)
       return;
     if (const std::string why = WhyDrained(member); !why.empty()) {
-      if (HasOwnDrain(*node) ? why != condition.reason : !condition.drain && !condition.down)
+      if (HasOwnDrain(*node) ? why != condition.reason && HasLivePod(member)
+                             : !condition.drain && !condition.down)
         plan_.drains.push_back({member.ordinal, why});
     } else if (HasOwnDrain(*node) && (IsServing(member) || IsForeseen(*node))) {
       plan_.undrains.push_back(member.ordinal);

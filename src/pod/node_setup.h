@@ -19,6 +19,7 @@ struct PodGrant {
   std::string gpu_type;
   std::string features;  // Comma-separated.
   std::string address;
+  std::string service;  // A name that DNS has for as long as the SlurmCluster exists.
   bool privileged = false;
 };
 

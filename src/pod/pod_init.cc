@@ -1,5 +1,6 @@
 #include "pod/pod_init.h"
 
+#include <netdb.h>
 #include <spawn.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -22,7 +23,9 @@ namespace drover {
 namespace {
 
 constexpr timespec kInitTick = {.tv_sec = 1};
-constexpr Duration kControllerPatience = std::chrono::seconds(2);
+// Longer than a Client goes on trying a controller that has another key.
+constexpr Duration kControllerPatience = std::chrono::seconds(3);
+constexpr int kSignsOfDeletion = 2;
 
 Result<std::string> SetUpNode(const PodGrant& grant, PodFiles& files) {
   ASSIGN_OR_RETURN(const NodeSetup setup, PlanNodeSetup(grant, LookAroundPod()));
@@ -66,10 +69,25 @@ Result<bool> IsDrainedAndEmpty() {
   return false;
 }
 
+// A deleted cluster's Service goes with it, and its successor has another key. DNS that is merely
+// away gives another error. The kubelet does not cut short a grace period that has begun, so the
+// operator could not end this pod.
+bool SeemsDeleted(const Error& unreachable, const std::string& service) {
+  if (unreachable.code == ErrorCode::kUnauthenticated) return true;
+  if (service.empty()) return false;
+  addrinfo* found = nullptr;
+  const int error = getaddrinfo(service.c_str(), nullptr, nullptr, &found);
+  if (error == 0) freeaddrinfo(found);
+  return error == EAI_NONAME;
+}
+
 class PodInit {
  public:
-  PodInit(std::vector<std::string> command, PodFiles& files)
-      : command_(std::move(command)), files_(files), is_worker_(command_[0] == "slurmd") {}
+  PodInit(std::vector<std::string> command, PodFiles& files, std::string service)
+      : command_(std::move(command)),
+        files_(files),
+        service_(std::move(service)),
+        is_worker_(command_[0] == "slurmd") {}
 
   Status Run() {
     sigset_t signals;
@@ -140,13 +158,21 @@ class PodInit {
     if (!is_worker_) return true;
     const Result<bool> empty = IsDrainedAndEmpty();
     if (empty.ok() ? *empty : !SpoolHasRuns()) return true;
+    signs_of_deletion_ =
+        !empty.ok() && SeemsDeleted(empty.error(), service_) ? signs_of_deletion_ + 1 : 0;
+    if (signs_of_deletion_ >= kSignsOfDeletion) {
+      LogWarning("the cluster has been deleted, so its jobs end with this pod");
+      return true;
+    }
     if (!std::exchange(told_of_wait_, true)) LogInfo("the pod is to stop, and waits for its jobs");
     return false;
   }
 
   std::vector<std::string> command_;
   PodFiles& files_;
+  const std::string service_;
   const bool is_worker_;
+  int signs_of_deletion_ = 0;
   pid_t daemon_ = 0;
   bool stopping_ = false;
   bool daemon_told_ = false;
@@ -168,7 +194,7 @@ Status RunPodInit(const std::string& daemon, const PodGrant& grant) {
     ASSIGN_OR_RETURN(const std::string settings, SetUpNode(grant, files));
     command.insert(command.end(), {"-Z", "--conf=" + settings});
   }
-  return PodInit(std::move(command), files).Run();
+  return PodInit(std::move(command), files, grant.service).Run();
 }
 
 }  // namespace drover

@@ -61,6 +61,8 @@ constexpr Option<PodGrant> kPodOptions[] = {
     {{"features", 0, "LIST", "The node's features"}, KeepKubeText<PodGrant, &PodGrant::features>},
     {{"address", 0, "ADDRESS", "Where srun reaches the pod"},
      KeepKubeText<PodGrant, &PodGrant::address>},
+    {{"service", 0, "NAME", "The controller's Service. Once DNS lacks it, jobs are not waited for"},
+     KeepKubeText<PodGrant, &PodGrant::service>},
     {{"privileged", 0, "", "Fence each job with cgroups"},
      [](PodGrant& grant, std::string_view) -> Status {
        grant.privileged = true;
