@@ -35,7 +35,7 @@ TEST_F(EventFeedTest, AJobThatIsRequeuedAtItsEndHasNotEnded) {
   const FeedPosition running = feed_.head();
   Commit({JobEnded{.id = job, .state = JobState::kNodeFail, .requeue = true}, JobRequeued{job}});
   const FeedPage page = feed_.Read(running);
-  ASSERT_EQ(page.events.size(), 1);
+  ASSERT_EQ(page.events.size(), 1U);
   EXPECT_EQ(page.events[0].kind, FeedEvent::Kind::kJobRequeued);
 }
 
@@ -53,7 +53,7 @@ TEST_F(EventFeedTest, PagesOfOneBatchHaveEachEventOnce) {
     position = page.next;
   }
   EXPECT_EQ(last, kJobs);
-  EXPECT_GT(pages, 1);
+  EXPECT_GT(pages, 1U);
 }
 
 TEST_F(EventFeedTest, AFollowerThatIsLeftBehindIsToldOfTheGap) {
@@ -65,14 +65,14 @@ TEST_F(EventFeedTest, AFollowerThatIsLeftBehindIsToldOfTheGap) {
     Commit({Submission(id, EventFeed::kPageBytes)});
   }
   EXPECT_TRUE(feed_.Read(start).gap);
-  EXPECT_EQ(feed_.Read(recent).events.size(), 1);
+  EXPECT_EQ(feed_.Read(recent).events.size(), 1U);
 }
 
 TEST_F(EventFeedTest, OnlyWhatASnapshotCoversIsAGap) {
   feed_.EndReplay(last_batch_ = 40);
   Commit({Submission(1)});
   EXPECT_TRUE(feed_.Read({40, 0}).gap);
-  EXPECT_EQ(feed_.Read({41, 0}).events.size(), 1);
+  EXPECT_EQ(feed_.Read({41, 0}).events.size(), 1U);
   EXPECT_TRUE(feed_.Read({43, 0}).gap);
 }
 

@@ -7,6 +7,7 @@
 #include "base/users.h"
 #include "gateway/endpoint.h"
 #include "gateway/response.h"
+#include "model/federated_job.h"
 #include "shapes/directory.h"
 #include "shapes/history.h"
 
@@ -103,6 +104,9 @@ Status SendHistory(WebVisit& visit) {
   size_t count = 0;
   for (const std::string& cluster : clusters) {
     RETURN_IF_ERROR(visit.controller.Stream(ListHistory{query, cluster}, [&](HistoryRows& part) {
+      // As in sacct, a job that a sibling ran is in that cluster's history.
+      if (!query.every_attempt)
+        std::erase_if(part.rows, [](const HistoryRow& row) { return IsAway(row.job); });
       count += part.rows.size();
       if (document.wanted()) history.Write(cluster, part);
     }));

@@ -61,7 +61,8 @@ class HttpServerTest : public testing::Test {
   static std::string Hear(const Fd& socket, std::string_view end = {}) {
     std::string heard;
     std::array<char, 4096> piece{};
-    for (pollfd watched{socket.get(), POLLIN, 0}; end.empty() || heard.find(end) == heard.npos;) {
+    for (pollfd watched{socket.get(), POLLIN, 0};
+         end.empty() || heard.find(end) == std::string::npos;) {
       EXPECT_EQ(poll(&watched, 1, static_cast<int>(kAmple.count() / 2)), 1);
       const ssize_t count = recv(socket.get(), piece.data(), piece.size(), 0);
       if (count <= 0) break;
