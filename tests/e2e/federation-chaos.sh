@@ -52,6 +52,7 @@ END
   at "$name" slurmd
 done
 until_true at a sacctmgr -i add federation all clusters=a,b,c
+for name in "${clusters[@]}"; do at a sacctmgr -iQ modify cluster "$name" set "features=is-$name"; done
 is_synced() { [[ $(at "$1" scontrol show federation | grep -c 'Yes/Yes Synced:Yes') == 2 ]]; }
 for name in "${clusters[@]}"; do until_true is_synced "$name"; done
 
@@ -64,25 +65,31 @@ touch ran expected
 
 # Of each ten jobs, five are an array, one fits only on another cluster, and one may not run here.
 submit_from() {
-  local here=$1 next=$2 other=$3 round token
-  batch() { at "$here" env TOKEN="$token" sbatch -Q -o /dev/null "$@" job.sh; }
-  for ((round = $4; round < jobs / 10; round += 3)); do
+  local here=$1 next=$2 round token
+  batch() { until at "$here" env TOKEN="$token" sbatch -Q -o /dev/null "$@" job.sh; do sleep 1; done; }
+  for ((round = $3; round < jobs / 10; round += 3)); do
     token=$round-array && batch --array=1-5 && printf "${token}_%s\n" 1 2 3 4 5
     token=$round-fits && batch --constraint="on-$next" && echo "$token"
-    token=$round-list && batch --constraint="on-$next|on-$other" && echo "$token"
+    token=$round-list && batch --cluster-constraint="!is-$here" && echo "$token"
     for token in "$round"-plain{1,2,3}; do batch && echo "$token"; done
     ((jobs > 1000)) || sleep 2 # So that a small run, too, lasts for some faults.
   done >>expected 2>>refusals
 }
-submit_from a b c 0 &
+submit_from a b 0 &
 submitters=($!)
-submit_from b c a 1 &
+submit_from b c 1 &
 submitters+=($!)
-submit_from c a b 2 &
+submit_from c a 2 &
 submitters+=($!)
 
-can_delay=yes
-on a tc qdisc add dev eth0 root netem delay 1ms 2>/dev/null && on a tc qdisc del dev eth0 root || can_delay=''
+# Without netem, a link that is slow and has a long queue. Without that, a controller is paused.
+delay=()
+for choice in 'tbf rate 32kbit burst 2kb latency 2s' 'netem delay 200ms 150ms loss 5%'; do
+  read -ra words <<<"$choice"
+  on a tc qdisc add dev eth0 root "${words[@]}" 2>/dev/null || continue
+  on a tc qdisc del dev eth0 root
+  delay=("${words[@]}")
+done
 declare -A faults
 # Each lasts for up to 2 s, and now and then long enough for a link to be given up.
 inflict() {
@@ -90,7 +97,7 @@ inflict() {
   local pid kind=$1
   pid=$(<"$TOP/$one.pid")
   ((RANDOM % 6)) || length=7.5
-  [[ $kind != delay || -n $can_delay ]] || kind=pause
+  [[ $kind != delay || -n ${delay[*]} ]] || kind=pause
   [[ $one != "$two" ]] || two=$([[ $one == a ]] && echo b || echo a)
   faults[$kind]=$((${faults[$kind]:-0} + 1))
   case $kind in
@@ -107,7 +114,7 @@ inflict() {
       on "$one" ip route del blackhole "${address[$two]}"
       ;;
     delay)
-      on "$one" tc qdisc add dev eth0 root netem delay 200ms 150ms loss 5%
+      on "$one" tc qdisc add dev eth0 root "${delay[@]}"
       sleep "$length"
       on "$one" tc qdisc del dev eth0 root
       ;;
@@ -131,13 +138,13 @@ done
 has_no_record() { local rows && rows=$(at "$1" squeue --local -a -h -t all) && [[ -z $rows ]]; }
 for name in "${clusters[@]}"; do until_true has_no_record "$name"; done
 expect_equal "$(sort expected)" "$(cut -d' ' -f1 ran | sort)" 'not each job ran exactly once'
-# A job that only a sibling fits is refused while that is out of reach. Nothing else is.
+# A job that only a sibling may run is refused while that is out of reach. Nothing else is.
 refused=$(grep -c 'submission failed' refusals || true)
 expect_equal "$refused" "$(grep -c 'did not answer' refusals || true)" "refusals: $(<refusals)"
-expect_equal $((jobs / 10 * 10)) $(($(wc -l <ran) + refused)) 'the jobs do not add up'
+expect_equal $((jobs / 10 * 10)) "$(wc -l <ran)" 'the jobs do not add up'
 completed() { at a sacct --federation -anXP -S now-1day -o state | sort | uniq -c | xargs; }
 expect_output "$(wc -l <ran) COMPLETED" completed
 expect_equal 6 "$(cut -d' ' -f2,3 ran | grep -vE '1 a|2 b|3 c' | sort -u | wc -l)" \
   'not every cluster ran jobs of each sibling'
 echo "$(wc -l <ran) jobs ran once each, $(grep -cvE ' (1 a|2 b|3 c)$' ran) of them on a sibling;" \
-  "$refused were refused; faults: ${faults[*]@K}"
+  "$refused submissions were tried again; faults: ${faults[*]@K}"
