@@ -19,11 +19,12 @@ constexpr Duration kIdleWatch = std::chrono::minutes(1);
 
 class LeaderFinder::LeaderChannel final : public Channel {
  public:
-  explicit LeaderChannel(std::shared_ptr<LeaderFinder> finder) : finder_(std::move(finder)) {}
+  LeaderChannel(std::shared_ptr<LeaderFinder> finder, uint64_t number)
+      : finder_(std::move(finder)), number_(number) {}
 
   ~LeaderChannel() override {
     finder_->loop_.Cancel(timer_);
-    finder_->Forget(*this);
+    finder_->Forget(number_);
   }
 
   void Start(Handlers handlers) override {
@@ -99,6 +100,7 @@ class LeaderFinder::LeaderChannel final : public Channel {
   }
 
   const std::shared_ptr<LeaderFinder> finder_;
+  const uint64_t number_;
   std::shared_ptr<const Handlers> handlers_;
   std::unique_ptr<Channel> link_;
   uint64_t epoch_ = 0;
@@ -117,13 +119,13 @@ LeaderFinder::~LeaderFinder() { loop_.Cancel(idle_timer_); }
 std::unique_ptr<Channel> LeaderFinder::Dial() {
   loop_.Cancel(idle_timer_);
   if (!watch_) watch_.emplace(loop_, controllers_, dial_, [this] { Review(); });
-  auto channel = std::make_unique<LeaderChannel>(shared_from_this());
-  channels_.insert(channel.get());
+  auto channel = std::make_unique<LeaderChannel>(shared_from_this(), ++last_channel_);
+  channels_[last_channel_] = channel.get();
   return channel;
 }
 
-void LeaderFinder::Forget(LeaderChannel& channel) {
-  channels_.erase(&channel);
+void LeaderFinder::Forget(uint64_t number) {
+  channels_.erase(number);
   if (!channels_.empty()) return;
   idle_timer_ = loop_.After(kIdleWatch, [this] {
     watch_.reset();
@@ -142,7 +144,7 @@ void LeaderFinder::Review() {
   }
   if (!leader_) return watch_->Hurry();
   highest_epoch_ = std::max(highest_epoch_, leader_->epoch);
-  for (LeaderChannel* channel : channels_) channel->Follow(*leader_);
+  for (const auto& [number, channel] : channels_) channel->Follow(*leader_);
 }
 
 Error LeaderFinder::WhyNoLeader() const {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
-#include <set>
 
 #include "daemon/controller_watch.h"
 
@@ -33,7 +33,7 @@ class LeaderFinder : public std::enable_shared_from_this<LeaderFinder> {
   };
 
   void Review();
-  void Forget(LeaderChannel& channel);
+  void Forget(uint64_t number);
   Error WhyNoLeader() const;
 
   Loop& loop_;
@@ -42,7 +42,8 @@ class LeaderFinder : public std::enable_shared_from_this<LeaderFinder> {
   std::optional<ControllerWatch> watch_;
   std::optional<Leader> leader_;
   uint64_t highest_epoch_ = 0;
-  std::set<LeaderChannel*> channels_;
+  std::map<uint64_t, LeaderChannel*> channels_;  // Numbered, so that a simulation repeats.
+  uint64_t last_channel_ = 0;
   Loop::TimerId idle_timer_ = Loop::TimerId::kNone;
 };
 

@@ -343,6 +343,12 @@ void EtcdControllers::Afflict(bool& flag, const std::function<void()>& on_change
 
 void EtcdControllers::DeliverLateTries() {
   etcd_.DeliverLate();
+  for (const std::unique_ptr<Host>& host : hosts_) {
+    // A batch that is lost, missing or can't be applied. The cluster would only never come to rest.
+    const std::string trouble = host->IsUp() ? host->seat->state().trouble : "";
+    if (trouble.find("batch") != std::string::npos)
+      ledger_.Violated(fmt::format("{} finds the log broken: {}", host->name, trouble));
+  }
   timeline_.After(Duration(1) + timeline_.UpTo(kLongestLateness), [this] { DeliverLateTries(); });
 }
 

@@ -70,6 +70,7 @@ TEST_F(FailoverSimulationTest, ARunRepeatsExactlyFromItsSeed) {
 
 TEST_F(FailoverSimulationTest, AnEtcdThatIgnoresConditionsIsCaught) {
   for (uint64_t seed = 1; seed <= 50; ++seed) {
+    fmt::print(stderr, "seed {}\n", seed);
     const Result<Summary> summary = Run({.seed = seed, .etcd_ignores_conditions = true});
     if (summary.ok()) continue;
     fmt::print("{}\n", summary.error().message);
