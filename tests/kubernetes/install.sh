@@ -15,7 +15,6 @@ helm repo add drover http://127.0.0.1:8879 >/dev/null
 helm install drover drover/drover-operator --namespace drover-system --create-namespace >/dev/null
 kubectl -n drover-system rollout status deploy/drover --timeout 120s >/dev/null
 
-may() { kubectl auth can-i --as system:serviceaccount:drover-system:drover "$@" 2>/dev/null || true; }
 expect yes may create pods
 expect no may list secrets
 expect no may create pods --subresource exec

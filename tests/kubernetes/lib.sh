@@ -12,6 +12,8 @@ mkdir -p "$WORK"
 cd "$WORK"
 
 k() { kubectl --namespace "$SPACE" "$@"; }
+# Whether the operator may do that: yes or no.
+may() { kubectl auth can-i --as system:serviceaccount:drover-system:drover "$@" 2>/dev/null || true; }
 step() { echo "[${SECONDS} s] $*"; }
 
 fail() {

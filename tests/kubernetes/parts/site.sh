@@ -37,7 +37,7 @@ step "the chart, installed from its folder, with a standby and rights in one nam
 helm upgrade drover "$PROJECT/deploy/chart" --namespace drover-system \
   --set "image=localhost/drover:dev,replicas=2,watchNamespace=$SPACE" >/dev/null
 kubectl -n drover-system rollout status deploy/drover --timeout 120s >/dev/null
-expect_error no kubectl auth can-i --as system:serviceaccount:drover-system:drover create pods
+expect no may create pods
 
 manifest site "{
   slurmctld: {replicas: 2, etcd: {endpoints: ['http://$HOST_ADDRESS:2479']}},
