@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/users.h"
 #include "daemon/key_file.h"
+#include "daemon/own_controller.h"
 #include "daemon/service_user.h"
 #include "wire/locate.h"
 
@@ -51,6 +52,16 @@ Result<std::string> PrepareSocketPath(const ClusterConfig& config, bool owner_on
   return target;
 }
 
+// With a key of its own, a backup would still win the lead, and then keep it and serve nobody.
+Status ProvideKey(const ClusterConfig& config) {
+  const std::string& path = config.auth.key_file;
+  if (access(path.c_str(), F_OK) == 0) return {};
+  if (config.failover.hosts.size() < 2 || FindOwnController(config.failover) == 0U)
+    return MakeKeyFile(path);
+  return Fail("a backup controller needs the cluster's key; copy {} from {}", path,
+              config.failover.hosts.front().name);
+}
+
 }  // namespace
 
 Result<ControllerAccess> OpenAccess(IoLoop& loop, const ClusterConfig& config,
@@ -60,8 +71,7 @@ Result<ControllerAccess> OpenAccess(IoLoop& loop, const ClusterConfig& config,
   const std::string& state = config.controller_files.folder;
   ControllerAccess opened;
   RETURN_IF_ERROR(CheckSlurmUser(config, options));
-  if (config.auth.type == AuthConfig::Type::kKey)
-    RETURN_IF_ERROR(MakeKeyFile(config.auth.key_file));
+  if (config.auth.type == AuthConfig::Type::kKey) RETURN_IF_ERROR(ProvideKey(config));
   ASSIGN_OR_RETURN(opened.authenticator, Authenticator::Open(loop, config.auth));
   if (AuthConfig auth = config.auth; !config.accounting.munge_socket.empty()) {
     auth.munge_socket = config.accounting.munge_socket;

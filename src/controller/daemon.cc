@@ -20,12 +20,14 @@
 #include "controller/access.h"
 #include "controller/etcd_leadership.h"
 #include "controller/folder_leadership.h"
+#include "controller/recovery.h"
 #include "controller/seat.h"
 #include "controller/term_loop.h"
 #include "daemon/hook_runner.h"
 #include "daemon/notify.h"
 #include "daemon/own_controller.h"
 #include "daemon/service_user.h"
+#include "store/store.h"
 
 namespace drover {
 namespace {
@@ -103,6 +105,7 @@ class ControllerDaemon {
 
   Status OpenLeadership();
   Status TakeSeat();
+  bool WouldFound() const;
   Result<std::unique_ptr<Seat::Term>> BeginTerm();
   Status Adopt(const ClusterConfig& fresh);
   void Serve(uint16_t configured, TcpPort port);
@@ -145,6 +148,8 @@ Status ControllerDaemon::Run(const OnReady& on_ready) {
   Serve(config_.controller_port, std::move(access_.port));
   on_ready();
   loop_.Run();
+  // systemd stops a paused process with SIGTERM and SIGCONT, so no turn may have found it deposed.
+  if (seat_->state().leads && leadership_ && leadership_->shares_files()) seat_->Holds();
   access_.commands.reset();
   if (seat_->state().leads) RunRoleProgram(*MakeHookRunner(loop_, 1), false);
   return outcome_;
@@ -179,8 +184,18 @@ Status ControllerDaemon::TakeSeat() {
             outcome_ = why;
             loop_.Stop();
           },
-      .abandon = [this](const Error& why) { Abandon(why); }});
+      .abandon = [this](const Error& why) { Abandon(why); },
+      .would_found = [this] { return WouldFound(); }});
   return seat_->Take();
+}
+
+// A backup never does. The lease reports a folder that can't be read.
+bool ControllerDaemon::WouldFound() const {
+  if (index_ != 0) return false;
+  // The replica leaves this mark as soon as it finds a state in etcd, campaign or not.
+  if (config_.etcd) return !disk_->Open(StatePath(kEtcdMarkFile), Disk::IfMissing::kFail).ok();
+  const Result<bool> has_log = HoldsStore(*disk_, config_.controller_files.folder);
+  return has_log.ok() && !*has_log;
 }
 
 Result<std::unique_ptr<Seat::Term>> ControllerDaemon::BeginTerm() {

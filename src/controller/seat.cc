@@ -22,6 +22,9 @@ constexpr int64_t kBeatsEachSecond = 2000;
 // The successor's time to be elected. If it fails to, service stops for this long.
 constexpr Duration kTimeForSuccessor = seconds(2);
 constexpr Duration kPauseAfterFailedTerm{200};
+// For a primary that finds no state, before it takes the cluster for a new one.
+constexpr Duration kTimeToHearOthers = seconds(2);
+constexpr Duration kPauseBeforeFounding{250};
 // Longer than the leader may take to dial this controller.
 constexpr Duration kWishLength = 3 * kSlowestBeat;
 
@@ -96,8 +99,31 @@ void Seat::OnReloaded() {
   herald_.Announce();
 }
 
+// A primary that comes up without its mount, or looks at the wrong keys of etcd, would lead an
+// empty cluster in a later epoch. The nodes would follow it, and kill the jobs that it lacks.
+bool Seat::MayCampaign() {
+  if (!others_ || !surroundings_.would_found || !surroundings_.would_found()) return true;
+  for (const ControllerWatch::Sighting& seen : others_->sightings()) {
+    if (!seen.state || (!seen.state->leads && !seen.state->trouble.empty())) continue;
+    const std::string& folder = surroundings_.config.controller_files.folder;
+    OnWaiting(
+        surroundings_.leadership->shares_files()
+            ? Fail("StateSaveLocation {} is empty here, but not at {}; mount the shared folder",
+                   folder, seen.endpoint.address)
+            : Fail("it has not found in etcd the state that {} has; if that lasts, compare their "
+                   "settings of etcd, and start it with an empty {}",
+                   seen.endpoint.address, folder));
+    return false;
+  }
+  return loop_.Uptime() >= began_ + kTimeToHearOthers;
+}
+
 void Seat::Campaign() {
   loop_.Cancel(next_step_);
+  if (!MayCampaign()) {
+    next_step_ = loop_.After(kPauseBeforeFounding, [this] { Campaign(); });
+    return;
+  }
   campaigning_ = true;
   if (std::exchange(state_.successor, 0) != 0) herald_.Announce();
   surroundings_.leadership->Campaign(

@@ -43,6 +43,8 @@ class Seat final : public Office {
     std::function<void(const Status& why)> stop;
     // The same, but without touching a file of the state. It does not return.
     std::function<void(const Error& why)> abandon;
+    // Optional: whether this controller, were it to lead, would begin a state of its own.
+    std::function<bool()> would_found;
   };
 
   explicit Seat(Surroundings surroundings);
@@ -68,6 +70,7 @@ class Seat final : public Office {
  private:
   void OpenDesk();
   void Campaign();
+  bool MayCampaign();
   void OnWaiting(const Status& fitness);
   void OnElected(uint64_t epoch);
   Status BeginTerm();
@@ -87,6 +90,7 @@ class Seat final : public Office {
   std::optional<ControllerWatch> others_;
   std::optional<StandbyDesk> desk_;  // While there is no term.
   std::unique_ptr<Term> term_;
+  const Duration began_ = loop_.Uptime();
   bool campaigning_ = false;
   bool has_been_fit_ = false;
   std::set<uint32_t> made_way_for_;                // Those that still want the lead.

@@ -17,6 +17,25 @@ for index in 1 0; do
   on login scontrol takeover "$index"
   until_true leader_is "${controllers[index]}"
 done
+
+# A new primary that looks at the wrong keys puts no empty cluster there.
+replace_primary() {
+  local pid
+  pid=$(controller_pid c1)
+  kill -KILL "$pid"
+  until_true has_ended "$pid"
+  until_true leader_is c2
+  on c1 rm -r /var/spool/slurmctld
+  echo "$1" | cat "$TOP/slurm.conf" - | on c1 tee "$SLURM_CONF" >/dev/null
+  start_controller c1
+}
+replace_primary DroverEtcdParameters=prefix=/mistyped
+until_true grep 'has not found in etcd the state that c2 has' "$CLUSTER/log/c1.log"
+until_true stream_has_passed $(($(now_ms) + 3000))
+expect_output '' ask_etcd get --prefix --keys-only /mistyped
+replace_primary ''
+until_true leader_is c1
+until_true all_are_up
 stop_stream
 
 # A command waits for six times MessageTimeout, and then says what is wrong.

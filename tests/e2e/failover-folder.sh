@@ -12,6 +12,9 @@ set_everywhere() {
 }
 
 lay_out folder AuthType=auth/slurm SlurmctldTimeout=4
+# With a key of its own making, it could take the lead and serve nobody.
+expect_error 'a backup controller needs the cluster' on c2 slurmctld
+expect_error 'key: error' on c2 drover check
 hand_out_key
 expect_error 'This host (n1) is not a valid controller' on n1 slurmctld
 
@@ -73,6 +76,25 @@ until_true leader_is c1
 kill -TERM "$(controller_pid c1)"
 until_true leader_is c2
 expect_output $'Slurmctld(primary) at c1 is DOWN\nSlurmctld(backup) at c2 is UP' user scontrol ping
+
+# A primary that comes back without its mount waits for that, and begins no empty cluster.
+on c1 mount -t tmpfs -o "uid=$(id -u user2),mode=700" tmpfs "$CLUSTER/state"
+start_controller c1
+logs c1 'cannot lead: StateSaveLocation .* is empty here, but not at c2'
+expect_error 'mount the shared folder' on login scontrol takeover 0
+expect_output '' on c1 ls "$CLUSTER/state"
+on c1 umount --lazy "$CLUSTER/state"
+until_true leader_is c1
+
+# Nor does one close the folder's files that is deposed, and then woken only to be stopped.
+paused=$(controller_pid c1)
+strike pause c1
+on login scontrol takeover
+: >"$CLUSTER/log/c1.log"
+kill -TERM "$paused"
+mend pause c1
+until_true has_ended "$paused"
+expect_match 'ending at once' cat "$CLUSTER/log/c1.log"
 start_controller c1
 until_true leader_is c1
 end_load

@@ -123,7 +123,8 @@ class HostCheck {
     const Result<std::string> key = ReadKeyFile(path, config_.slurm_uid);
     if (key.ok()) {
       Good("key", fmt::format("{} is private, and of a good length", path));
-    } else if (is_controller_ && access(path.c_str(), F_OK) != 0 && errno == ENOENT) {
+    } else if (is_controller_ && own_index_.value_or(0) == 0 && access(path.c_str(), F_OK) != 0 &&
+               errno == ENOENT) {
       findings_.AddNote("key",
                         fmt::format("slurmctld will make {}; copy it to the other hosts", path));
     } else if (geteuid() != 0 && access(path.c_str(), R_OK) != 0 && errno == EACCES) {
