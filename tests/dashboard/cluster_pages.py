@@ -27,8 +27,9 @@ with Browser() as browser:
     browser.go("nodes?q=user1")
     until(lambda: browser.texts(".node strong") == ["g1"], "the user's node alone")
     browser.click(".node strong", "g1")
-    browser.see("tr", "user1", RUNNING, "80%", "1 GiB", "Well")
-    browser.see("tr", "Faulty", "79")
+    browser.see("tr", "user1", RUNNING, "80%", "1 GiB", "Healthy")
+    browser.see("tr", "Nobody", "Faulty")
+    browser.see(".facts", "Xid 79")
 
     browser.go("timeline")
     browser.see(".bar:not(.promised)", "holder", "user1")

@@ -38,6 +38,7 @@ def move_through_the_queue(browser, last):
 
 def scroll_from_the_middle(browser):
     """Also prints how smooth that was, which depends too much on the host to be asserted."""
+    browser.driver.execute_cdp_cmd("Performance.enable", {"timeDomain": "threadTicks"})
     frames = browser.driver.execute_async_script("""
         const [done] = arguments, list = document.querySelector('.long-list'), times = [];
         list.scrollTop = list.scrollHeight / 2;
@@ -46,7 +47,12 @@ def scroll_from_the_middle(browser):
             if (times.push(time) <= 120) requestAnimationFrame(step);
             else done(times.slice(1).map((each, i) => each - times[i]).sort((a, b) => a - b));
         });""")
-    print(f"scrolling {FILLERS} jobs: median frame {frames[60]:.0f} ms, worst {frames[-1]:.0f} ms")
+    metrics = browser.driver.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+    busy = next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
+    print(
+        f"scrolling {FILLERS} jobs: median frame {frames[60]:.0f} ms, worst {frames[-1]:.0f} ms,",
+        f"the page's processor time a frame {1000 * busy / len(frames):.1f} ms",
+    )
     row = FILLERS // 2 + 340
     browser.see(f"#row-{row}", "filler", f"+{row % 100} ")
 

@@ -7,6 +7,7 @@
 #   sign_in NAME TOKEN          As a browser does. `ask NAME PATH [OPTION...]` then prints an answer.
 dashboard_tests=$HARNESS/../../dashboard
 unset BROWSER DISPLAY WAYLAND_DISPLAY DROVER_GATEWAY XDG_RUNTIME_DIR
+export no_proxy='*'
 
 needs_browser() {
   { command -v chromium && command -v chromedriver && python3 -c 'import selenium'; } >/dev/null 2>&1 ||

@@ -5,7 +5,8 @@ source "$(dirname "$0")/lib/harness.sh"
 # shellcheck source=tests/dashboard/lib.sh
 source "$HARNESS/../../dashboard/lib.sh"
 needs_root
-command -v curl >/dev/null || skip 'this test needs curl'
+# shellcheck source=tests/e2e/lib/rest.sh
+source "$HARNESS/rest.sh"
 start_cluster MinJobAge=2
 token_of() { as "$1" drover web --gateway https://site.example/x | sed 's|^https://site.example/x/#sign-in=||'; }
 status_of() { "$@" -o /dev/null -w '%{http_code}'; }
@@ -106,3 +107,14 @@ expect_error 'does not go with' drover web --port 1 --gateway http://site.exampl
 expect_error 'is not an address' drover web --gateway site.example
 sign_in brief "$(drover web --lifespan 0:03 --gateway "$ADDRESS" | cut -d= -f2)"
 until_true says brief overview 'sign in with a link'
+
+# A site's slurmrestd with no privilege has a running job's output, but reads no file as another.
+GATEWAY_RUNNER=(as user2)
+start_gateway
+disown
+ADDRESS=${API%/}/
+expect_match '<title>Drover</title>' curl -s "$ADDRESS"
+sign_in user1 "$(token_of user1)"
+expect_match '"text":"mine\\n"' ask user1 "jobs/$job/output?stream=output"
+expect_output 200 status_of ask user1 "jobs/$job/cancel" -X POST
+until_true says user1 "jobs/$job/output?stream=output" 'cannot read files as user1'
