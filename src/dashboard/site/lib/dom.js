@@ -62,6 +62,7 @@ function setProp(element, name, old, value) {
 
 /** @param {Element} parent @param {View | undefined} old @param {View} view */
 function update(parent, old, view) {
+  if (old === view) return;
   if (view.tag === "") {
     view.node = old ? old.node : document.createTextNode(view.text);
     if (old && old.text !== view.text) view.node.data = view.text;
@@ -104,6 +105,21 @@ function updateChildren(parent, olds, views) {
     if (view.node === next) next = view.node.nextSibling;
     else parent.insertBefore(view.node, next);
   }
+}
+
+/**
+ * Describes each object once, so that drawing it again costs nothing.
+ * @template {object} Subject
+ * @param {(subject: Subject) => View[]} describe It must depend on nothing else.
+ */
+export function remembering(describe) {
+  /** @type {WeakMap<Subject, View[]>} */
+  const known = new WeakMap();
+  return (/** @type {Subject} */ subject) => {
+    const views = known.get(subject) || describe(subject);
+    known.set(subject, views);
+    return views;
+  };
 }
 
 let draw = () => {};

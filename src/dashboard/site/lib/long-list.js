@@ -75,17 +75,23 @@ export class LongList {
 
   /**
    * @param {number} total
-   * @param {(row: number) => import("./dom.js").View} describeRow It must give the row a key.
+   * @param {(row: number) => import("./dom.js").View} describeRow
    * @param {import("./dom.js").Props} props
    */
   view(total, describeRow, props = {}) {
     this.total = total;
     const first = Math.max(0, Math.min(this.top, total - this.rowsInView) - SPARE_ROWS);
     const end = Math.min(total, this.top + this.rowsInView + SPARE_ROWS);
-    const rows = Array.from({ length: Math.max(0, end - first) }, (_, place) =>
-      describeRow(first + place),
-    );
-    const shift = first * this.rowHeight - this.scrolled * (this.gearing - 1);
+    // Each row has a place of its own, so that scrolling lays out and paints only the new ones.
+    const shift = Math.round(this.scrolled * (this.gearing - 1));
+    const rows = Array.from({ length: Math.max(0, end - first) }, (_, place) => {
+      const row = first + place;
+      return h(
+        "div.slot",
+        { key: row, style: { top: `${row * this.rowHeight - shift}px` } },
+        describeRow(row),
+      );
+    });
     /** @param {any} event */
     const onscroll = (event) => {
       this.scrolled = event.target.scrollTop;
@@ -102,7 +108,7 @@ export class LongList {
             "--row": `${this.rowHeight}px`,
           },
         },
-        h("div", { style: { transform: `translateY(${Math.round(shift)}px)` } }, rows),
+        rows,
       ),
     );
   }

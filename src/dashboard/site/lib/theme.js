@@ -2,9 +2,10 @@
 import { redraw } from "./dom.js";
 
 const CHOICE = "drover-theme";
-const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
+const DARK = "(prefers-color-scheme: dark)";
 
-const systemTheme = () => (systemIsDark.matches ? "dark" : "light");
+// Not from `watched`: Chromium sends no event for a change that a list has already been asked about.
+const systemTheme = () => (matchMedia(DARK).matches ? "dark" : "light");
 
 export const theme = () => localStorage.getItem(CHOICE) || systemTheme();
 
@@ -20,5 +21,6 @@ export function switchTheme() {
   apply();
 }
 
-systemIsDark.addEventListener("change", apply);
+const watched = matchMedia(DARK);
+watched.addEventListener("change", apply);
 apply();

@@ -1,5 +1,5 @@
 import { choose, jobLink, setting } from "../lib/address.js";
-import { h, redraw } from "../lib/dom.js";
+import { h, redraw, remembering } from "../lib/dom.js";
 import { count, duration, elapsed, part, plural, roughly } from "../lib/format.js";
 import { now, withQuery } from "../lib/gateway.js";
 import { live } from "../lib/live.js";
@@ -69,6 +69,10 @@ const COLUMNS = [
   },
 ];
 
+const cellsOf = remembering((/** @type {JobLine} */ job) =>
+  COLUMNS.map(({ kind, cell }) => h("div", { role: "gridcell", class: kind }, cell(job))),
+);
+
 function titleRow() {
   const sort = setting("sort");
   const titles = COLUMNS.map((column) => {
@@ -88,7 +92,6 @@ function titleRow() {
 function jobRow(queue, row) {
   const job = queue.jobs[row - queue.first];
   const props = {
-    key: row,
     id: `row-${row}`,
     role: "row",
     "aria-rowindex": row + 2,
@@ -99,11 +102,7 @@ function jobRow(queue, row) {
     selected = row;
     if (!event.target.closest("a") && !String(getSelection())) location.hash = jobLink(job.page);
   };
-  return h(
-    "div.job-row",
-    { ...props, onclick },
-    COLUMNS.map(({ kind, cell }) => h("div", { role: "gridcell", class: kind }, cell(job))),
-  );
+  return h("div.job-row", { ...props, onclick }, cellsOf(job));
 }
 
 /** @param {Queue} queue @param {KeyboardEvent} event */

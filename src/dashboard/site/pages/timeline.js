@@ -97,9 +97,9 @@ function barView(shown, bar) {
   );
 }
 
-/** @param {Period} shown @param {TimelineRow | undefined} node @param {number} row */
-function nodeRow(shown, node, row) {
-  if (!node) return h("div.lane", { key: row });
+/** @param {Period} shown @param {TimelineRow | undefined} node */
+function nodeRow(shown, node) {
+  if (!node) return h("div.lane");
   const isShown = (/** @type {Period} */ { from, to }) => from < shown.to && to > shown.from;
   const reserved = node.reservations.map(({ name, start, end }) => ({
     name,
@@ -108,7 +108,7 @@ function nodeRow(shown, node, row) {
   }));
   return h(
     "div.lane",
-    { key: row },
+    {},
     h(
       "a.lane-name",
       { href: nodeLink(node.name), title: node.health },
@@ -190,7 +190,7 @@ export function timelinePage(who) {
           arrowsAmong("a"),
           axis(shown),
           found.total === 0 && noNodes(who),
-          list.view(found.total, (row) => nodeRow(shown, found.nodes[row - found.first], row), {
+          list.view(found.total, (row) => nodeRow(shown, found.nodes[row - found.first]), {
             tabindex: -1,
           }),
         ),

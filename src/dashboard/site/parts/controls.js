@@ -1,7 +1,11 @@
 // Filters, each of which is a setting in the address.
 import { choose, setting } from "../lib/address.js";
-import { h } from "../lib/dom.js";
+import { h, remembering } from "../lib/dom.js";
 import { icon } from "./icons.js";
+
+const optionsOf = remembering((/** @type {string[]} */ values) =>
+  values.map((value) => h("option", { key: value, value }, value)),
+);
 
 /** @param {string} hint @param {() => void} [onLeave] For Enter and the down arrow. */
 export function searchBox(hint, onLeave) {
@@ -33,7 +37,7 @@ export function menu(name, any, values) {
     "select",
     { "aria-label": name, class: value && "chosen", value, onchange },
     h("option", { value: "" }, any),
-    choices.map((choice) => h("option", { key: choice, value: choice }, choice)),
+    optionsOf(choices),
   );
 }
 
