@@ -18,11 +18,16 @@ uint32_t FeedBytesOf(const Job& job) {
   for (const std::string* text :
        {&request.name, &request.comment, &request.command, &request.submit_line, &request.work_dir,
         &request.input, &request.output, &request.error, &request.resources.required_nodes,
-        &request.resources.excluded_nodes}) {
+        &request.resources.excluded_nodes, &request.submit_dir, &request.wckey, &request.mail_user,
+        &request.gpu_binding, &request.resources.constraint,
+        &request.resources.preferred_constraint, &job.admin_comment}) {
     bytes += text->size();
   }
   if (!job.array.single) bytes += 12 * job.array.tasks.ranges().size();
-  for (const Shared<Step>& step : job.steps) bytes += 256 + 64 * step->nodes.size();
+  for (const Shared<Step>& step : job.steps) {
+    bytes += 256 + 64 * step->nodes.size() + 4 * size_t{TaskCount(*step)} + step->name.size() +
+             step->submit_line.size();
+  }
   return static_cast<uint32_t>(std::min<size_t>(bytes, UINT32_MAX));
 }
 

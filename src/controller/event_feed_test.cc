@@ -56,6 +56,18 @@ TEST_F(EventFeedTest, PagesOfOneBatchHaveEachEventOnce) {
   EXPECT_GT(pages, 1U);
 }
 
+TEST_F(EventFeedTest, LongFoldersAndConstraintsCountTowardsAPage) {
+  const FeedPosition start = feed_.head();
+  const std::string text(EventFeed::kPageBytes / 4, 'x');
+  JobRequest request{.submit_dir = text};
+  request.resources.constraint = text;
+  for (const JobId id : {JobId{1}, JobId{2}}) {
+    Commit({JobSubmitted{Share(JobRecord{.job = {.id = id, .request = Share(JobRequest(request))},
+                                         .content = Share(BatchContent())})}});
+  }
+  EXPECT_EQ(feed_.Read(start).events.size(), 1U);
+}
+
 TEST_F(EventFeedTest, AFollowerThatIsLeftBehindIsToldOfTheGap) {
   const FeedPosition start = feed_.head();
   FeedPosition recent;
