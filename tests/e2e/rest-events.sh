@@ -69,4 +69,13 @@ write_config MinJobAge=2
 scontrol reconfigure
 await_event all.events job.removed ".job.job_id == $job"
 expect_output "$job COMPLETED 0:0" drover wait "$job"
+
+# So is a task that failed long before the rest of its array ended.
+# shellcheck disable=SC2016
+array=$(submit -a 1-2 --wrap '[ $SLURM_ARRAY_TASK_ID = 2 ] || exit 3; until [ -e last ]; do sleep 0.1; done')
+await_event all.events job.removed ".job.display_id == \"${array}_1\""
+touch last
+status=0
+drover wait "$array" >waited || status=$?
+expect_equal "1 ${array}_1 FAILED 3:0"$'\n'"${array}_2 COMPLETED 0:0" "$status $(cat waited)"
 stop_gateway

@@ -40,6 +40,7 @@ constexpr Option<EventSettings> kEventOptions[] = {
     {{"jobs", 'j', "IDS", "Only these jobs"},
      [](EventSettings& s, std::string_view value) -> Status {
        ASSIGN_OR_RETURN(s.filter.jobs, ParseJobRefs(value));
+       if (s.filter.jobs.empty()) return Fail("it names no job");
        return {};
      }},
     {{"json", 0, "", "Print a JSON object on each line"},

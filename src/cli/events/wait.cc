@@ -88,10 +88,29 @@ class Awaited {
       if (!IsOutage(ended.error())) return ended;
       std::this_thread::sleep_for(kPauseBeforeLooking);
     }
-    return {};
+    return AddDepartedTasks();
   }
 
  private:
+  // An array's early tasks leave the queue while the later ones still run.
+  Status AddDepartedTasks() {
+    const ArrayPart array = records_.front()->array;
+    const JobRef& ref = filter_.jobs.front();
+    if (array.id != ref.id) return {};
+    uint64_t count = 0;
+    std::set<JobId> listed;
+    for (const Shared<Job>& job : records_) {
+      count += job->array.tasks.size();
+      listed.insert(job->id);
+    }
+    if (count >= (ref.tasks.empty() ? array.count : ref.tasks.size())) return {};
+    Result<JobRecords> past = LookInHistory();
+    if (!past.ok()) return past.error().code == ErrorCode::kNoSuchJob ? Status() : past.error();
+    std::erase_if(*past, [&](const Shared<Job>& job) { return listed.contains(job->id); });
+    records_.insert(records_.begin(), past->begin(), past->end());
+    return {};
+  }
+
   bool IsOver() const {
     return std::ranges::all_of(records_, [](const Shared<Job>& job) { return IsFinished(*job); });
   }
