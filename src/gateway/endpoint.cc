@@ -83,9 +83,8 @@ Result<bool> FlagParameter(const WebVisit& visit, std::string_view name) {
 }
 
 Result<std::vector<JobRef>> JobsParameter(const WebVisit& visit, std::string_view name) {
-  const std::string text = Join(ListParameter(visit, name), ",");
-  if (text.empty()) return std::vector<JobRef>();
-  return ReadJobRefs(name, text);
+  if (!visit.http.head().Parameter(name)) return std::vector<JobRef>();
+  return ReadJobRefs(name, Join(ListParameter(visit, name), ","));
 }
 
 Result<std::vector<uint32_t>> ReadUsers(std::string_view name,

@@ -58,6 +58,20 @@ Result<DescribedJob> ReadDescription(const BodyValue& description, JobField::Use
   return job;
 }
 
+// A job has no count of CPUs but that of its tasks.
+Status SettleLeastCpus(std::string_view text, ResourceRequest& resources) {
+  ASSIGN_OR_RETURN(const uint32_t cpus, ParseUint32(text));
+  const uint64_t each = std::max(resources.cpus_per_task, 1U);
+  const uint64_t needed = (cpus + each - 1) / each;
+  const uint64_t on_nodes =
+      uint64_t{std::max(resources.min_nodes, 1U)} * std::max(resources.tasks_per_node, 1U);
+  if (needed <= (resources.tasks != 0 ? resources.tasks : on_nodes)) return {};
+  if (resources.tasks != 0 || resources.tasks_per_node != 0 || resources.tasks_per_gpu != 0)
+    return Fail("the job's tasks have fewer CPUs; raise cpus_per_task");
+  resources.tasks = static_cast<uint32_t>(needed);
+  return {};
+}
+
 // What sbatch settles, less all that it would take from its own process.
 Status SettleDescription(DescribedJob& job, const std::string& leaders_folder) {
   JobRequest& request = job.request;
@@ -71,6 +85,10 @@ Status SettleDescription(DescribedJob& job, const std::string& leaders_folder) {
   }
   if (resources.max_nodes == 0) resources.max_nodes = resources.min_nodes;
   if (resources.min_nodes == 0 && resources.max_nodes != 0) resources.min_nodes = 1;
+  if (const GivenField* cpus = FindField(job.fields, "minimum_cpus")) {
+    if (const Status fits = SettleLeastCpus(cpus->text, resources); !fits.ok())
+      return FieldError(cpus->name, fits.error());
+  }
   const std::optional<Duration> switch_wait = resources.switch_wait;
   job.quiet = true;
   if (const Status settled = SettleOptions(kSbatch, {}, job); !settled.ok())

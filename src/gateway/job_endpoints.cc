@@ -71,20 +71,12 @@ Status SendJobs(SitesForJobs& sites, WebVisit& visit, const Result<JobFilter>& f
   return document.Finish();
 }
 
-void WriteJobState(ShapeWriter& out, std::string_view id, JobState state) {
-  out.Object(ShapeWriter::kItem, [&] {
-    out.Text("job_id", id);
-    out.Flags("state", {StateName(state)});
-  });
-}
-
 Status SendJobStates(WebVisit& visit) {
   ASSIGN_OR_RETURN(const JobFilter filter, ReadJobFilter(visit));
   ApiDocument document(visit);
   document.out().BeginList("jobs");
   const Status listed = visit.controller.Stream(ListJobs{filter}, [&](JobRows& part) {
-    for (const JobRow& row : part.rows)
-      WriteJobState(document.out(), DisplayId(*row.job), ShownState(*row.job));
+    for (const JobRow& row : part.rows) shapes::WriteJobState(document.out(), *row.job);
   });
   if (!listed.ok() && listed.error().code != ErrorCode::kNoSuchJob) return listed;
   document.out().EndList();
@@ -97,9 +89,55 @@ void WriteSubmitted(ShapeWriter& out, JobId id, std::string_view message) {
   out.Text("job_submit_user_msg", message);
 }
 
+// The members of each job that a submission describes.
+std::vector<BodyValue*> DescribedMembers(BodyValue& body) {
+  std::vector<BodyValue*> members;
+  for (BodyValue& part : body.items) {
+    for (BodyValue& job : part.name == "jobs" ? std::span(part.items) : std::span(&part, 1)) {
+      for (BodyValue& member : job.items) members.push_back(&member);
+    }
+  }
+  return members;
+}
+
+// Older versions of the API had an object, which Slurm still takes and clients still send.
+void ListVariables(BodyValue& member) {
+  if (member.name != "environment" || member.kind != BodyValue::Kind::kObject) return;
+  member.kind = BodyValue::Kind::kList;
+  for (BodyValue& variable : member.items) {
+    if (variable.kind == BodyValue::Kind::kInteger) variable.kind = BodyValue::Kind::kText;
+    variable.text = fmt::format("{}={}", variable.name, variable.text);
+  }
+}
+
+Status CheckNamedOwner(const BodyValue& member, const Owner& owner) {
+  const bool of_user = member.name == "user_id";
+  if ((!of_user && member.name != "group_id") || member.text.empty()) return {};
+  const std::string& name = of_user ? owner.user : owner.group;
+  if (member.text == name || member.text == std::to_string(of_user ? owner.uid : owner.gid))
+    return {};
+  return FieldError(member.name, Fail("it can only be the token's own, which is {}", name));
+}
+
+// The controller passes over names of other clusters, since sbatch -M has already chosen this one.
+Status CheckNamedClusters(WebVisit& visit, std::vector<std::string> names) {
+  std::erase(names, ToLower(visit.caller.cluster_name));
+  if (names.empty()) return {};
+  ASSIGN_OR_RETURN(const FederationInfo federation, visit.controller.Call(GetFederation()));
+  for (const MemberRow& member : federation.members) std::erase(names, member.cluster.name);
+  if (names.empty()) return {};
+  return FieldError("clusters", Fail("{} is neither this cluster nor one of its federation",
+                                     Quoted(names.front())));
+}
+
 Status SubmitDescribed(WebVisit& visit) {
-  ASSIGN_OR_RETURN(const BodyValue body, ReadJsonBody(visit));
+  ASSIGN_OR_RETURN(BodyValue body, ReadJsonBody(visit));
+  for (BodyValue* member : DescribedMembers(body)) {
+    ListVariables(*member);
+    RETURN_IF_ERROR(CheckNamedOwner(*member, visit.caller.owner));
+  }
   ASSIGN_OR_RETURN(SubmitJob submission, ReadSubmission(body));
+  RETURN_IF_ERROR(CheckNamedClusters(visit, submission.clusters.names));
   const bool has_directives = submission.script.find("\n#SBATCH") != std::string::npos;
   ASSIGN_OR_RETURN(const FeedPage before, visit.controller.Call(FollowFeed()));
   std::vector<std::string> notices;
@@ -211,8 +249,10 @@ Status SendKill(WebVisit& visit, JobFilter filter, std::string_view signal,
 
 Status KillNamed(WebVisit& visit) {
   ASSIGN_OR_RETURN(JobFilter filter, NamedJobs(visit));
-  return SendKill(visit, std::move(filter), visit.http.head().Parameter("signal").value_or(""),
-                  ListParameter(visit, "flags"));
+  const std::optional<std::string_view> signal = visit.http.head().Parameter("signal");
+  // A script's unset variable must not turn a signal into a cancel.
+  if (signal && signal->empty()) return FieldError("signal", Fail("it is empty"));
+  return SendKill(visit, std::move(filter), signal.value_or(""), ListParameter(visit, "flags"));
 }
 
 constexpr auto kKillFields = std::to_array<FieldSpec>({
@@ -245,11 +285,15 @@ Status KillMatching(WebVisit& visit) {
     return items;
   };
   JobFilter filter{.partitions = list("partition"),
-                   .names = list("job_name"),
                    .accounts = list("account"),
                    .qos = list("qos"),
                    .wckeys = list("wckey"),
                    .reservations = list("reservation")};
+  // A comma is part of the name.
+  if (const std::string name = text("job_name"); !name.empty()) {
+    filter.names = {name};
+    selects = true;
+  }
   if (!list("user_id").empty() && !list("user_name").empty())
     return FieldError("user_id", Fail("user_name is given too"));
   const char* user_field = list("user_id").empty() ? "user_name" : "user_id";
@@ -295,7 +339,7 @@ std::vector<ApiEndpoint> JobListings() {
        .members =
            [](ShapeWriter& out) {
              out.BeginList("jobs");
-             WriteJobState(out, {}, JobState::kPending);
+             shapes::WriteJobState(out, Job{.request = Share(JobRequest())});
              out.EndList();
            },
        .parameters = FilterParameters()},

@@ -95,6 +95,7 @@ Result<std::string> GpuPartOf(std::string text) {
 }
 
 Status ReadGpuFigure(DescribedJob& job, Field field) {
+  if (field.text.empty()) return {};
   ASSIGN_OR_RETURN(const std::string value, GpuPartOf(field.text));
   return GiveOption(job,
                     field.name == "cpus_per_tres"     ? "cpus-per-gpu"
@@ -114,7 +115,7 @@ Status ReadJobFlags(DescribedJob& job, Field field) {
   for (const std::string& flag : SplitList(ToUpper(field.text))) {
     if (flag == "KILL_INVALID_DEPENDENCY" || flag == "NO_KILL_INVALID_DEPENDENCY") {
       job.request.kill_on_invalid_dependency = flag.starts_with('K');
-    } else if (flag == "SPREAD_JOB" || flag == "USE_MIN_NODES") {
+    } else if (flag == "SPREAD_JOB" || flag == "PREFER_MINIMUM_NODE_COUNT") {
       RETURN_IF_ERROR(GiveOption(job, flag == "SPREAD_JOB" ? "spread-job" : "use-min-nodes", {}));
     } else if (flag == "GRES_BINDING_ENFORCED" || flag == "GRES_BINDING_DISABLED") {
       RETURN_IF_ERROR(GiveOption(
@@ -128,7 +129,8 @@ Status ReadJobFlags(DescribedJob& job, Field field) {
 
 Status ReadWarning(DescribedJob& job, Field field) {
   const GivenField* signal = FindField(job.fields, "kill_warning_signal");
-  if (signal == nullptr) return Fail("it needs kill_warning_signal");
+  if (field.text.empty()) return {};
+  if (signal == nullptr || signal->text.empty()) return Fail("it needs kill_warning_signal");
   if (signal != &field) return {};
   const GivenField* delay = FindField(job.fields, "kill_warning_delay");
   const GivenField* flags = FindField(job.fields, "kill_warning_flags");
@@ -215,11 +217,12 @@ constexpr auto kJobFields = std::to_array<JobField>({
      CopyWanted<&Wants::excluded_nodes, &Changed::excluded_nodes>,
      ReadHosts<&Wants::excluded_nodes>},
     {{"flags", kList,
-      "KILL_INVALID_DEPENDENCY, NO_KILL_INVALID_DEPENDENCY, SPREAD_JOB, USE_MIN_NODES, "
+      "KILL_INVALID_DEPENDENCY, NO_KILL_INVALID_DEPENDENCY, SPREAD_JOB, PREFER_MINIMUM_NODE_COUNT, "
       "GRES_BINDING_ENFORCED or GRES_BINDING_DISABLED"},
      "",
      nullptr,
      ReadJobFlags},
+    {{"group_id", kText, "Only the token's own"}, "", nullptr, LeaveForLater},
     {{"hold", kBool, "In an update, false releases the job"}, "hold", ChangeLater},
     {{"kill_on_node_fail", kBool}, "", nullptr, ReadKillOnNodeFail},
     {{"kill_warning_delay", kAmount, "Seconds before the time limit"}, "", nullptr, ReadWarning},
@@ -240,9 +243,10 @@ constexpr auto kJobFields = std::to_array<JobField>({
      "mem",
      CopyWanted<&Wants::memory_per_node_mib, &Changed::memory_per_node_mib>},
     {{"memory_per_tres", kText, "MiB, as in gres/gpu:1024"}, "", nullptr, ReadGpuFigure},
-    {{"minimum_cpus", kInteger, "Only in an update. A submission gives tasks and cpus_per_task"},
+    {{"minimum_cpus", kInteger, "The job gets as many tasks as have this many CPUs"},
      "",
-     ChangeLater},
+     ChangeLater,
+     LeaveForLater},
     {{"minimum_cpus_per_node", kInteger},
      "mincpus",
      CopyWanted<&Wants::min_cpus_per_node, &Changed::min_cpus_per_node>},
@@ -273,7 +277,7 @@ constexpr auto kJobFields = std::to_array<JobField>({
      "",
      CopyWanted<&Wants::required_nodes, &Changed::required_nodes>,
      ReadHosts<&Wants::required_nodes>},
-    {{"required_switches", kInteger}, "switches"},
+    {{"required_switches", kAmount}, "switches"},
     {{"reservation"},
      "reservation",
      [](const DescribedJob& job,
@@ -314,6 +318,7 @@ constexpr auto kJobFields = std::to_array<JobField>({
      ReadNodeTres},
     {{"tres_per_socket", kText, "As in gres/gpu:1"}, "", nullptr, ReadGpuFigure},
     {{"tres_per_task", kText, "As in cpu=4,gres/gpu=1"}, "tres-per-task"},
+    {{"user_id", kText, "Only the token's own"}, "", nullptr, LeaveForLater},
     {{"wait_all_nodes", kBool}, "", nullptr, ReadTruth<&Asked::wait_all_nodes>},
     {{"wait_for_switch", kInteger, "Seconds"}, "", nullptr, ReadSwitchWait},
     {{"wckey"}, "wckey", CopyAsked<&Asked::wckey, &Changed::wckey>},

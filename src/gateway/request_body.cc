@@ -32,6 +32,7 @@ class BodyBuilder {
   bool end_object() { return Close(); }
   bool end_array() { return Close(); }
   bool key(std::string& name) {
+    if (name.find('\0') != std::string::npos) return Stop("it has a name with a zero byte");
     name_ = std::move(name);
     return true;
   }

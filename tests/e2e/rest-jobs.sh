@@ -39,9 +39,22 @@ expect_output "$het+0 cpu"$'\n'"$het+1 gpu" squeue -h -j "$het" -o '%i %P' -S i
 expect_output 2 get 'jobs?name=twin&state=pending' '.jobs | length'
 expect_http 200 '#SBATCH lines have no effect' POST job/submit "$(job_json 'hold: true' '#SBATCH -N9')"
 
+# What published clients send.
+# shellcheck disable=SC2016
+job=$(submit_json 'environment: {A: "b=c", N: 1}, minimum_cpus: 3, cpus_per_task: 2, clusters: "lab",
+  user_id: "'"$(id -un)"'", group_id: '"$(id -g)"', required_switches: {set: false}, tres_per_job: "",
+  kill_warning_flags: [], flags: ["PREFER_MINIMUM_NODE_COUNT"]' 'echo "$A $N $SLURM_CPUS_ON_NODE"')
+drover wait -q "$job"
+expect_output 'b=c 1 4' cat "slurm-$job.out"
+
 refused() { expect_http 400 "$1" POST job/submit "$(job_json "$2")"; }
 refused "'burst_buffer' is unknown or not supported" 'burst_buffer: "x"'
-refused "'user_id' is unknown" 'user_id: "0"'
+refused 'Invalid user_id' 'user_id: "someone-else"'
+refused 'Invalid group_id' 'group_id: 54321'
+refused "'elsewhere' is neither this cluster" 'clusters: "lab,elsewhere"'
+refused 'Invalid minimum_cpus' 'minimum_cpus: 3, tasks: 2'
+refused 'zero byte' 'environment: {"A\u0000": "b"}'
+refused 'Invalid environment' 'environment: {A: []}'
 refused "'end_time' is not supported in a submission" 'end_time: 5'
 refused 'Invalid tasks: it must be an integer' 'tasks: 1.5'
 refused 'Invalid tasks' 'tasks: -1'
@@ -58,6 +71,9 @@ expect_http 400 'given twice' POST job/submit '{"job": {}, "job": {}}'
 expect_http 422 '"error_number":2000' POST job/submit "$(job_json 'partition: "nope"')"
 expect_http 400 "Parameter 'colour'" GET 'jobs?colour=red'
 expect_http 400 'Invalid job_id' DELETE job/,
+expect_http 400 'Invalid signal' DELETE "job/$sent?signal="
+expect_http 400 'Invalid job_id' GET '/drover/v1/events?job_id='
+expect_match 'names no job' try drover events -j ''
 expect_http 400 'No job identification' DELETE jobs '{"signal": "KILL"}'
 expect_http 404 'Invalid job id' GET job/7
 expect_http 404 'Invalid job id' DELETE job/7
@@ -79,6 +95,8 @@ expect_http 200 'already complet' DELETE "job/$job"
 expect_http 200 '' DELETE "job/${array}_2"
 in_state "${array}_2" CANCELLED
 in_state "${array}_3" PENDING
+expect_http 200 '' DELETE jobs '{"job_name": "twin,other"}'
+in_state "$typed,$sent" PENDING
 expect_http 200 '' DELETE jobs '{"job_name": "twin"}'
 in_state "$typed,$sent" CANCELLED
 in_state "$het" PENDING
