@@ -67,7 +67,8 @@ JobRef RefOf(const Job& job) {
 
 Result<Job> FindPastJob(const Viewer& viewer, const JobRef& ref) {
   std::optional<Job> job;
-  const ListHistory request{{.filter = {.jobs = {ref}}, .with_steps = true}};
+  const ListHistory request{{.filter = {.jobs = {ref}}, .with_steps = true},
+                            viewer.sign_in.cluster.cluster_name};
   RETURN_IF_ERROR(viewer.controller().Stream(request, [&](HistoryRows& part) {
     for (HistoryRow& row : part.rows) {
       if (!IsMeant(ref, row.job)) continue;

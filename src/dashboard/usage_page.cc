@@ -19,7 +19,8 @@ Result<Shared<UsageReport>> FetchUsage(const Viewer& viewer, Duration span) {
   const ReportUsage request{.kind = ReportUsage::Kind::kAccountTree,
                             .from = now - span,
                             .to = now,
-                            .tres = {"cpu", "gres/gpu"}};
+                            .tres = {"cpu", "gres/gpu"},
+                            .cluster = viewer.sign_in.cluster.cluster_name};
   UsageReport all;
   RETURN_IF_ERROR(viewer.controller().Stream(request, [&](UsageReport& part) {
     all.resources = part.resources;
@@ -45,15 +46,14 @@ void PutUsageRows(PageData& data, const UsageReport& report) {
 
 Result<std::string> UsageData(const Viewer& viewer) {
   ASSIGN_OR_RETURN(const uint64_t days, viewer.Count("days", 7, 366));
-  const auto key = [&](const std::string& subject) {
-    return viewer.KeyUnless(viewer.sign_in.cluster.hides_usage, subject);
-  };
+  const std::string shares_key = viewer.KeyUnless(viewer.sign_in.cluster.hides_usage, "");
   ASSIGN_OR_RETURN(const Shared<QueuePicture> queue, viewer.Queue());
   ASSIGN_OR_RETURN(const Shared<ShareRows> shares,
-                   viewer.commons.shares.Get(key(""), kUsageFreshFor,
+                   viewer.commons.shares.Get(shares_key, kUsageFreshFor,
                                              [&](const auto&) { return FetchShares(viewer); }));
+  // Never shared: slurmdbd has a PrivateData of its own, which the controller does not know.
   const Result<Shared<UsageReport>> usage = viewer.commons.usage.Get(
-      key(std::to_string(days)), kUsageFreshFor,
+      viewer.OwnKey(std::to_string(days)), kUsageFreshFor,
       [&](const auto&) { return FetchUsage(viewer, std::chrono::days(days)); });
 
   PageData data;

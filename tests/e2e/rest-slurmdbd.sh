@@ -24,6 +24,23 @@ TOKEN=$(token username=user2)
 expect_http 404 '' GET "$db/job/$job"
 expect_output user2 get "$db/users" '.users[].name'
 
+# The dashboard must not pass an operator's report on, although slurm.conf hides nothing.
+page_of() {
+  local TOKEN proof
+  TOKEN=$(token "username=$1")
+  proof=$(api POST /ui/v1/sign-in '' -c cookies | jq -r .proof)
+  api GET "/ui/v1/$2" '' -b cookies -H "X-Drover-Proof: $proof" --fail-with-body
+}
+users_in_dashboard() { page_of "$1" usage | jq -c '[.problem, .used[].user]'; }
+expect_match '"id":"batch"' page_of user1 "jobs/$job/efficiency"
+TOKEN=$(token username=user1)
+submit_json '' 'sleep 600' >/dev/null
+has_usage() { [[ $(sreport -nP cluster account start=now-1day end=now format=login) == *user1* ]]; }
+until_true has_usage
+expect_match user1 users_in_dashboard root
+seen=$(users_in_dashboard user2)
+[[ $seen != *user1* ]] || fail "user2 sees the usage of $seen"
+
 kill_daemon slurmdbd
 expect_http 503 'Unable to contact slurmdbd' GET "$db/qos"
 expect_http 200 '' GET jobs
