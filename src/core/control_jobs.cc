@@ -220,9 +220,8 @@ Result<JobOutcomes> Decide(Cluster& cluster, const RequestContext& context,
   const bool like_update =
       request.action == JobAction::kHold || request.action == JobAction::kUserHold ||
       request.action == JobAction::kRelease || request.action == JobAction::kNotify;
-  // The origin logs a cancel for a holder that it can't reach, but only that knows the partition.
-  const bool takes_away = request.action == JobAction::kCancel &&
-                          request.filter.partitions.empty() && request.filter.reservations.empty();
+  // The origin logs a cancel for a holder that it can't reach.
+  const bool takes_away = request.action == JobAction::kCancel;
   return ChangeEach(cluster, context, request.filter, like_update ? InvalidUser() : Denied(),
                     Control(cluster, context.caller, request), takes_away);
 }

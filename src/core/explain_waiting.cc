@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "core/coming_preemption.h"
+#include "core/dependency_rules.h"
 #include "core/explain_parts.h"
 #include "core/het_fit.h"
 #include "core/het_jobs.h"
@@ -56,8 +57,12 @@ void ExplainHold(Inquiry& inquiry, const Job& job, const std::string& name, Gate
 
 std::string Awaited(const Inquiry& inquiry, const Job& job, const Dependency& dependency) {
   using Kind = Dependency::Kind;
-  if (dependency.kind == Kind::kSingleton)
-    return fmt::format("its owner's earlier jobs named {} must end", Quoted(job.request->name));
+  if (dependency.kind == Kind::kSingleton) {
+    return fmt::format("its owner's earlier jobs named {} must end{}", Quoted(job.request->name),
+                       HeedsRemoteNamesakes(inquiry.cluster)
+                           ? ", and every sibling must be in reach to say that its own have"
+                           : "");
+  }
   std::string target =
       fmt::format("{} {}", dependency.whole_array ? "array" : "job", dependency.job);
   if (dependency.task) target += fmt::format("_{}", *dependency.task);

@@ -15,6 +15,13 @@ namespace {
 
 Status CheckClusterChoice(const ClusterChoice& choice) {
   RETURN_IF_ERROR(CheckLength("the cluster constraint", choice.constraint, kMaxNameBytes));
+  if (const std::string_view text = choice.constraint; !text.empty()) {
+    const std::string_view features = text.substr(text.starts_with('!') ? 1 : 0);
+    if (SplitList(features).empty() || features.find('!') != std::string_view::npos) {
+      return Fail("Invalid cluster feature specification: {} is not [!]FEATURE[,FEATURE...]",
+                  Quoted(text));
+    }
+  }
   return CheckLength("the list of clusters", Join(choice.names, ","), kMaxTextBytes);
 }
 
@@ -134,7 +141,13 @@ Result<std::optional<Shared<FederatedPart>>> UpdatedPart(const Cluster& cluster,
     return Fail(ErrorCode::kJobFinished, "Job is no longer pending execution");
   const FederationMembers& members = cluster.federation().members();
   FederatedPart part = *PartOf(job);
-  if (update.clusters) part.choice.names = update.clusters->items;
+  if (update.clusters) {
+    part.choice.names = update.clusters->items;
+    for (const std::string& name : part.choice.names) {
+      if (!EqualsIgnoreCase(name, members.self()) && !members.IsSibling(ToLower(name)))
+        return Fail("Invalid cluster name: {} is no member of the federation", Quoted(name));
+    }
+  }
   if (update.cluster_constraint) part.choice.constraint = *update.cluster_constraint;
   RETURN_IF_ERROR(CheckClusterChoice(part.choice));
   const bool may_move = cluster.state().jobs.Find(job.id)->submitted.has_value();

@@ -3,9 +3,21 @@
 #include <utility>
 
 #include "base/text.h"
+#include "core/federated_requests.h"
 #include "model/federated_job.h"
 
 namespace drover {
+namespace {
+
+bool HasRefusedOwnJobs(const Cluster& cluster) {
+  bool any = false;
+  cluster.state().jobs.ForEach([&](const Shared<JobRecord>& record) {
+    any = any || (record->job.state == JobState::kPending && IsRefusedByOrigin(record->job));
+  });
+  return any;
+}
+
+}  // namespace
 
 void FederationDesk::Reread() {
   FederationMembers fresh(cluster_.state().directory, cluster_.config().node_settings.cluster_name);
@@ -27,7 +39,10 @@ void FederationDesk::Tend() {
     const uint64_t last = (Number(cluster_.NextJobId()) - 1) & kMaxLocalId;
     cluster_.Emit(MemberIdChanged{members_.id(), static_cast<uint32_t>(last)});
   }
-  if (std::exchange(members_changed_, false)) origin_.ReviewAll();
+  // A new configuration is read in the same way as new accounts, and either may lift a refusal.
+  if (std::exchange(members_changed_, false) ||
+      (directory_changed_ && members_.id() != 0 && HasRefusedOwnJobs(cluster_)))
+    origin_.ReviewAll();
   if (std::exchange(directory_changed_, false)) origin_.GiveUpOnDeletedClusters();
   origin_.Tend();
   host_.Tend();

@@ -260,7 +260,10 @@ Status HostDesk::Queue(const std::string& origin, const sibling::Offer& offer) {
   // The origin's clock may be ahead.
   copy.submit_time = std::min(copy.submit_time, cluster_.now());
   copy.eligible_time = std::min(copy.eligible_time, cluster_.now());
+  // It gets the defaults of a new job, even while the record of an earlier run is here.
+  copy.id = JobId::kNone;
   RETURN_IF_ERROR(Admit(cluster_, offer.caller, copy));
+  copy.id = offer.job->id;
   RETURN_IF_ERROR(CheckSubmitLimits(cluster_, copy, JobCount(copy)));
   RETURN_IF_ERROR(CheckRoomFor(cluster_, 1));
   if (!MakeRoomFor(copy)) return Fail("it has another job with that id");

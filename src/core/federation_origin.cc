@@ -4,10 +4,13 @@
 #include <utility>
 
 #include "base/text.h"
+#include "core/admission.h"
 #include "core/dependencies.h"
+#include "core/federated_requests.h"
 #include "core/federation_desk.h"
 #include "core/federation_mirror.h"
 #include "core/lifecycle.h"
+#include "core/limit_checks.h"
 #include "model/federated_job.h"
 
 namespace drover {
@@ -47,6 +50,37 @@ sibling::Offer OfferOf(const JobRecord& record, uint64_t revision) {
   return {Share(std::move(copy)), (*record.submitted)->caller, revision};
 }
 
+Result<Job> AdmitAsSubmitted(Cluster& cluster, const JobRecord& record) {
+  JobRequest request = (*record.submitted)->request;
+  request.begin = record.job.request->begin;
+  Job job = record.job;
+  job.request = Share(std::move(request));
+  job.time_limit = {};
+  job.id = JobId::kNone;  // It gets the defaults of a new job.
+  RETURN_IF_ERROR(Admit(cluster, (*record.submitted)->caller, job));
+  job.id = record.job.id;
+  RETURN_IF_ERROR(CheckSubmitLimits(cluster, job, JobCount(job), &record.job));
+  return job;
+}
+
+// A job that only siblings could take may fit its origin now, since either has changed.
+void Reconsider(Cluster& cluster, const JobRecord& record, FederatedPart& part) {
+  // The request is kept as it was before this site's plugins, which must not be evaded.
+  if (!record.submitted || !cluster.config().hooks.submit_plugins.empty()) return;
+  const auto refusal = std::ranges::find(part.refusals, part.origin, &ClusterRefusal::cluster);
+  const Result<Job> job = AdmitAsSubmitted(cluster, record);
+  if (!job.ok()) {
+    refusal->why = job.error().message;
+    return;
+  }
+  part.refusals.erase(refusal);
+  cluster.Emit(JobChanged{.id = job->id,
+                          .request = job->request,
+                          .requested = job->requested,
+                          .time_limit = job->time_limit,
+                          .association = job->association});
+}
+
 }  // namespace
 
 std::set<std::string> OriginDesk::Partners() const {
@@ -73,7 +107,9 @@ void OriginDesk::Track(const Job* before, const Job* after) {
   }
   if (after == nullptr) return;
   if (IsAway(*after) && !IsFinished(*after)) away_[PartOf(*after)->holder].insert(after->id);
-  if (WaitsAtHome(*after) && (before == nullptr || !WaitsAtHome(*before)))
+  if (!WaitsAtHome(*after)) return;
+  if (before == nullptr || !WaitsAtHome(*before) ||
+      (before->request != after->request && IsRefusedByOrigin(*after)))
     to_review_.insert(after->id);
 }
 
@@ -105,6 +141,7 @@ void OriginDesk::Tend() {
     if (WaitsAtHome(record->job)) {
       FederatedPart part = *PartOf(record->job);
       part.viable = members_.Viable(part, record->submitted.has_value());
+      if (IsRefusedByOrigin(record->job)) Reconsider(cluster_, *record, part);
       if (part != *PartOf(record->job))
         cluster_.Emit(FederatedJobChanged{id, Share(std::move(part))});
     }

@@ -154,6 +154,86 @@ TEST_F(FederationTest, AJobThatOnlyASiblingFitsIsAccepted) {
   EXPECT_THAT(TrySubmit("a", job).error().message, testing::StartsWith("Invalid feature"));
 }
 
+TEST_F(FederationTest, TheOriginTakesAJobThatWasChangedToFitIt) {
+  SubmitJob job = Whole();
+  job.request.resources.required_nodes = "c1";
+  Submit("a", job);
+  const JobId id = Submit("a", job);
+  EXPECT_EQ(Change("a", UpdateJobs{.filter = {{{id}}}, .required_nodes = "nowhere"}), "ok");
+  EXPECT_THAT(RefusalBy(*PartOf(*On("a").FindJob(id)), "a")->why, testing::HasSubstr("nowhere"));
+  EXPECT_EQ(Change("a", UpdateJobs{.filter = {{{id}}}, .required_nodes = "a1"}), "ok");
+  EXPECT_EQ(Where(id), "a R");
+  EXPECT_EQ(On("a").FindJob(id)->partition, "on-a");
+}
+
+TEST_F(FederationTest, TheOriginTakesAJobOnceItFitsUnlessThatWouldEvadeItsPlugins) {
+  SubmitJob job = Whole();
+  job.request.partitions = {"on-c"};
+  Submit("a", job);
+  const JobId id = Submit("a", job);
+  ClusterConfig& config = members_["a"].config;
+  config.partitions.front().name = "on-c";
+  config.hooks.submit_plugins = {SubmitPlugin::kLua};
+  On("a").SetConfig(config);
+  Talk();
+  EXPECT_EQ(Where(id), "a PD, c PD");
+  config.hooks.submit_plugins.clear();
+  On("a").SetConfig(config);
+  Talk();
+  EXPECT_EQ(Where(id), "a R");
+}
+
+TEST_F(FederationTest, TheClusterThatRunsAJobJudgesACancelsFilters) {
+  const JobId id = SubmitSpilling();
+  Talk();
+  EXPECT_EQ(Change("a", UpdateJobs{.filter = {{{id}}}, .name = "new"}), "ok");
+  EXPECT_EQ(Change("a", ControlJobs{Verb::kCancel, {.jobs = {{id}}, .names = {"job"}}}), "ok");
+  EXPECT_EQ(On("b").FindJob(id)->state, JobState::kRunning);
+  const JobFilter true_now{.jobs = {{id}}, .names = {"new"}, .nodes = {"b1"}};
+  EXPECT_EQ(Change("a", ControlJobs{Verb::kCancel, true_now}), "ok");
+  EXPECT_EQ(On("b").FindJob(id)->state, JobState::kCancelled);
+}
+
+TEST_F(FederationTest, AJobThatRunsOnASiblingAgainGetsItsDefaultGpusAgain) {
+  ClusterConfig& config = members_["c"].config;
+  config.gres_types = {"gpu"};
+  config.nodes.front().gres = {{.name = "gpu", .count = 2}};
+  config.partitions.front().gpus_by_default = true;
+  On("c").SetConfig(config);
+  const JobId id = Submit("a", Whole({"c"}));
+  const std::vector<Gres> first = On("c").FindJob(id)->request->resources.gres_per_node;
+  ASSERT_EQ(first.size(), 1U);
+  ExitAll("c");
+  EXPECT_EQ(Control("a", Verb::kRequeue, id), "ok");
+  EXPECT_EQ(On("c").FindJob(id)->attempt, 1U);
+  EXPECT_TRUE(On("c").FindJob(id)->request->resources.gres_per_node == first);
+}
+
+TEST_F(FederationTest, MistakesInTheChoiceOfClustersAreRefused) {
+  SubmitJob job = Whole();
+  for (const char* constraint : {"!", "near,!far", "!!far"}) {
+    job.clusters.constraint = constraint;
+    const Result<Submitted> reply = TrySubmit("a", job);
+    ASSERT_FALSE(reply.ok()) << constraint;
+    EXPECT_THAT(reply.error().message, testing::HasSubstr("is not [!]FEATURE"));
+  }
+  job = Whole();
+  job.hold = true;
+  UpdateJobs update{.filter = {{{Submit("a", job)}}}};
+  update.clusters.emplace().items = {"a", "nope"};
+  EXPECT_THAT(Change("a", update), testing::HasSubstr("'nope' is no member"));
+  update.clusters->items = {"A", "B"};
+  EXPECT_EQ(Change("a", update), "ok");
+}
+
+TEST_F(FederationTest, ASingletonSaysThatItWaitsForEverySibling) {
+  Isolate("b");
+  const JobId id = Submit("a", After("singleton"));
+  Pass();
+  EXPECT_THAT((*Answer(On("a"), ann_, Explain{JobRef{id}}))->summary,
+              testing::HasSubstr("every sibling must be in reach"));
+}
+
 TEST_F(FederationTest, ListsConstraintsAndStatesChooseTheClusters) {
   SubmitJob job = Whole();
   job.clusters.constraint = "!near";

@@ -65,6 +65,13 @@ std::vector<JobId> NamedComponents(const Cluster& cluster, const Job& leader, co
   return ids;
 }
 
+// Of a job that is away, the origin is sure only of the id and the owner.
+bool OnlyHolderCanMatch(const JobFilter& f) {
+  return !(f.states.empty() && f.partitions.empty() && f.names.empty() && f.accounts.empty() &&
+           f.qos.empty() && f.wckeys.empty() && f.nodes.empty() && f.reservations.empty() &&
+           f.licenses.empty() && f.associations.empty());
+}
+
 class Changer {
  public:
   Changer(Cluster& cluster, const RequestContext& context, const JobFilter& filter,
@@ -73,8 +80,9 @@ class Changer {
       : cluster_(cluster),
         caller_(context.caller),
         referred_(context.referred),
-        takes_away_(takes_away),
+        takes_away_(takes_away && !OnlyHolderCanMatch(filter)),
         matcher_(filter),
+        owners_(JobFilter{.users = filter.users}),
         not_yours_(not_yours),
         change_(change) {}
 
@@ -90,7 +98,8 @@ class Changer {
     const size_t done_before = Done();
     for (const JobId id : ids) {
       Target target{cluster_.FindJob(id), ref.step};
-      if (!matcher_.MatchesAttributes(*target.job)) continue;
+      const bool is_away = IsAway(*target.job) && !IsFinished(*target.job);
+      if (!(is_away ? owners_ : matcher_).MatchesAttributes(*target.job)) continue;
       if (!MayManage(cluster_, caller_, *target.job)) return Report(ToString(ref), not_yours_);
       target.component_alone = target.job->het.size > ids.size() && !ref.step;
       if (!ref.tasks.empty() && !target.job->array.single)
@@ -147,6 +156,7 @@ class Changer {
   bool referred_;
   bool takes_away_;
   JobMatcher matcher_;
+  JobMatcher owners_;
   const Error& not_yours_;
   const std::function<Status(const Target&)>& change_;
   JobOutcomes outcomes_;
