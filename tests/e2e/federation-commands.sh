@@ -34,6 +34,28 @@ expect_match '^Cluster: c$' on b seff "$job"
 scancel "$job"
 until_true prints '' squeue --sibling -h
 
+# The run that failed on b does not stand for a job that was requeued afterwards.
+job=$(submit -w b-node1 --wrap 'exit 3')
+await "$job" FAILED
+scontrol requeuehold "$job"
+for member in a b c; do
+  expect_output PENDING on "$member" squeue -h -t all -j "$job" -o %T
+  expect_output 'a|PENDING' on "$member" sacct -nXP -j "$job" -o cluster,state
+  expect_match '^exit 3$' on "$member" scontrol write batch_script "$job" -
+done
+scancel "$job"
+expect_error "in no federation 'other'" scontrol show federation other
+
+# A held job that only b fitted is changed to fit its origin. Then a cancel names a sibling's node.
+job=$(submit --hold -w b-node1 --wrap true)
+scontrol update job "$job" ReqNodeList=a-node1
+scontrol release "$job"
+await "$job" COMPLETED
+job=$(submit -w b-node1 --wrap 'sleep 1000')
+await "$job" RUNNING
+scancel -w b-node1 "$job"
+await "$job" CANCELLED
+
 # Where a job goes.
 where=(printenv SLURM_CLUSTER_NAME)
 expect_output b srun -Q --cluster=b "${where[@]}"
@@ -47,6 +69,9 @@ fill_c=$(fill c)
 expect_equal '1 3' "$((fill_a >> 26)) $((fill_c >> 26))"
 await "$fill_a" RUNNING
 await "$fill_c" RUNNING
+expect_match 'on nodes b-node1' sh -c 'sbatch --test-only --wrap true 2>&1'
+expect_match 'on nodes b-node1' sh -c 'srun --test-only 2>&1'
+expect_match 'on nodes c-node1' sh -c 'srun --test-only --cluster-constraint=far 2>&1'
 expect_output b srun -Q "${where[@]}"
 expect_output b-node1 salloc -Q srun printenv SLURMD_NODENAME
 expect_status 7 sbatch -Q --wait --wrap 'exit 7'
@@ -127,6 +152,9 @@ for signal in STOP KILL; do
   kill "-$signal" "$controller"
   expect_output "$whole" sorted timeout 30 squeue "${queue[@]}" 2>warning
   expect_match '^squeue: warning: cluster b is left out' cat warning
+  expect_status 1 timeout 15 sinfo -M all -h -o %N >nodes 2>warning
+  expect_output $'a-node1\nc-node1' cat nodes
+  expect_match 'cluster b is left out' cat warning
 done
 expect_output $'a-node1\nc-node1' timeout 30 sinfo -h -o %N
 expect_match '^Sibling: +b:.*No/No Synced:No$' scontrol show federation

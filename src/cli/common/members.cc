@@ -27,11 +27,14 @@ Result<std::vector<Shared<Job>>> RecordsAt(Client& client, std::span<const JobRe
   return records;
 }
 
+// Only the origin knows whether a job that ended here has been requeued since.
+bool IsCurrent(const Job& job) { return IsPrincipal(job) && !(IsGuest(job) && IsFinished(job)); }
+
 // One that waits may have moved by the next question, and only its origin has all of an array.
 bool MayBeElsewhere(const Job& job) {
   const FederatedPart* const part = PartOf(job);
   if (part == nullptr) return false;
-  if (!IsPrincipal(job) || (IsGuest(job) && IsArray(job))) return true;
+  if (!IsCurrent(job) || (IsGuest(job) && IsArray(job))) return true;
   return job.state == JobState::kPending && part->viable != std::vector{part->origin};
 }
 
@@ -76,7 +79,7 @@ void FollowJob(Client& client, const JobRef& job) {
     const Result<std::vector<Shared<Job>>> records = RecordsAt(client, {&job, 1});
     if (!records.ok()) return;
     const Job* const record = records->empty() ? nullptr : records->front().get();
-    if (record != nullptr && IsPrincipal(*record)) return;
+    if (record != nullptr && IsCurrent(*record)) return;
     const Result<FederationInfo> info = client.Call(GetFederation());
     if (!info.ok()) return;
     const auto next = std::ranges::find_if(info->members, [&](const MemberRow& member) {

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/common/command.h"
+#include "cli/common/members.h"
 #include "cli/query/report.h"
 
 namespace drover {
@@ -131,8 +132,12 @@ Status WriteScript(Session& session, Words words) {
   }
   if (words.size() < 2) return Fail("too few arguments for keyword:write");
   ASSIGN_OR_RETURN(const JobRef ref, ParseOneJob(words[1]));
+  // Later commands of this session must not follow the job.
+  Session following{.clusters = session.clusters};
+  RETURN_IF_ERROR(Connect(following));
+  FollowJob(*following.client, ref);
   ASSIGN_OR_RETURN(const Script script,
-                   Ask(session, "job script retrieval failed", GetScript{ref}));
+                   Ask(following, "job script retrieval failed", GetScript{ref}));
   const std::string path = words.size() > 2 ? words[2] : fmt::format("slurm-{}.sh", ToString(ref));
   if (path == "-") {
     Print(script.text);

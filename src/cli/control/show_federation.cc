@@ -9,9 +9,12 @@
 
 namespace drover {
 
-Status ShowFederation(Session& session, const std::string& /*name*/) {
+Status ShowFederation(Session& session, const std::string& name) {
   ASSIGN_OR_RETURN(FederationInfo info,
                    Ask(session, "slurm_load_federation error", GetFederation()));
+  if (!name.empty() && (info.members.empty() ||
+                        !EqualsIgnoreCase(name, info.members[0].cluster.membership.federation)))
+    return Fail("This cluster is in no federation {}", Quoted(name));
   if (info.members.empty()) return {};
   std::ranges::stable_partition(info.members, &MemberRow::self);
   Print(fmt::format("Federation: {}\n", Printable(info.members[0].cluster.membership.federation)));

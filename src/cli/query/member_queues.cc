@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -43,6 +44,24 @@ void AddJobsOfAbsent(std::vector<MemberQueue>& queues, const std::vector<JobRow>
   }
 }
 
+// A member keeps the record of a run that ended there, though the job has been requeued since.
+void DropEarlierAttempts(std::vector<MemberQueue>& queues) {
+  std::map<JobsSeen::value_type, uint32_t> latest;
+  for (const MemberQueue& queue : queues) {
+    for (const JobRow& row : queue.jobs.rows) {
+      if (PartOf(*row.job) == nullptr || row.job->attempt == 0) continue;
+      uint32_t& attempt = latest[{PartOf(*row.job)->origin_id, row.job->id}];
+      attempt = std::max(attempt, row.job->attempt);
+    }
+  }
+  const auto is_earlier = [&](const JobRow& row) {
+    if (!IsGuest(*row.job)) return false;
+    const auto found = latest.find({PartOf(*row.job)->origin_id, row.job->id});
+    return found != latest.end() && row.job->attempt < found->second;
+  };
+  for (MemberQueue& queue : queues) std::erase_if(queue.jobs.rows, is_earlier);
+}
+
 // A revoked record is asked for by its shown state, and then chosen by its real one.
 class RevokedRows {
  public:
@@ -72,6 +91,7 @@ class RevokedRows {
 }  // namespace
 
 void KeepOneRowOfEachJob(std::vector<MemberQueue>& queues) {
+  DropEarlierAttempts(queues);
   JobsSeen seen;
   std::set<JobId> arrays_at_origin;
   std::vector<JobRow> revoked;

@@ -12,8 +12,9 @@ class MemberQueuesTest : public testing::Test {
   using enum FederatedPart::Standing;
 
   // Job 7, whose origin is a.
-  static JobRow Record(FederatedPart::Standing standing, JobState state) {
+  static JobRow Record(FederatedPart::Standing standing, JobState state, uint32_t attempt = 0) {
     Job job;
+    job.attempt = attempt;
     job.id = JobId{7};
     job.state = state;
     job.federated = Share(FederatedPart{.origin = "a",
@@ -53,6 +54,14 @@ TEST_F(MemberQueuesTest, AnAbsentMembersJobsAreShownFromOthersRecords) {
   EXPECT_EQ(Shown({At("a", {revoked_})}), "b RUNNING");
   EXPECT_EQ(Shown({At("b", {copy_}), At("c", {copy_})}), "b PENDING");
   EXPECT_EQ(Shown({At("a", {revoked_}), At("b", {})}), "");
+}
+
+TEST_F(MemberQueuesTest, ARunThatEndedDoesNotHideTheNext) {
+  const JobRow failed = Record(kSettled, JobState::kFailed);
+  EXPECT_EQ(Shown({At("b", {failed}), At("a", {Record(kHome, JobState::kPending, 1)})}),
+            "a PENDING");
+  EXPECT_EQ(Shown({At("b", {failed}), At("c", {Record(kGranted, JobState::kRunning, 1)})}),
+            "c RUNNING");
 }
 
 TEST_F(MemberQueuesTest, JobsFromBeforeTheFederationMayShareAnId) {

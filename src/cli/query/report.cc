@@ -14,6 +14,15 @@
 namespace drover {
 namespace {
 
+// A listing is retried for a minute, for which the other clusters' reports should not wait.
+Status CheckAnswers(Client& client) {
+  client.SetPatience(client.config().message_timeout);
+  const Result<ClusterInfo> info = client.Call(GetClusterInfo());
+  client.SetPatience(std::nullopt);
+  if (info.ok()) return {};
+  return Fail("cluster {} is left out: {}", client.cluster_name(), info.error().message);
+}
+
 void PrintDate() {
   const std::time_t now = UnixSeconds(WallClockNow());
   std::tm fields = {};
@@ -61,7 +70,10 @@ int RunReports(const Command& command, const ReportOptions& options,
         Print(fmt::format("{}CLUSTER: {}\n", &client == &clients->front() ? "" : "\n",
                           client.cluster_name()));
       }
-      reported = std::max(reported, report(client, clients->size() > 1));
+      const bool one_of_several = clients->size() > 1;
+      const Status answers = one_of_several ? CheckAnswers(client) : Status();
+      reported = std::max(reported, answers.ok() ? report(client, one_of_several)
+                                                 : ReportError(command, answers.error()));
     }
     if (repeats) Print("\n");
     const int exit_status = FinishOutput(command, reported);

@@ -1,6 +1,7 @@
 // Which clusters' histories sacct reads, and which of a federated job's records it lists.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,7 +19,8 @@ Result<std::vector<std::string>> ChooseClusters(Client& store, const Settings& s
 class RecordFilter {
  public:
   RecordFilter(const Settings& settings, size_t cluster_count)
-      : every_record_(settings.query.every_attempt),
+      : settings_(settings),
+        every_record_(settings.query.every_attempt),
         only_latest_(cluster_count > 1 && !settings.states_named) {}
 
   bool Lists(const Job& job);
@@ -26,9 +28,12 @@ class RecordFilter {
  private:
   Result<bool> HasLaterAttempt(const Job& guest);
 
+  const Settings& settings_;
   const bool every_record_;
   const bool only_latest_;
   std::optional<Client> store_;  // Its own, since the caller's is in the middle of an answer.
+  // Of the named jobs that were requeued, by origin.
+  std::map<std::string, std::map<JobId, uint32_t>> last_attempts_;
 };
 
 }  // namespace drover::sacct

@@ -257,6 +257,10 @@ Result<Client> OpenCluster(const Command& command, const Components& components)
   SubmitJob trial;
   if (clients.size() > 1) {
     ASSIGN_OR_RETURN(trial, BuildSubmission(components));
+  } else if (components.back()->test_only) {
+    // The caller reports a bad request in the words of a trial.
+    if (Result<SubmitJob> built = BuildSubmission(components); built.ok())
+      trial = *std::move(built);
   }
   ASSIGN_OR_RETURN(Client client, EarliestCluster(command.name, std::move(clients), trial));
   WorkOn(client);
