@@ -119,7 +119,18 @@ TEST(Templates, HoldingTheControllerToItsHostDoesNotRestartIt) {
   const Json held = ControllerTemplate(SpecFrom("{}"), storage, "");
   EXPECT_THAT(JsonText(At(held, {"spec", "affinity", "nodeAffinity"})),
               HasSubstr(R"("values":["first"])"));
+  EXPECT_THAT(JsonText(At(held, {"spec", "tolerations"})),
+              HasSubstr("node.kubernetes.io/unschedulable"));
+  EXPECT_TRUE(At(free, {"spec", "tolerations"}).is_null());
   EXPECT_EQ(AnnotationOf(free, kTemplateAnnotation), AnnotationOf(held, kTemplateAnnotation));
+}
+
+TEST(Templates, TheLoginPodDoesNotPropagateMountsToItsHost) {
+  const ClusterSpec spec = SpecFrom(R"({"slurmd": {"privileged": true, "volumeMounts":
+      [{"name": "data", "mountPath": "/data", "mountPropagation": "Bidirectional"}]}})");
+  EXPECT_TRUE(CheckPodFields(spec).ok());
+  EXPECT_THAT(JsonText(WorkerTemplate(spec, spec.pools[0], "")), HasSubstr("Bidirectional"));
+  EXPECT_THAT(JsonText(LoginTemplate(spec, "")), HasSubstr("HostToContainer"));
 }
 
 TEST(Templates, OnlyAChangeToThePodOutdatesAWorker) {
@@ -139,6 +150,12 @@ TEST(Templates, FieldsThatWouldHaveNoEffectAreRefused) {
   EXPECT_THAT(check(R"({"slurmd": {}, "volumes": [{"name": "data"}]})"),
               HasSubstr("no pool's volumeMounts has"));
   EXPECT_THAT(check(R"({"slurmd": {"gpuType": "a100"}})"), HasSubstr("gpuType needs GPUs"));
+  EXPECT_THAT(check(R"({"slurmd": {"features": ["gpu"]}, "nodePools": [{"name": "gpu"}]})"),
+              HasSubstr("pool slurmd: the feature gpu"));
+  EXPECT_EQ(check(R"({"nodePools": [{"name": "gpu", "features": ["gpu", "ib"]}]})"), "ok");
+  EXPECT_THAT(check(R"({"slurmd": {"partition": "default"}})"), HasSubstr("can't be named"));
+  EXPECT_THAT(check(R"({"slurmd": {"volumeMounts": [{"mountPropagation": "Bidirectional"}]}})"),
+              HasSubstr("needs privileged"));
   EXPECT_THAT(
       check(R"({"slurmd": {"privileged": true, "resources": {"limits": {"amd.com/gpu": 1}}}})"),
       HasSubstr("can't tell which"));

@@ -150,13 +150,25 @@ void MountState(const StateStorage& storage, Json& pod) {
     volumes.erase(volumes.size() - 1);
 }
 
-Status CheckPool(const PoolSpec& pool) {
+Status CheckPool(const ClusterSpec& spec, const PoolSpec& pool) {
   if (!pool.gpu_type.empty() && pool.size.gpus.value_or(0) == 0)
     return Fail("pool {}: gpuType needs GPUs among its resources", pool.name);
   if (pool.stated.contains("sharedMemory") &&
       HasEntry(At(pool.stated, {"volumeMounts"}), "mountPath", "/dev/shm"))
     return Fail("pool {}: give either sharedMemory or a mount at /dev/shm", pool.name);
-  if (!FlagAt(pool.stated, {"privileged"})) return {};
+  if (EqualsIgnoreCase(pool.partition, "DEFAULT"))
+    return Fail("pool {}: a partition can't be named {}", pool.name, pool.partition);
+  // Partitions find a pool's nodes by the feature of its name.
+  for (const PoolSpec& other : spec.pools) {
+    if (other.name != pool.name && IsListed(pool.features, other.name))
+      return Fail("pool {}: the feature {} would put its nodes in the pool of that name", pool.name,
+                  other.name);
+  }
+  if (!FlagAt(pool.stated, {"privileged"})) {
+    if (HasEntry(At(pool.stated, {"volumeMounts"}), "mountPropagation", "Bidirectional"))
+      return Fail("pool {}: mountPropagation: Bidirectional needs privileged: true", pool.name);
+    return {};
+  }
   for (const auto& limit : At(pool.stated, {"resources", "limits"}).items()) {
     if (limit.key() == "amd.com/gpu" || limit.key().starts_with("gpu.intel.com/"))
       return Fail("pool {}: a privileged pod can't tell which of its host's {} are its own",
@@ -221,6 +233,11 @@ Json ControllerTemplate(const ClusterSpec& spec, const StateStorage& storage,
   pod["spec"]["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
      ["nodeSelectorTerms"]
          .push_back(std::move(term));
+  // It can go nowhere else, and while it is away all workers count as busy, so that `kubectl drain`
+  // of its host would never end.
+  pod["spec"]["tolerations"].push_back({{"key", "node.kubernetes.io/unschedulable"},
+                                        {"operator", "Exists"},
+                                        {"effect", "NoSchedule"}});
   return pod;
 }
 
@@ -229,6 +246,11 @@ Json LoginTemplate(const ClusterSpec& spec, const std::string& dns_domain) {
   SetUnlessEmpty(ContainerOf(pod), "env", At(spec.stated, {"env"}));
   ResolveNodeNames(spec, dns_domain, pod);
   for (const PoolSpec& pool : spec.pools) AddUsersMounts(spec, pool, pod);
+  // Kubernetes allows that only to a privileged pod.
+  for (Json& mount : ContainerOf(pod)["volumeMounts"]) {
+    if (TextAt(mount, {"mountPropagation"}) == "Bidirectional")
+      mount["mountPropagation"] = "HostToContainer";
+  }
   // A job starts in the folder that it came from, so that should be one which the nodes share.
   for (const Json& mount : At(ContainerOf(pod), {"volumeMounts"})) {
     const Json volume = VolumeNamed(spec, TextAt(mount, {"name"}));
@@ -265,7 +287,7 @@ std::set<std::string> MountedClaims(const ClusterSpec& spec) {
 }
 
 Status CheckPodFields(const ClusterSpec& spec) {
-  for (const PoolSpec& pool : spec.pools) RETURN_IF_ERROR(CheckPool(pool));
+  for (const PoolSpec& pool : spec.pools) RETURN_IF_ERROR(CheckPool(spec, pool));
   for (const Json& volume : At(spec.stated, {"volumes"})) {
     const std::string name = TextAt(volume, {"name"});
     if (std::ranges::none_of(spec.pools, [&](const PoolSpec& pool) {

@@ -16,6 +16,13 @@ bool HasOwnDrain(const NodeRow& node) {
   return node.condition.drain && node.condition.reason.starts_with(kOwnDrainPrefix);
 }
 
+// Foreseeing a node anew keeps an administrator's drain, but would end this.
+bool IsSetDownByAdministrator(const NodeRow& node) {
+  const NodeCondition& condition = node.condition;
+  return condition.down && !condition.drain &&
+         condition.cause == NodeCondition::Cause::kAdministrator;
+}
+
 bool LooksAsForeseen(const NodeConfig& node, const NodeConfig& foreseen) {
   return node.hardware.cpus == foreseen.hardware.cpus &&
          node.hardware.memory_mib == foreseen.hardware.memory_mib && node.gres == foreseen.gres &&
@@ -169,6 +176,7 @@ class PoolPlanner {
       if (node != nullptr && !member.pod) plan_.delete_nodes.push_back(member.ordinal);
       return;
     }
+    if (node != nullptr && IsSetDownByAdministrator(*node)) return;
     const bool agent_is_gone = node != nullptr && !node->responding &&
                                (!member.pod || member.pod->address != node->config.address);
     if (node == nullptr ||

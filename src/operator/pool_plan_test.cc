@@ -134,6 +134,16 @@ TEST_F(Planning, NeitherReplacesNorLiftsAnAdministratorsDrain) {
   EXPECT_EQ(Plan(), "undrain 1");
 }
 
+TEST_F(Planning, ANodeThatAnAdministratorSetDownStaysSoWhenItsPodGoes) {
+  Start(1);
+  pods_.erase(0);
+  nodes_[0].responding = false;
+  nodes_[0].condition = {.down = true, .reason = "bad cable"};
+  EXPECT_EQ(Plan(), "create 0");
+  nodes_[0].condition.cause = NodeCondition::Cause::kSilence;
+  EXPECT_EQ(Plan(), "create 0; foresee 0");
+}
+
 TEST_F(Planning, AnEvictedPodIsDrainedAndComesBackUnderItsName) {
   Start(2);
   pods_[0].phase = TestPhase::kTerminating;

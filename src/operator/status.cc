@@ -11,8 +11,8 @@ Obstacle Durability(const StateStorage& storage) {
   if (storage.kind != StateStorage::Kind::kHostPath)
     return {"Claim", fmt::format("the controller's state is in the claim {}", storage.location)};
   return {"HostPath",
-          fmt::format("the controller's state is in {} on {}, and is lost if that host is; on a "
-                      "cluster with no default storage class, set spec.slurmctld.storage",
+          fmt::format("the controller's state is in {} on {}, and is lost if that host is; to "
+                      "avoid that, make the cluster anew with a claim in spec.slurmctld.storage",
                       storage.location,
                       storage.host.empty() ? "its host" : "the host " + storage.host)};
 }
