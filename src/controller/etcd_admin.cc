@@ -39,7 +39,8 @@ Result<bool> AwaitVacancy(EtcdElection& election, EtcdAccess& access) {
 }  // namespace
 
 Result<std::string> DescribeEtcd(const ClusterConfig& config) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<EtcdAccess> access, OpenEtcdAccess(*config.etcd));
+  ASSIGN_OR_RETURN(const std::unique_ptr<EtcdAccess> access,
+                   OpenEtcdAccess(*config.etcd, config.node_settings.cluster_name));
   EtcdClient client(*access);
   EtcdElection election(client, "");
   ASSIGN_OR_RETURN(const bool vacant, AwaitVacancy(election, *access));
@@ -65,7 +66,8 @@ Result<std::string> DescribeEtcd(const ClusterConfig& config) {
 Result<std::string> MoveOutOfEtcd(const ClusterConfig& config, uint32_t index) {
   RETURN_IF_ERROR(MakeStateFolder(config.controller_files.folder, config.slurm_uid));
   RETURN_IF_ERROR(BecomeUser(config.slurm_uid));
-  ASSIGN_OR_RETURN(const std::unique_ptr<EtcdAccess> access, OpenEtcdAccess(*config.etcd));
+  ASSIGN_OR_RETURN(const std::unique_ptr<EtcdAccess> access,
+                   OpenEtcdAccess(*config.etcd, config.node_settings.cluster_name));
   const std::unique_ptr<Disk> disk = OpenRealDisk();
   EtcdClient client(*access);
   Replica replica(client, PlaceOfController(*disk, config, index, true));
@@ -75,6 +77,7 @@ Result<std::string> MoveOutOfEtcd(const ClusterConfig& config, uint32_t index) {
     if (locked.error().code != ErrorCode::kBusy) return locked.error();
     return Fail("slurmctld is running on this host; stop every controller first");
   }
+  RETURN_IF_ERROR(ReadEtcdView(client));  // Before it claims the key of another cluster.
   EtcdElection election(client, replica.name());
   ASSIGN_OR_RETURN(const bool vacant, AwaitVacancy(election, *access));
   if (!vacant)

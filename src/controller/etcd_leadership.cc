@@ -18,6 +18,10 @@ constexpr int kLeasesOfDeference = 2;
 constexpr Duration kFollowInterval{200};
 constexpr Duration kFetchInterval{20};
 constexpr Duration kPauseWhenUnfit = std::chrono::seconds(1);
+// Longer than `scontrol takeover` pauses between its tries.
+constexpr Duration kLeastInsistence = std::chrono::seconds(5);
+// An idle loop turns only once a second.
+constexpr Duration kLeastPatienceWithLoop = std::chrono::seconds(3);
 
 // Two threads serve it. The voter's watches, claims and pulses, and so must never be long busy. The
 // keeper's follows the log, prepares a term, and during one looks after etcd's space.
@@ -91,10 +95,14 @@ class EtcdLeadership final : public Leadership {
     });
   }
 
-  // The leader gets a lease's time to make way by itself, which is quicker.
+  // The leader gets a lease's time to make way by itself, which is quicker. The wish lapses soon
+  // after the last call, or it would depose whoever leads when etcd is back.
   void Insist() override {
     Locked([&] {
-      if (!shared_.insists_from) shared_.insists_from = access_.Uptime() + access_.config().lease;
+      const Duration now = access_.Uptime();
+      const Duration lease = access_.config().lease;
+      if (!shared_.insists_from || now >= shared_.insists_until) shared_.insists_from = now + lease;
+      shared_.insists_until = now + 2 * lease + kLeastInsistence;
     });
   }
 
@@ -136,6 +144,7 @@ class EtcdLeadership final : public Leadership {
   struct Standing {
     bool campaigning = false;
     std::optional<Duration> insists_from;
+    Duration insists_until{};
     std::shared_ptr<EtcdTerm> term;  // From its claim until the voter has vacated it.
     bool announced = false;          // From then until Resign(), the books are a Controller's.
     bool able = false;               // The replica could take over.
@@ -157,7 +166,8 @@ class EtcdLeadership final : public Leadership {
   void Adopt(const ClusterConfig& config) {
     replica_.stored_records().jobs = config.accounting.stores_jobs;
     replica_.stored_records().steps = config.accounting.stores_steps;
-    longest_turn_ = config.failover.timeout > Duration() ? config.failover.timeout : kUnlimited;
+    const Duration timeout = config.failover.timeout;
+    longest_turn_ = timeout > Duration() ? std::max(timeout, kLeastPatienceWithLoop) : kUnlimited;
   }
 
   // This and the next two require the lock.
@@ -227,7 +237,8 @@ class EtcdLeadership final : public Leadership {
     // One with the whole history goes first.
     if (now.lacks_history && uptime < vacant_since_ + kLeasesOfDeference * access_.config().lease)
       return left;
-    const bool insists = now.insists_from && uptime >= *now.insists_from;
+    const bool insists =
+        now.insists_from && uptime >= *now.insists_from && uptime < now.insists_until;
     if (!now.campaigning || now.announced || !now.able || (left > Duration() && !insists))
       return left;
     ASSIGN_OR_RETURN(const std::shared_ptr<EtcdTerm> term, election_.Claim());
@@ -346,7 +357,8 @@ Result<std::unique_ptr<Leadership>> StartEtcdLeadership(Loop& loop, const Cluste
 
 Result<std::unique_ptr<Leadership>> OpenEtcdLeadership(Loop& loop, const ClusterConfig& config,
                                                        uint32_t index, bool has_server) {
-  ASSIGN_OR_RETURN(std::unique_ptr<EtcdAccess> access, OpenEtcdAccess(*config.etcd));
+  ASSIGN_OR_RETURN(std::unique_ptr<EtcdAccess> access,
+                   OpenEtcdAccess(*config.etcd, config.node_settings.cluster_name));
   std::unique_ptr<Disk> disk = OpenRealDisk();
   auto leadership = std::make_unique<EtcdLeadership>(
       loop, config, *access, PlaceOfController(*disk, config, index, has_server));

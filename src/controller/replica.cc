@@ -32,6 +32,15 @@ Status RemoveEtcdMark(Disk& disk, const std::string& folder) {
   return disk.SyncFolder(folder);
 }
 
+// A slip in slurm.conf is likelier than a loss, and accepting that would end every job.
+Error DoubtPrefix(const EtcdConfig& config, const Error& otherwise) {
+  return Fail(otherwise.code,
+              "this controller has had a state in etcd, but there is none under {}; check "
+              "DroverEtcdEndpoints, prefix= in DroverEtcdParameters, and ClusterName, from which "
+              "the default prefix is made. If they are as they were: {}",
+              config.prefix, otherwise.message);
+}
+
 // What is missing stays so, and fails the job that needs it.
 Status ForEachContent(const State& state, Store& from,
                       const std::function<void(const std::string&)>& visit) {
@@ -129,14 +138,21 @@ Status Replica::LoadFolder() {
         "the first SlurmctldHost",
         heir);
   }
-  if (place_.index != 0)
-    return Fail("etcd holds no state yet; it waits for {} to put one there", place_.names.front());
+  ASSIGN_OR_RETURN(const std::string mark, ReadEtcdMark(place_.disk, place_.folder));
+  const bool was_in_etcd = !mark.empty() && !has_log;
+  if (place_.index != 0) {
+    const Error waits =
+        Fail("etcd holds no state yet; it waits for {} to put one there", place_.names.front());
+    return was_in_etcd ? DoubtPrefix(client_.access().config(), waits) : waits;
+  }
   RETURN_IF_ERROR(BeginCopy());
   Copy& copy = *copy_;
   ASSIGN_OR_RETURN(copy.folder_store, copy.recovery->OpenFolder(place_.disk, place_.folder));
   copy.index = copy.folder_store->last_index();
-  RETURN_IF_ERROR(copy.recovery->Reach(copy.index, place_.disk, place_.folder,
-                                       copy.index == 0 ? "etcd" : place_.folder));
+  const Status reached = copy.recovery->Reach(copy.index, place_.disk, place_.folder,
+                                              copy.index == 0 ? "etcd" : place_.folder);
+  if (!reached.ok() && was_in_etcd) return DoubtPrefix(client_.access().config(), reached.error());
+  RETURN_IF_ERROR(reached);
   uint64_t bytes = 0;
   RETURN_IF_ERROR(ForEachContent(copy.state, *copy.folder_store,
                                  [&](const std::string& content) { bytes += content.size(); }));

@@ -87,7 +87,8 @@ class RealEtcdAccess final : public EtcdAccess {
 
 }  // namespace
 
-Result<std::unique_ptr<EtcdAccess>> OpenEtcdAccess(const EtcdConfig& config) {
+Result<std::unique_ptr<EtcdAccess>> OpenEtcdAccess(const EtcdConfig& config,
+                                                   const std::string& cluster) {
   for (const std::string& path :
        {config.authority_file, config.certificate_file, config.key_file}) {
     if (path.empty()) continue;
@@ -95,7 +96,7 @@ Result<std::unique_ptr<EtcdAccess>> OpenEtcdAccess(const EtcdConfig& config) {
       return Fail("DroverEtcdParameters: {}", file.error().message);
   }
   RETURN_IF_ERROR(OpenGatewayLine(config));
-  return std::unique_ptr<EtcdAccess>(std::make_unique<RealEtcdAccess>(config));
+  return std::unique_ptr<EtcdAccess>(std::make_unique<RealEtcdAccess>(config, cluster));
 }
 
 }  // namespace drover

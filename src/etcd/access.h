@@ -25,6 +25,7 @@ struct EtcdTxn {
     std::string end;     // Not included. Empty: `key` alone.
     uint32_t limit = 0;  // Zero: all.
     bool keys_only = false;
+    size_t expected_bytes = 0;  // If the answer may be large, and so needs more time.
   };
   struct Put {
     std::string key;
@@ -84,10 +85,13 @@ class EtcdAccess {
     virtual void Wake() = 0;
   };
 
-  explicit EtcdAccess(EtcdConfig config) : config_(std::move(config)) {}
+  explicit EtcdAccess(EtcdConfig config, std::string cluster = {})
+      : config_(std::move(config)), cluster_(std::move(cluster)) {}
   virtual ~EtcdAccess() = default;
 
   const EtcdConfig& config() const { return config_; }
+  // ClusterName. Only a state of that name is read.
+  const std::string& cluster() const { return cluster_; }
   // The member that answered last, with which every client begins.
   std::atomic<size_t>& preferred_member() { return preferred_member_; }
 
@@ -105,10 +109,12 @@ class EtcdAccess {
 
  private:
   const EtcdConfig config_;
+  const std::string cluster_;
   std::atomic<size_t> preferred_member_ = 0;
 };
 
 // Speaks to the members' JSON gateways. It connects when it is first used.
-Result<std::unique_ptr<EtcdAccess>> OpenEtcdAccess(const EtcdConfig& config);
+Result<std::unique_ptr<EtcdAccess>> OpenEtcdAccess(const EtcdConfig& config,
+                                                   const std::string& cluster);
 
 }  // namespace drover

@@ -13,8 +13,20 @@ constexpr int kLeasesOfPatience = 3;
 constexpr int kTriesInLease = 3;
 // After these, the time-out doubles with each round: etcd may be slow and not gone.
 constexpr int kQuickRounds = 2;
-constexpr size_t kBytesInMillisecond = 2048;
+// Far below what etcd can do: to give up on a large request only adds another to its load. The
+// pulses keep the lease meanwhile.
+constexpr size_t kBytesInMillisecond = 128;
+// A write of more than this part of a chunk is not sent again blindly.
+constexpr size_t kLargeWritesInChunk = 4;
 constexpr Duration kPauseBetweenRounds{50};
+
+// The same conditions with no writes. Without a read, a member would answer from its own copy,
+// which may be behind.
+EtcdTxn RehearsalOf(const EtcdTxn& txn) {
+  return {.conditions = txn.conditions,
+          .reads = {{.key = txn.conditions.front().key, .keys_only = true}},
+          .reads_if_not = txn.reads_if_not};
+}
 
 }  // namespace
 
@@ -24,8 +36,9 @@ EtcdClient::EtcdClient(EtcdAccess& access, std::function<bool()> give_up)
 Status EtcdClient::Persist(size_t bytes, const std::function<Status(size_t, Duration)>& ask) {
   const EtcdConfig& config = access_.config();
   const size_t count = config.endpoints.size();
-  const Duration deadline = access_.Uptime() + kLeasesOfPatience * config.lease;
-  Duration timeout = config.lease / kTriesInLease + Duration(bytes / kBytesInMillisecond);
+  const Duration for_size(bytes / kBytesInMillisecond);
+  const Duration deadline = access_.Uptime() + kLeasesOfPatience * (config.lease + for_size);
+  Duration timeout = config.lease / kTriesInLease + for_size;
   std::vector<std::string> reasons(count);
   for (int round = 1;; ++round) {
     const size_t first = access_.preferred_member();
@@ -58,14 +71,23 @@ Result<EtcdOutcome> EtcdClient::Run(EtcdTxn txn) {
     put.key.insert(0, prefix);
     bytes += put.value.size();
   }
+  const bool is_large_write =
+      !txn.conditions.empty() && bytes > access_.chunk_bytes() / kLargeWritesInChunk;
   for (std::vector<EtcdTxn::Range>* ranges : {&txn.removals, &txn.reads, &txn.reads_if_not}) {
     for (EtcdTxn::Range& range : *ranges) {
       range.key.insert(0, prefix);
       if (!range.end.empty()) range.end.insert(0, prefix);
+      bytes += range.expected_bytes;
     }
   }
   EtcdOutcome outcome;
+  bool has_tried = false;
   const auto ask = [&](size_t member, Duration timeout) -> Status {
+    // An etcd that is slow has most likely done the write by now, or is still at it.
+    if (std::exchange(has_tried, true) && is_large_write) {
+      ASSIGN_OR_RETURN(outcome, line_->Execute(member, RehearsalOf(txn), timeout));
+      if (!outcome.succeeded) return {};
+    }
     ASSIGN_OR_RETURN(outcome, line_->Execute(member, txn, timeout));
     return {};
   };

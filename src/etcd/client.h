@@ -10,7 +10,7 @@
 namespace drover {
 
 // For one thread at a time. Keys count from the configured prefix. Calls block, and give up with
-// kUnreachable after three leases.
+// kUnreachable after three leases, or somewhat later if they carry much.
 class EtcdClient {
  public:
   // `give_up` is optional, and is asked before each try.

@@ -49,7 +49,8 @@ class EtcdStore final : public Store {
   }
 
   Status Found(const std::string& identity, uint64_t last_index) {
-    catalog_ = {kEtcdFormatVersion, identity};
+    catalog_ = {
+        .version = kEtcdFormatVersion, .identity = identity, .cluster = seat_.access.cluster()};
     pen_.Remove({kCatalogKey});
     RemoveState(pen_);
     return pen_.Flush(last_index);

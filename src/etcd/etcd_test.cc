@@ -116,7 +116,7 @@ class EtcdTest : public EtcdFixture, public ::testing::WithParamInterface<bool> 
     static const Result<std::unique_ptr<RealEtcd>> real = RealEtcd::Start();
     if (!real.ok() && real.error().code == ErrorCode::kNotFound) GTEST_SKIP() << "no etcd";
     ASSERT_TRUE(real.ok()) << real.error().message;
-    Use(Must(OpenEtcdAccess((*real)->NewConfig())));
+    Use(Must(OpenEtcdAccess((*real)->NewConfig(), "lab")));
   }
 };
 
@@ -295,6 +295,72 @@ TEST_F(EtcdFaultTest, HalfABatchIsNoPartOfTheLog) {
   EXPECT_GT(Count(kLogKeys), 0);
   Must(TakeOver("b")->Commit("whole"));
   EXPECT_THAT(Replay(), ElementsAre("first", "whole"));
+}
+
+TEST_F(EtcdFaultTest, AnotherClustersStateIsRefusedUntilItHasLeft) {
+  Found();
+  FakeEtcdAccess other(fake_, "trial");
+  EtcdClient stranger(other);
+  EXPECT_THAT(ErrorOf(ReadEtcdView(stranger)), ::testing::ContainsRegex("lab.*/test/.*trial"));
+  Must(LeaveEtcd(SeatOf("a")));
+  EXPECT_FALSE(Must(ReadEtcdView(stranger)).holds_state());
+}
+
+// It does every write, but the answers to those of half a chunk or more are lost.
+class SlowEtcdAccess final : public EtcdAccess {
+ public:
+  explicit SlowEtcdAccess(EtcdAccess& quick)
+      : EtcdAccess(quick.config(), quick.cluster()), quick_(quick) {}
+
+  size_t chunk_bytes() const override { return quick_.chunk_bytes(); }
+  std::unique_ptr<EtcdLine> OpenLine() override { return std::make_unique<Line>(*this); }
+  Duration Uptime() const override { return quick_.Uptime(); }
+  Time Now() const override { return quick_.Now(); }
+  void Pause(Duration length) override { quick_.Pause(length); }
+  std::string Random(size_t bytes) override { return quick_.Random(bytes); }
+  std::unique_ptr<Repeater> Repeat(std::function<Duration()> /*step*/) override { return nullptr; }
+
+  size_t large_writes = 0;
+
+ private:
+  class Line final : public EtcdLine {
+   public:
+    explicit Line(SlowEtcdAccess& owner) : owner_(owner), line_(owner.quick_.OpenLine()) {}
+
+    Result<EtcdOutcome> Execute(size_t member, const EtcdTxn& txn, Duration timeout) override {
+      Result<EtcdOutcome> outcome = line_->Execute(member, txn, timeout);
+      size_t bytes = 0;
+      for (const EtcdTxn::Put& put : txn.puts) bytes += put.value.size();
+      if (bytes < owner_.chunk_bytes() / 2) return outcome;
+      ++owner_.large_writes;
+      owner_.Pause(timeout);
+      return Fail(ErrorCode::kUnreachable, "no answer in time");
+    }
+    Status Compact(size_t member, int64_t revision, Duration timeout) override {
+      return line_->Compact(member, revision, timeout);
+    }
+    Result<EtcdMemberStatus> Examine(size_t member, Duration timeout) override {
+      return line_->Examine(member, timeout);
+    }
+
+   private:
+    SlowEtcdAccess& owner_;
+    const std::unique_ptr<EtcdLine> line_;
+  };
+
+  EtcdAccess& quick_;
+};
+
+TEST_F(EtcdFaultTest, ASlowEtcdGetsEachChunkOnceAndAlone) {
+  Found();
+  SlowEtcdAccess slow(*access_);
+  const std::shared_ptr<EtcdTerm> term = Elect("b");
+  const std::unique_ptr<Store> store = Must(OpenEtcdStore({slow, term, "b", {"a", "b"}}, View()));
+  const std::string batch = Noise(5);
+  Must(store->Commit(batch));
+  EXPECT_EQ(slow.large_writes, 5);
+  EXPECT_FALSE(term->over());
+  EXPECT_TRUE(Replay() == Strings({"first", batch}));
 }
 
 TEST_F(EtcdFaultTest, OneSilentMemberCostsOneTimeOutAndNotTheLease) {

@@ -51,7 +51,8 @@ struct EtcdCatalog {
   std::string identity;                 // Random, and new each time that a state is put in etcd.
   std::vector<EtcdSnapshot> snapshots;  // Oldest first. The log goes on from each of them.
   std::string left_for;                 // The controller to whose folder the state has been moved.
-  FIELDS(version, identity, snapshots, left_for)
+  std::string cluster;                  // ClusterName, for as long as the state is here.
+  FIELDS(version, identity, snapshots, left_for, cluster)
 };
 
 // A standby asks with one for a piece of the leader's file, and the leader answers in its place.

@@ -11,7 +11,7 @@ namespace {
 
 // Most batches are one small chunk, and all of a snapshot's are full.
 constexpr uint32_t kBatchChunksInRead = 128;
-constexpr uint32_t kFullChunksInRead = 4;
+constexpr uint32_t kFullChunksInRead = 2;
 
 // Checks that chunks come in order and with none left out. Returns whether this is the last.
 Result<bool> IsLastChunk(const EtcdItem& item, std::string_view keys, uint64_t number) {
@@ -25,6 +25,7 @@ Status ScanChunks(EtcdClient& client, const std::string& keys,
                   const std::function<Status(std::string_view)>& visit) {
   EtcdTxn::Range range = KeysUnder(keys);
   range.limit = kFullChunksInRead;
+  range.expected_bytes = client.access().chunk_bytes();
   uint64_t number = 0;
   bool whole = false;
   RETURN_IF_ERROR(client.Scan(range, [&](const EtcdItem& item) -> Status {
@@ -44,6 +45,13 @@ Result<EtcdView> ReadEtcdView(EtcdClient& client) {
   if (view.catalog.version > kEtcdFormatVersion) {
     return Fail("the state in etcd has format {}, and this release reads only up to {}",
                 view.catalog.version, kEtcdFormatVersion);
+  }
+  if (const EtcdAccess& access = client.access();
+      !view.catalog.cluster.empty() && view.catalog.cluster != access.cluster()) {
+    return Fail(
+        "etcd holds the state of the cluster {} under {}, and ClusterName is {}; each cluster "
+        "needs a prefix= of its own in DroverEtcdParameters",
+        Quoted(view.catalog.cluster), access.config().prefix, Quoted(access.cluster()));
   }
   ASSIGN_OR_RETURN(view.head, DecodeValue<EtcdHead>(head));
   return view;

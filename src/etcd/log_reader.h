@@ -21,7 +21,7 @@ struct EtcdView {
   int64_t head_revision = 0;
 };
 
-// Refuses a later format.
+// Refuses a later format, and another cluster's state.
 Result<EtcdView> ReadEtcdView(EtcdClient& client);
 Status ReadEtcdSnapshot(EtcdClient& client, const EtcdSnapshot& snapshot,
                         const std::function<Status(std::string_view record)>& visit);

@@ -5,8 +5,6 @@
 namespace drover {
 namespace {
 
-// The rest of a request is left for the keys.
-constexpr size_t kChunksInWrite = kEtcdMaxChunksInRequest - 2;
 // What etcd spends on a revision of a key beside its value, roughly.
 constexpr size_t kBytesForEachKey = 128;
 
@@ -20,9 +18,10 @@ void EtcdPen::Break(const Error& why) {
   if (health_.ok()) health_ = Error{ErrorCode::kUnreachable, why.message};
 }
 
+// etcd would take more than a chunk's worth, but the pulses wait behind each write.
 void EtcdPen::MakeRoom(size_t bytes) {
   const bool full = txn_.puts.size() + txn_.removals.size() + 1 >= kEtcdMaxOperations ||
-                    value_bytes_ + bytes > kChunksInWrite * client_.access().chunk_bytes();
+                    (value_bytes_ > 0 && value_bytes_ + bytes > client_.access().chunk_bytes());
   if (full) static_cast<void>(Flush());  // The next Flush() fails too.
 }
 

@@ -25,8 +25,9 @@ namespace drover {
 
 class FakeEtcdAccess final : public EtcdAccess {
  public:
-  explicit FakeEtcdAccess(MemoryEtcd& etcd)
-      : EtcdAccess({.endpoints = {"e1", "e2", "e3"}, .prefix = "/test/"}), etcd_(etcd) {}
+  explicit FakeEtcdAccess(MemoryEtcd& etcd, std::string cluster = "lab")
+      : EtcdAccess({.endpoints = {"e1", "e2", "e3"}, .prefix = "/test/"}, std::move(cluster)),
+        etcd_(etcd) {}
 
   size_t chunk_bytes() const override { return etcd_.chunk_bytes(); }
   std::unique_ptr<EtcdLine> OpenLine() override {
@@ -70,7 +71,8 @@ class RealEtcd {
             cluster.c_str(), nullptr);
       _exit(1);
     }
-    ASSIGN_OR_RETURN(const std::unique_ptr<EtcdAccess> reach, OpenEtcdAccess(etcd->NewConfig()));
+    ASSIGN_OR_RETURN(const std::unique_ptr<EtcdAccess> reach,
+                     OpenEtcdAccess(etcd->NewConfig(), "lab"));
     RETURN_IF_ERROR(EtcdClient(*reach).Read({"ready"}));
     return etcd;
   }

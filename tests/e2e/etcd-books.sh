@@ -6,7 +6,7 @@ source "$(dirname "$0")/lib/harness.sh"
 needs_root
 # shellcheck source=tests/e2e/lib/failover.sh
 source "$HARNESS/failover.sh"
-lay_out etcd AuthType=auth/slurm MinJobAge=2 DroverEtcdParameters=quota_mib=64
+lay_out etcd AuthType=auth/slurm MinJobAge=2 DroverEtcdParameters=quota_mib=64,lease_ms=9000
 start_site
 
 take_over() { until_true on login scontrol takeover "$1" && until_true leader_is "${controllers[$1]}"; }
@@ -45,6 +45,7 @@ until_true push_log_on
 until_true has_left_queue
 before=$(books)
 
+leader_is c2 || take_over 1
 pid=$(controller_pid c1)
 kill -KILL "$pid"
 until_true has_ended "$pid"

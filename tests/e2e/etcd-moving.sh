@@ -5,7 +5,7 @@ source "$(dirname "$0")/lib/harness.sh"
 # shellcheck source=tests/e2e/lib/etcd.sh
 source "$HARNESS/etcd.sh"
 start_etcd 1
-with_etcd() { write_config "DroverEtcdEndpoints=$endpoints"; }
+with_etcd() { write_config "DroverEtcdEndpoints=$endpoints" "DroverEtcdParameters=lease_ms=4500${1:+,$1}"; }
 restart() { kill_daemon slurmctld "$@" && start_daemons; }
 everything() { squeue -h -o '%i %T %j' && sacct -nXP -o jobid,state && sacctmgr -nP show account format=account; }
 # `drover up` would wait for it to lead.
@@ -74,6 +74,16 @@ with_etcd
 start_in_vain 'each hold a state'
 rm -r "$CLUSTER/state"
 mv "$TOP/state" "$CLUSTER/state"
+
+# A slip in the prefix is not taken for a loss, and another cluster can't have this one's.
+prefix=$(drover etcd status | sed -n 's/^State: .*, under //p')
+with_etcd prefix=/mistyped
+start_in_vain 'there is none under /mistyped/; check'
+with_etcd "prefix=$prefix"
+sed -i 's/ClusterName=[^ ]*/ClusterName=trial/' "$SLURM_CONF"
+start_in_vain 'needs a prefix= of its own'
+expect_error 'needs a prefix= of its own' drover etcd leave
+with_etcd
 
 stop_member 1
 rm -r "$TOP/e1"

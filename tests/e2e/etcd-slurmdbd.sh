@@ -6,7 +6,7 @@ needs_root
 # shellcheck source=tests/e2e/lib/failover.sh
 source "$HARNESS/failover.sh"
 
-lay_out etcd AuthType=auth/slurm MinJobAge=2 \
+lay_out etcd AuthType=auth/slurm MinJobAge=2 DroverEtcdParameters=lease_ms=4500 \
   AccountingStorageType=accounting_storage/slurmdbd AccountingStorageHost=10.77.0.1
 hand_out_key
 on head install -m 600 "$TOP/key" "$TOP/site/drover.key"

@@ -25,7 +25,7 @@ refuses() { configure "$2" "$3" && expect_error "$1" drover etcd status; }
 own=cert_file=work/controller.pem,key_file=work/controller.key
 
 # The first endpoint is a member that is down.
-configure "https://127.0.0.1:$(free_ports 1),$endpoints" "ca_file=work/site.pem,$own,prefix=/site"
+configure "https://127.0.0.1:$(free_ports 1),$endpoints" "ca_file=work/site.pem,$own,prefix=/site,lease_ms=4500"
 start_daemons
 expect_output secure srun echo secure
 expect_match '^State: [0-9a-f]+, under /site/$' drover etcd status
