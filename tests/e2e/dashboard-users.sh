@@ -66,8 +66,8 @@ touch 'done'
 is_forgotten() { [[ -z $(squeue -h -t all) ]]; }
 until_true is_forgotten
 until_true says user1 "jobs/$far/output?stream=output" "the job wrote its file on c1"
-expect_match '"state":"COMPLETED"' ask user2 "jobs/$near"
-expect_match '"whole":true' ask user1 "jobs/$near/efficiency"
+until_true says user2 "jobs/$near" '"state":"COMPLETED"'
+until_true says user1 "jobs/$near/efficiency" '"whole":true'
 mv kept near
 until_true says user1 "jobs/$near/output?stream=output" '"text":"private\n"'
 mkdir -m 700 closed
