@@ -53,8 +53,9 @@ class BodyBuilder {
     if (++count_ > kMaxBodyValues)
       return Stop(fmt::format("it has more than {} values", kMaxBodyValues));
     if (text.find('\0') != std::string::npos) return Stop("it has a text with a zero byte");
-    (open_.empty() ? root : open_.back()->items.emplace_back()) = {kind, std::exchange(name_, {}),
-                                                                   std::move(text)};
+    // g++ 12 miscompiles the assignment of a braced list straight to a conditional.
+    BodyValue& value = open_.empty() ? root : open_.back()->items.emplace_back();
+    value = {kind, std::exchange(name_, {}), std::move(text)};
     return true;
   }
 

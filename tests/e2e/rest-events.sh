@@ -70,10 +70,10 @@ scontrol reconfigure
 await_event all.events job.removed ".job.job_id == $job"
 expect_output "$job COMPLETED 0:0" drover wait "$job"
 
-# So is a task that failed long before the rest of its array ended.
+# A task that failed before the wait began counts too.
 # shellcheck disable=SC2016
 array=$(submit -a 1-2 --wrap '[ $SLURM_ARRAY_TASK_ID = 2 ] || exit 3; until [ -e last ]; do sleep 0.1; done')
-await_event all.events job.removed ".job.display_id == \"${array}_1\""
+await_event all.events job.ended ".job.display_id == \"${array}_1\""
 touch last
 status=0
 drover wait "$array" >waited || status=$?

@@ -27,5 +27,5 @@ expect_error 'Could not open multi_prog config file missing' srun --multi-prog m
 # A step that is refused leaves its resources free for the next.
 echo '0 true' >short
 expect_output $'srun: error: Configuration file short invalid, no record for task id 1\nok\nok\nexit 0' \
-  try salloc -Q -n2 sh -c 'srun --multi-prog short; srun echo ok'
+  try salloc -Q -n2 sh -c 'srun --multi-prog short; srun -Q echo ok'
 await_empty
