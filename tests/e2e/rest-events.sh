@@ -77,5 +77,5 @@ await_event all.events job.ended ".job.display_id == \"${array}_1\""
 touch last
 status=0
 drover wait "$array" >waited || status=$?
-expect_equal "1 ${array}_1 FAILED 3:0"$'\n'"${array}_2 COMPLETED 0:0" "$status $(cat waited)"
+expect_equal "1 ${array}_1 FAILED 3:0"$'\n'"${array}_2 COMPLETED 0:0" "$status $(sort waited)"
 stop_gateway

@@ -6,10 +6,12 @@ source "$(dirname "$0")/../e2e/lib/harness.sh"
 [[ $(hostname) == guest ]] || skip "this test starts services, so it runs only in the guest"
 # shellcheck source=tests/isolation/lib.sh
 source "$HARNESS/../../isolation/lib.sh"
-one_node CPUs=2 'SlurmctldHost=guest(127.0.0.1)'
+one_node CPUs=2
+sed -i 's/^SlurmctldHost=ctl/SlurmctldHost=guest/' "$SLURM_CONF"
 cgroup_conf Constrain{Cores,RAMSpace}=yes
 systemd-run --quiet --unit=lab --service-type=oneshot --remain-after-exit -p DefaultDependencies=no \
-  "$BIN/drover" up --dir "$CLUSTER" --config "$SLURM_CONF"
+  -p "StandardOutput=file:$TOP/up" "$BIN/drover" up --dir "$CLUSTER" --config "$SLURM_CONF" ||
+  fail "$(<"$TOP/up")"
 
 mkfifo go
 job=$(submit -o out --wrap 'cat /proc/self/cgroup; read line <go; srun cat /proc/self/cgroup')
