@@ -190,7 +190,7 @@ bool HostDesk::MakeRoomFor(const Job& guest) {
   if (!old) return true;
   // Only a later attempt shows that the origin knows how the run here ended.
   const bool is_owed =
-      IsGranted(*old) && !(HasConcluded(*old) && guest.attempt > PartOf(*old)->granted_attempt);
+      IsGranted(*old) && (!HasConcluded(*old) || guest.attempt <= PartOf(*old)->granted_attempt);
   if (is_owed || !IsGuest(*old)) return false;
   cluster_.Emit(JobsPurged{{guest.id}});
   return true;

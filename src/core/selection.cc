@@ -137,7 +137,7 @@ class Changer {
 
   Status Change(const Target& target) {
     std::optional<Referral> referral = ReferralFor(target);
-    if (referral && !(takes_away_ && IsAway(*target.job) && !target.step)) {
+    if (referral && (!takes_away_ || !IsAway(*target.job) || target.step)) {
       outcomes_.referrals.push_back(*std::move(referral));
       return {};
     }

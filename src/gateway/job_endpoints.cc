@@ -32,7 +32,7 @@ struct SitesForJobs {
 Result<Shared<shapes::Site>> SiteForJobs(SitesForJobs& sites, WebVisit& visit) {
   const auto fetch = [&] { return FetchSiteFacts(visit.controller, ListNodes{true, true}); };
   std::optional<Result<Shared<shapes::Site>>> own;
-  const Shared<shapes::Site> site =
+  Shared<shapes::Site> site =
       (visit.caller.is_operator ? sites.of_operators : sites.of_users).Get([&] {
         own = fetch();
         return own->ok() ? **own : nullptr;
@@ -75,7 +75,7 @@ Status SendJobStates(WebVisit& visit) {
   ASSIGN_OR_RETURN(const JobFilter filter, ReadJobFilter(visit));
   ApiDocument document(visit);
   document.out().BeginList("jobs");
-  const Status listed = visit.controller.Stream(ListJobs{filter}, [&](JobRows& part) {
+  Status listed = visit.controller.Stream(ListJobs{filter}, [&](JobRows& part) {
     for (const JobRow& row : part.rows) shapes::WriteJobState(document.out(), *row.job);
   });
   if (!listed.ok() && listed.error().code != ErrorCode::kNoSuchJob) return listed;

@@ -94,7 +94,7 @@ Status Mirror::WatchOnce() {
       Query(fmt::format("watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
                         kWatchSeconds, PercentEncoded(version_)));
   Status told;
-  const Status watched = api_.Watch(path, [&](Json event) {
+  Status watched = api_.Watch(path, [&](Json event) {
     const std::string type = TextAt(event, {"type"});
     if (type != "ERROR" && At(event, {"object", "metadata"}).is_object()) {
       Absorb(type, std::move(event["object"]));

@@ -5,9 +5,9 @@
 
 #include "base/text.h"
 #include "config/slurmdbd_conf.h"
+#include "wire/controllers.h"
 #include "wire/locate.h"
 #include "wire/sockets.h"
-#include "wire/controllers.h"
 #include "wire/working_cluster.h"
 
 namespace drover {
