@@ -49,6 +49,7 @@ Result<uint32_t> FindOwnIndex(const ClusterConfig& config) {
   if (config.failover.hosts.size() < 2) return 0;
   if (const std::optional<uint32_t> index = FindOwnController(config.failover)) return *index;
   std::vector<std::string> names;
+  names.reserve(config.failover.hosts.size());
   for (const ControllerHost& host : config.failover.hosts) names.push_back(host.name);
   return Fail(
       "This host ({}) is not a valid controller: by name or address, it is not one of {}; start "

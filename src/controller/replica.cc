@@ -132,7 +132,7 @@ Status Replica::LoadFolder() {
   lacks_history_ = false;
   ASSIGN_OR_RETURN(const bool has_log, HoldsStore(place_.disk, place_.folder));
   if (const std::string& heir = view_.catalog.left_for;
-      !heir.empty() && !(has_log && place_.index == 0)) {
+      !heir.empty() && (!has_log || place_.index != 0)) {
     return Fail(
         "the state has left etcd for the StateSaveLocation of {}, which can bring it back only as "
         "the first SlurmctldHost",

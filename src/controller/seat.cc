@@ -61,6 +61,7 @@ Status Seat::Take() {
   if (surroundings_.leadership == nullptr) return BeginTerm();
   const ClusterConfig& config = surroundings_.config;
   std::vector<std::string> addresses;
+  addresses.reserve(config.failover.hosts.size());
   for (const ControllerHost& host : config.failover.hosts) addresses.push_back(host.address);
   addresses.erase(addresses.begin() + state_.index);
   if (!addresses.empty()) {

@@ -54,7 +54,7 @@ void StandbyDesk::OnHello(uint64_t id, std::string_view frame) {
 }
 
 Reply StandbyDesk::Answer(const Caller& caller, std::string_view frame) {
-  const ControllerState state = office_.state();
+  ControllerState state = office_.state();
   RequestFrame asked;
   if (frame.size() <= kMaxStandbyRequestBytes && Decode(frame, asked).ok()) {
     if (std::holds_alternative<PingController>(asked.request)) return state;

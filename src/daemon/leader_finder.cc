@@ -94,7 +94,8 @@ class LeaderFinder::LeaderChannel final : public Channel {
   }
 
   void End(const Error& why) {
-    const Error reason = why;  // `why` may be the link's.
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): `why` may be the link's.
+    const Error reason = why;
     Close();
     if (handlers_->on_closed) Held()->on_closed(reason);
   }

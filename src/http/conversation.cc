@@ -171,7 +171,7 @@ class ServedExchange final : public HttpExchange {
     // In a body, it is a chunk's size line or the trailer that does not end.
     if (input_.size() + (parser_.is_header_done() ? 0 : parsed_bytes_) > limits_.head_bytes)
       return RefuseLongHead();
-    const Status read = socket_.ReadMore(input_, deadline);
+    Status read = socket_.ReadMore(input_, deadline);
     if (read.ok()) return {};
     // A connection that a browser has opened ahead of need is closed without a word.
     if (read.error().code == ErrorCode::kTimedOut && (parser_.got_some() || !input_.empty()))

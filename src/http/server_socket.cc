@@ -36,7 +36,7 @@ bool AwaitReady(int fd, int16_t event, ServerSocket::Clock::time_point deadline)
 }  // namespace
 
 Result<ServerTls> LoadServerTls(const std::string& certificate_file, const std::string& key_file) {
-  const ServerTls tls(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
+  ServerTls tls(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
   if (!tls) return Fail("OpenSSL cannot make a server's context");
   SSL_CTX_set_min_proto_version(tls.get(), TLS1_2_VERSION);
   SSL_CTX_set_options(tls.get(), SSL_OP_NO_RENEGOTIATION);

@@ -94,7 +94,7 @@ std::vector<std::string> MemberFolders(const std::string& federation_folder) {
 }
 
 Result<std::vector<std::string>> ParseMemberNames(std::string_view list) {
-  const std::vector<std::string> names = SplitList(ToLower(list));
+  std::vector<std::string> names = SplitList(ToLower(list));
   if (names.empty() || names.size() > kMaxFederatedClusters)
     return Fail("name from 1 to {} clusters", kMaxFederatedClusters);
   for (const std::string& name : names) {
