@@ -59,7 +59,7 @@ class Awaited {
   // Fails if there is no such job.
   Status Look() {
     JobRecords found;
-    const Status listed =
+    Status listed =
         client_.Stream(ListJobs{.filter = filter_, .with_revoked = true}, [&](JobRows& part) {
           for (const JobRow& row : part.rows) found.push_back(row.job);
         });
