@@ -14,8 +14,10 @@ submit_large() {
   { printf '#!/bin/sh\nexit\n' && head -c 786432 /dev/urandom | base64; } >large.sh
   submit -H -J large large.sh >>ids && accepted=$((accepted + 1))
 }
+is_forgotten() { [ -z "$(squeue -h -t all -n large)" ]; }
 
-for round in 1 2 3; do
+# etcd's own count includes pages that it has yet to free, so how much one round takes varies.
+for ((round = 1; accepted <= quota_mib; round++)); do
   running=$(submit --wrap "until [ -e finish$round ]; do sleep 0.2; done")
   await "$running" RUNNING
   first=$accepted
@@ -25,10 +27,9 @@ for round in 1 2 3; do
   until_true is_recorded "$running"
   expect_output COMPLETED sacct -nXP -j "$running" -o state
   scancel -n large
-  until_true etcd_says '^Member .*: [0-3] of'
-  until_true sbatch --test-only --wrap true
+  until_true is_forgotten
+  until_true submit_large
 done
-((accepted > quota_mib)) || fail "only $accepted MiB were accepted"
 expect_equal 1 "$(grep -c 'leading, in epoch' "$CLUSTER/log/slurmctld.log")" 'the leader was disturbed'
 
 kill_daemon slurmctld
