@@ -77,7 +77,8 @@ struct JobRow {
 struct JobRows {
   std::vector<JobRow> rows;
   Time now;
-  FIELDS(rows, now)
+  std::string chain;  // In place of `rows`, if asked for. See base/delta.h.
+  FIELDS(rows, now, chain)
 };
 
 // Answered in several parts, by ascending id. If the filter names some of the tasks in an array's
@@ -88,7 +89,8 @@ struct ListJobs {
   JobFilter filter;
   bool skip_hidden = false;   // Leave out jobs of partitions that the caller is not shown.
   bool with_revoked = false;  // Also the records of jobs that are kRevoked.
-  FIELDS(filter, skip_hidden, with_revoked)
+  bool chained = false;
+  FIELDS(filter, skip_hidden, with_revoked, chained)
 };
 
 struct JobStatus {
@@ -436,7 +438,8 @@ struct HistoryRows {
   std::vector<HistoryRow> rows;
   Time now;
   std::vector<std::string> tracked_gres;
-  FIELDS(rows, now, tracked_gres)
+  std::string chain;  // In place of `rows`, if asked for. See base/delta.h.
+  FIELDS(rows, now, tracked_gres, chain)
 };
 
 // Answered in several parts, from a history that holds all that was accepted before.
@@ -444,7 +447,8 @@ struct ListHistory {
   using Reply = HistoryRows;
   HistoryQuery query;
   std::string cluster;  // Empty: that of the controller that is asked.
-  FIELDS(query, cluster)
+  bool chained = false;
+  FIELDS(query, cluster, chained)
 };
 
 struct MemberRow {
