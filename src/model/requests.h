@@ -438,8 +438,8 @@ struct HistoryRows {
   std::vector<HistoryRow> rows;
   Time now;
   std::vector<std::string> tracked_gres;
-  std::string chain;  // In place of `rows`, if asked for. See base/delta.h.
-  FIELDS(rows, now, tracked_gres, chain)
+  std::string packed;  // In place of `rows`, if asked for. See views/packed_history.h.
+  FIELDS(rows, now, tracked_gres, packed)
 };
 
 // Answered in several parts, from a history that holds all that was accepted before.
@@ -447,8 +447,8 @@ struct ListHistory {
   using Reply = HistoryRows;
   HistoryQuery query;
   std::string cluster;  // Empty: that of the controller that is asked.
-  bool chained = false;
-  FIELDS(query, cluster, chained)
+  bool packed = false;
+  FIELDS(query, cluster, packed)
 };
 
 struct MemberRow {
