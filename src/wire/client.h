@@ -28,7 +28,8 @@ struct Destination {
 // A call is retried through a controller restart, for up to six times MessageTimeout, and takes
 // effect once. It fails much sooner if the cluster was never started here or was shut down. Calls
 // that wait by design (AwaitJob, AwaitStep, CreateStep with `wait`) outlast any outage, unless
-// this Client has never reached a daemon.
+// this Client has never reached a daemon. Another cluster's controller must first show within
+// MessageTimeout that it is alive.
 // Errors: kUnreachable "Unable to contact slurm controller (connect failure)", kTimedOut "Socket
 // timed out on send/recv operation", kUnauthenticated, kInterrupted, or the controller's own.
 // One thread may use a Client at a time; two Clients are independent.
@@ -60,7 +61,7 @@ class Client {
   void TryOnlyOnce() { tries_once_ = true; }
   // Later calls are made as the token's user. Only this cluster's controller knows tokens.
   void SetBearer(Bearer bearer) { bearer_ = std::move(bearer); }
-  // Takes the lines from the site's job_submit.lua, which otherwise go to standard error.
+  // Takes job_submit.lua's lines and slurmdbd's warnings, which otherwise go to standard error.
   void OnNotice(std::function<void(const std::string& line)> take) { on_notice_ = std::move(take); }
 
   template <class T>

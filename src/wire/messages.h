@@ -40,7 +40,7 @@ struct RequestFrame {
 struct ReplyFrame {
   Reply reply;
   bool more = false;                 // Another part follows.
-  std::vector<std::string> notices;  // Lines for the user from the site's job_submit.lua.
+  std::vector<std::string> notices;  // Lines for the user: job_submit.lua's, or warnings.
   FIELDS(reply, more, notices)
 };
 
