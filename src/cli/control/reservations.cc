@@ -6,7 +6,7 @@
 
 #include "base/host_list.h"
 #include "base/users.h"
-#include "cli/control/record.h"
+#include "cli/control/shown_entry.h"
 #include "model/licenses.h"
 #include "views/job_view.h"
 
@@ -225,23 +225,23 @@ Result<ReservationRows> Send(Session& session, std::string_view call_name,
 }
 
 void ShowReservation(const Session& session, const Reservation& reservation, Time now) {
-  Record record;
-  record.AddLine("ReservationName={} StartTime={} EndTime={} Duration={}", reservation.name,
-                 FormatTimeForUser(reservation.start), FormatTimeForUser(reservation.end()),
-                 FormatLongDuration(reservation.duration));
-  record.AddLine("Nodes={} NodeCnt={} CoreCnt={} Features={} PartitionName={} Flags={}",
-                 OrNull(CompressHostList(reservation.nodes)), reservation.nodes.size(),
-                 reservation.cores, OrNull(reservation.features), OrNull(reservation.partition),
-                 FlagsText(reservation));
-  record.AddLine("TRES={}",
-                 reservation.cpus == 0 ? "(null)" : fmt::format("cpu={}", reservation.cpus));
-  record.AddLine("Users={} Groups={} Accounts={} Licenses={} State={} BurstBuffer=(null)",
-                 OrNull(ToString(reservation.users)), OrNull(ToString(reservation.groups)),
-                 OrNull(ToString(reservation.accounts)),
-                 OrNull(FormatLicenses(reservation.licenses)),
-                 reservation.IsActive(now) ? "ACTIVE" : "INACTIVE");
-  record.AddLine("MaxStartDelay=(null)");
-  record.Show(session.one_line);
+  ShownEntry entry;
+  entry.AddLine("ReservationName={} StartTime={} EndTime={} Duration={}", reservation.name,
+                FormatTimeForUser(reservation.start), FormatTimeForUser(reservation.end()),
+                FormatLongDuration(reservation.duration));
+  entry.AddLine("Nodes={} NodeCnt={} CoreCnt={} Features={} PartitionName={} Flags={}",
+                OrNull(CompressHostList(reservation.nodes)), reservation.nodes.size(),
+                reservation.cores, OrNull(reservation.features), OrNull(reservation.partition),
+                FlagsText(reservation));
+  entry.AddLine("TRES={}",
+                reservation.cpus == 0 ? "(null)" : fmt::format("cpu={}", reservation.cpus));
+  entry.AddLine("Users={} Groups={} Accounts={} Licenses={} State={} BurstBuffer=(null)",
+                OrNull(ToString(reservation.users)), OrNull(ToString(reservation.groups)),
+                OrNull(ToString(reservation.accounts)),
+                OrNull(FormatLicenses(reservation.licenses)),
+                reservation.IsActive(now) ? "ACTIVE" : "INACTIVE");
+  entry.AddLine("MaxStartDelay=(null)");
+  entry.Show(session.one_line);
 }
 
 }  // namespace

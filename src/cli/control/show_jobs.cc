@@ -6,8 +6,8 @@
 
 #include "base/host_list.h"
 #include "base/memory_size.h"
-#include "cli/control/record.h"
 #include "cli/control/show.h"
+#include "cli/control/shown_entry.h"
 #include "cli/query/member_queues.h"
 #include "cli/query/sibling_text.h"
 #include "model/federated_job.h"
@@ -51,7 +51,7 @@ Result<Queue> LoadQueue(Session& session, std::string_view call_name, JobFilter 
 
 std::string CountOrStar(uint32_t count) { return count == 0 ? "*" : std::to_string(count); }
 
-void AddIdentity(const JobRow& row, bool details, Record& record) {
+void AddIdentity(const JobRow& row, bool details, ShownEntry& entry) {
   const Job& job = *row.job;
   const JobRequest& request = *job.request;
   std::string array;
@@ -65,46 +65,46 @@ void AddIdentity(const JobRow& row, bool details, Record& record) {
       job.het.leader == JobId::kNone
           ? ""
           : fmt::format("HetJobId={} HetJobOffset={} ", job.het.leader, job.het.offset);
-  record.AddLine("JobId={} {}{}JobName={}", job.id, array, het, request.name);
-  record.AddIfSet("HetJobIdSet", HetIdSet(job));
-  record.AddLine("UserId={}({}) GroupId={}({}) MCS_label=N/A", job.owner.user, job.owner.uid,
-                 job.owner.group, job.owner.gid);
-  record.AddLine("Priority={} Nice={} Account={} QOS={}{}", row.priority, request.nice,
-                 OrNull(request.account), OrNull(request.qos),
-                 request.wckey.empty() ? "" : " WCKey=" + request.wckey);
-  record.AddLine("JobState={} Reason={} Dependency={}", StateName(ShownState(job)),
-                 ReasonName(row.reason), OrNull(FormatDependencies(job.dependencies)));
+  entry.AddLine("JobId={} {}{}JobName={}", job.id, array, het, request.name);
+  entry.AddIfSet("HetJobIdSet", HetIdSet(job));
+  entry.AddLine("UserId={}({}) GroupId={}({}) MCS_label=N/A", job.owner.user, job.owner.uid,
+                job.owner.group, job.owner.gid);
+  entry.AddLine("Priority={} Nice={} Account={} QOS={}{}", row.priority, request.nice,
+                OrNull(request.account), OrNull(request.qos),
+                request.wckey.empty() ? "" : " WCKey=" + request.wckey);
+  entry.AddLine("JobState={} Reason={} Dependency={}", StateName(ShownState(job)),
+                ReasonName(row.reason), OrNull(FormatDependencies(job.dependencies)));
   const bool held_for_exit = ShownState(job) == JobState::kSpecialExit && job.earlier_run;
-  record.AddLine("Requeue={:d} Restarts={} BatchFlag={:d} Reboot={:d} ExitCode={}",
-                 request.requeue.value_or(false), job.attempt, request.kind == JobKind::kBatch,
-                 request.reboot, ToString(held_for_exit ? (*job.earlier_run)->exit : job.exit));
-  if (details) record.AddLine("DerivedExitCode={}", ToString(job.derived_exit));
+  entry.AddLine("Requeue={:d} Restarts={} BatchFlag={:d} Reboot={:d} ExitCode={}",
+                request.requeue.value_or(false), job.attempt, request.kind == JobKind::kBatch,
+                request.reboot, ToString(held_for_exit ? (*job.earlier_run)->exit : job.exit));
+  if (details) entry.AddLine("DerivedExitCode={}", ToString(job.derived_exit));
 }
 
-void AddTimes(const JobRow& row, Time now, Record& record) {
+void AddTimes(const JobRow& row, Time now, ShownEntry& entry) {
   const Job& job = *row.job;
   const ResourceRequest& wanted = job.request->resources;
   const Time start = ShownStartTime(row, now);
   const Duration before_suspension = job.state == JobState::kSuspended
                                          ? RunTime(job, now)
                                          : job.suspend_time - job.start_time - job.suspended_for;
-  record.AddLine("RunTime={} TimeLimit={} TimeMin={}", FormatLongDuration(TimeUsed(job, now)),
-                 FormatLongDuration(job.time_limit),
-                 wanted.min_time ? FormatLongDuration(*wanted.min_time) : "N/A");
-  record.AddLine("SubmitTime={} EligibleTime={}", TimeOr(job.submit_time, "Unknown"),
-                 TimeOr(ShownEligibleTime(row), "Unknown"));
-  record.AddLine("AccrueTime={}", TimeOr(ShownAccrueTime(job), "Unknown"));
-  record.AddLine("StartTime={} EndTime={} Deadline={}", TimeOr(start, "Unknown"),
-                 TimeOr(ShownEndTime(row, now), "Unknown"), TimeOr(wanted.deadline, "N/A"));
+  entry.AddLine("RunTime={} TimeLimit={} TimeMin={}", FormatLongDuration(TimeUsed(job, now)),
+                FormatLongDuration(job.time_limit),
+                wanted.min_time ? FormatLongDuration(*wanted.min_time) : "N/A");
+  entry.AddLine("SubmitTime={} EligibleTime={}", TimeOr(job.submit_time, "Unknown"),
+                TimeOr(ShownEligibleTime(row), "Unknown"));
+  entry.AddLine("AccrueTime={}", TimeOr(ShownAccrueTime(job), "Unknown"));
+  entry.AddLine("StartTime={} EndTime={} Deadline={}", TimeOr(start, "Unknown"),
+                TimeOr(ShownEndTime(row, now), "Unknown"), TimeOr(wanted.deadline, "N/A"));
   if (IsSet(row.preemptable_from) || IsSet(job.preemption.chosen)) {
-    record.AddLine("PreemptEligibleTime={} PreemptTime={}", TimeOr(row.preemptable_from, "None"),
-                   TimeOr(job.preemption.chosen, "None"));
+    entry.AddLine("PreemptEligibleTime={} PreemptTime={}", TimeOr(row.preemptable_from, "None"),
+                  TimeOr(job.preemption.chosen, "None"));
   }
-  record.AddLine("SuspendTime={} SecsPreSuspend={} LastSchedEval={} Scheduler={}",
-                 TimeOr(job.suspend_time, "None"),
-                 std::max<int64_t>(before_suspension / std::chrono::seconds(1), 0),
-                 TimeOr(job.state == JobState::kPending ? now : start, "Unknown"),
-                 job.started.backfilled ? "Backfill" : "Main");
+  entry.AddLine("SuspendTime={} SecsPreSuspend={} LastSchedEval={} Scheduler={}",
+                TimeOr(job.suspend_time, "None"),
+                std::max<int64_t>(before_suspension / std::chrono::seconds(1), 0),
+                TimeOr(job.state == JobState::kPending ? now : start, "Unknown"),
+                job.started.backfilled ? "Backfill" : "Main");
 }
 
 std::string NodeCountText(const Job& job) {
@@ -115,8 +115,8 @@ std::string NodeCountText(const Job& job) {
 }
 
 // Nodes that follow one another and are alike share a line.
-void AddShares(const Job& job, Record& record) {
-  record.AddLine("JOB_GRES={}", OrNull(FormatGresList(Allocated(job).gres)));
+void AddShares(const Job& job, ShownEntry& entry) {
+  entry.AddLine("JOB_GRES={}", OrNull(FormatGresList(Allocated(job).gres)));
   const auto text_of = [](const NodeShare& share) {
     return fmt::format("CPU_IDs={} Mem={} GRES={}", RangesText(share.cpu_ids), share.memory_mib,
                        GrantsText(share.gres));
@@ -127,99 +127,99 @@ void AddShares(const Job& job, Record& record) {
     for (; share != job.allocation.end() && text_of(*share) == text; ++share) {
       alike.push_back(share->node);
     }
-    record.AddLine("  Nodes={} {}", CompressHostList(alike), text);
+    entry.AddLine("  Nodes={} {}", CompressHostList(alike), text);
   }
 }
 
-void AddResources(const JobRow& row, const Queue& queue, bool details, Record& record) {
+void AddResources(const JobRow& row, const Queue& queue, bool details, ShownEntry& entry) {
   const Job& job = *row.job;
   const ResourceRequest& wanted = job.request->resources;
-  record.AddLine("Partition={} AllocNode:Sid={}:0", PartitionText(job), job.submit_host);
-  record.AddLine("ReqNodeList={} ExcNodeList={}", OrNull(wanted.required_nodes),
-                 OrNull(wanted.excluded_nodes));
-  record.AddLine("NodeList={}{}", NodeList(job),
-                 row.planned_nodes.empty() ? "" : " SchedNodeList=" + row.planned_nodes);
-  if (HasStarted(job)) record.AddLine("BatchHost={}", job.allocation.front().node);
+  entry.AddLine("Partition={} AllocNode:Sid={}:0", PartitionText(job), job.submit_host);
+  entry.AddLine("ReqNodeList={} ExcNodeList={}", OrNull(wanted.required_nodes),
+                OrNull(wanted.excluded_nodes));
+  entry.AddLine("NodeList={}{}", NodeList(job),
+                row.planned_nodes.empty() ? "" : " SchedNodeList=" + row.planned_nodes);
+  if (HasStarted(job)) entry.AddLine("BatchHost={}", job.allocation.front().node);
   if (PartOf(job) != nullptr) {
-    record.AddLine("FedOrigin={} FedViableSiblings={} FedActiveSiblings={}", OriginText(job),
-                   SiblingsText(ViableSiblings(job)), SiblingsText(ActiveSiblings(job)));
+    entry.AddLine("FedOrigin={} FedViableSiblings={} FedActiveSiblings={}", OriginText(job),
+                  SiblingsText(ViableSiblings(job)), SiblingsText(ActiveSiblings(job)));
   }
-  record.AddLine("NumNodes={} NumCPUs={} NumTasks={} CPUs/Task={} ReqB:S:C:T=0:0:{}:{}",
-                 NodeCountText(job), ShownCpus(job), ShownTasks(job),
-                 std::max(wanted.cpus_per_task, 1U), CountOrStar(wanted.cores_per_socket),
-                 CountOrStar(wanted.threads_per_core));
-  record.AddLine("ReqTRES={}", FormatTres(job.requested, queue.tracked_gres, TresOrder::kControl));
-  record.AddLine("AllocTRES={}",
-                 OrNull(FormatTres(Allocated(job), queue.tracked_gres, TresOrder::kControl)));
-  record.AddLine("Socks/Node={} NtasksPerN:B:S:C={}:0:{}:{} CoreSpec=*",
-                 CountOrStar(wanted.sockets_per_node), wanted.tasks_per_node,
-                 CountOrStar(wanted.tasks_per_socket), CountOrStar(wanted.tasks_per_core));
-  if (details && HasStarted(job)) AddShares(job, record);
-  record.AddLine("MinCPUsNode={} MinMemory{}={} MinTmpDiskNode={}", MinCpusPerNode(job),
-                 wanted.memory_per_cpu_mib ? "CPU" : "Node", FormatMemory(MinMemoryMib(job)),
-                 FormatMemory(wanted.tmp_disk_mib));
-  record.AddLine("Features={} DelayBoot=00:00:00", OrNull(wanted.constraint));
-  record.AddIfSet("ClusterFeatures", ClusterConstraintOf(job));
-  record.AddIfSet("Prefer", wanted.preferred_constraint);
-  record.AddIfSet("Reservation", ReservationText(job));
-  record.AddLine("OverSubscribe={} Contiguous={:d} Licenses={} Network=(null)", SharingText(row),
-                 wanted.contiguous, OrNull(FormatLicenses(wanted.licenses)));
+  entry.AddLine("NumNodes={} NumCPUs={} NumTasks={} CPUs/Task={} ReqB:S:C:T=0:0:{}:{}",
+                NodeCountText(job), ShownCpus(job), ShownTasks(job),
+                std::max(wanted.cpus_per_task, 1U), CountOrStar(wanted.cores_per_socket),
+                CountOrStar(wanted.threads_per_core));
+  entry.AddLine("ReqTRES={}", FormatTres(job.requested, queue.tracked_gres, TresOrder::kControl));
+  entry.AddLine("AllocTRES={}",
+                OrNull(FormatTres(Allocated(job), queue.tracked_gres, TresOrder::kControl)));
+  entry.AddLine("Socks/Node={} NtasksPerN:B:S:C={}:0:{}:{} CoreSpec=*",
+                CountOrStar(wanted.sockets_per_node), wanted.tasks_per_node,
+                CountOrStar(wanted.tasks_per_socket), CountOrStar(wanted.tasks_per_core));
+  if (details && HasStarted(job)) AddShares(job, entry);
+  entry.AddLine("MinCPUsNode={} MinMemory{}={} MinTmpDiskNode={}", MinCpusPerNode(job),
+                wanted.memory_per_cpu_mib ? "CPU" : "Node", FormatMemory(MinMemoryMib(job)),
+                FormatMemory(wanted.tmp_disk_mib));
+  entry.AddLine("Features={} DelayBoot=00:00:00", OrNull(wanted.constraint));
+  entry.AddIfSet("ClusterFeatures", ClusterConstraintOf(job));
+  entry.AddIfSet("Prefer", wanted.preferred_constraint);
+  entry.AddIfSet("Reservation", ReservationText(job));
+  entry.AddLine("OverSubscribe={} Contiguous={:d} Licenses={} Network=(null)", SharingText(row),
+                wanted.contiguous, OrNull(FormatLicenses(wanted.licenses)));
 }
 
-void AddScript(const Job& job, Record& record) {
+void AddScript(const Job& job, ShownEntry& entry) {
   const JobRequest& request = *job.request;
-  record.AddLine("Command={}", OrNull(request.command));
-  record.AddLine("WorkDir={}", request.work_dir);
-  if (!job.cron_times.empty()) record.AddLine("CronJob=Yes CrontabSpec=\"{}\"", job.cron_times);
-  record.AddIfSet("AdminComment", job.admin_comment, " ");
-  record.AddIfSet("SystemComment", job.detail, " ");
-  record.AddIfSet("Comment", request.comment, " ");
+  entry.AddLine("Command={}", OrNull(request.command));
+  entry.AddLine("WorkDir={}", request.work_dir);
+  if (!job.cron_times.empty()) entry.AddLine("CronJob=Yes CrontabSpec=\"{}\"", job.cron_times);
+  entry.AddIfSet("AdminComment", job.admin_comment, " ");
+  entry.AddIfSet("SystemComment", job.detail, " ");
+  entry.AddIfSet("Comment", request.comment, " ");
   if (request.kind != JobKind::kBatch) return;
   const BatchFiles files = BatchFilesOf(job);
-  record.AddLine("StdErr={}", files.error);
-  record.AddLine("StdIn={}", files.input);
-  record.AddLine("StdOut={}", files.output);
+  entry.AddLine("StdErr={}", files.error);
+  entry.AddLine("StdIn={}", files.input);
+  entry.AddLine("StdOut={}", files.output);
 }
 
-void AddMail(const Job& job, Record& record) {
+void AddMail(const Job& job, ShownEntry& entry) {
   const JobRequest& request = *job.request;
   if (request.mail_types == 0) return;
-  record.AddLine("MailUser={} MailType={}",
-                 request.mail_user.empty() ? job.owner.user : request.mail_user,
-                 FormatMailTypes(request.mail_types));
+  entry.AddLine("MailUser={} MailType={}",
+                request.mail_user.empty() ? job.owner.user : request.mail_user,
+                FormatMailTypes(request.mail_types));
 }
 
-void AddGres(const JobRequest& request, Record& record) {
+void AddGres(const JobRequest& request, ShownEntry& entry) {
   const ResourceRequest& wanted = request.resources;
   if (wanted.max_switches != 0) {
-    record.AddLine("Switches={}@{}", wanted.max_switches,
-                   FormatLongDuration(wanted.switch_wait.value_or(Duration())));
+    entry.AddLine("Switches={}@{}", wanted.max_switches,
+                  FormatLongDuration(wanted.switch_wait.value_or(Duration())));
   }
-  if (wanted.segment_nodes != 0) record.AddLine("SegmentSize={}", wanted.segment_nodes);
+  if (wanted.segment_nodes != 0) entry.AddLine("SegmentSize={}", wanted.segment_nodes);
   if (wanted.gres_binding != GresBinding::kDefault) {
-    record.AddLine("GresEnforceBind={}",
-                   wanted.gres_binding == GresBinding::kEnforce ? "Yes" : "No");
+    entry.AddLine("GresEnforceBind={}",
+                  wanted.gres_binding == GresBinding::kEnforce ? "Yes" : "No");
   }
-  record.AddIfSet("CpusPerTres", PerGpuText(wanted.cpus_per_gpu));
-  record.AddIfSet("MemPerTres", PerGpuText(wanted.memory_per_gpu_mib.value_or(0)));
-  record.AddIfSet("TresBind", TresBindText(request));
-  record.AddIfSet("TresPerJob", GresRequestText({wanted.gpus_per_job}));
-  record.AddIfSet("TresPerNode", GresRequestText(wanted.gres_per_node));
-  record.AddIfSet("TresPerSocket", GresRequestText({wanted.gpus_per_socket}));
-  record.AddIfSet("TresPerTask", GresRequestText({wanted.gpus_per_task}));
-  if (wanted.tasks_per_gpu != 0) record.AddLine("NtasksPerTRES={}", wanted.tasks_per_gpu);
+  entry.AddIfSet("CpusPerTres", PerGpuText(wanted.cpus_per_gpu));
+  entry.AddIfSet("MemPerTres", PerGpuText(wanted.memory_per_gpu_mib.value_or(0)));
+  entry.AddIfSet("TresBind", TresBindText(request));
+  entry.AddIfSet("TresPerJob", GresRequestText({wanted.gpus_per_job}));
+  entry.AddIfSet("TresPerNode", GresRequestText(wanted.gres_per_node));
+  entry.AddIfSet("TresPerSocket", GresRequestText({wanted.gpus_per_socket}));
+  entry.AddIfSet("TresPerTask", GresRequestText({wanted.gpus_per_task}));
+  if (wanted.tasks_per_gpu != 0) entry.AddLine("NtasksPerTRES={}", wanted.tasks_per_gpu);
 }
 
 void ShowJob(const Session& session, const Queue& queue, const JobRow& row) {
-  Record record;
-  AddIdentity(row, session.details, record);
-  AddTimes(row, queue.jobs.now, record);
-  AddResources(row, queue, session.details, record);
-  AddScript(*row.job, record);
-  AddGres(*row.job->request, record);
-  AddMail(*row.job, record);
-  record.AddLine("");
-  record.Show(session.one_line);
+  ShownEntry entry;
+  AddIdentity(row, session.details, entry);
+  AddTimes(row, queue.jobs.now, entry);
+  AddResources(row, queue, session.details, entry);
+  AddScript(*row.job, entry);
+  AddGres(*row.job->request, entry);
+  AddMail(*row.job, entry);
+  entry.AddLine("");
+  entry.Show(session.one_line);
 }
 
 std::string StepTres(const Job& job, const Step& step,
@@ -239,26 +239,26 @@ std::string StepTres(const Job& job, const Step& step,
 }
 
 void ShowStep(const Session& session, const Queue& queue, const Job& job, const Step& step) {
-  Record record;
-  record.AddLine("StepId={} UserId={} StartTime={} TimeLimit={}", StepDisplayId(job, step),
-                 job.owner.uid, TimeOr(step.start_time, "Unknown"),
-                 FormatLongDuration(step.time_limit));
-  record.AddLine("State={} Partition={} NodeList={}", StateName(step.state), job.partition,
-                 NodeList(step));
-  record.AddLine("Nodes={} CPUs={} Tasks={} Name={} Network=(null)", step.nodes.size(),
-                 CpuCount(step), TaskCount(step), step.name);
-  record.AddLine("TRES={}", StepTres(job, step, queue.tracked_gres));
-  record.AddLine("ResvPorts=(null)");
+  ShownEntry entry;
+  entry.AddLine("StepId={} UserId={} StartTime={} TimeLimit={}", StepDisplayId(job, step),
+                job.owner.uid, TimeOr(step.start_time, "Unknown"),
+                FormatLongDuration(step.time_limit));
+  entry.AddLine("State={} Partition={} NodeList={}", StateName(step.state), job.partition,
+                NodeList(step));
+  entry.AddLine("Nodes={} CPUs={} Tasks={} Name={} Network=(null)", step.nodes.size(),
+                CpuCount(step), TaskCount(step), step.name);
+  entry.AddLine("TRES={}", StepTres(job, step, queue.tracked_gres));
+  entry.AddLine("ResvPorts=(null)");
   if (step.id == StepId::kBatch) {
-    record.AddLine("CPUFreqReq=Default");
-    record.AddLine("SrunHost:Pid=(null):0");
+    entry.AddLine("CPUFreqReq=Default");
+    entry.AddLine("SrunHost:Pid=(null):0");
   } else {
-    record.AddLine("CPUFreqReq=Default Dist={}", DistributionName(job, step));
-    record.AddLine("SrunHost:Pid={}:0", OrNull(step.submit_host));
+    entry.AddLine("CPUFreqReq=Default Dist={}", DistributionName(job, step));
+    entry.AddLine("SrunHost:Pid={}:0", OrNull(step.submit_host));
   }
-  record.AddIfSet("TresPerStep", StepTotalText(step));
-  record.AddIfSet("TresPerNode", StepGresText(step));
-  record.Show(session.one_line);
+  entry.AddIfSet("TresPerStep", StepTotalText(step));
+  entry.AddIfSet("TresPerNode", StepGresText(step));
+  entry.Show(session.one_line);
 }
 
 }  // namespace

@@ -7,8 +7,8 @@
 #include "base/host_list.h"
 #include "base/memory_size.h"
 #include "base/users.h"
-#include "cli/control/record.h"
 #include "cli/control/show.h"
+#include "cli/control/shown_entry.h"
 #include "model/tres.h"
 #include "views/gres_text.h"
 #include "views/job_view.h"
@@ -64,69 +64,68 @@ std::string AllocatedTres(const NodeRow& node, const Names& tracked_gres) {
   return Join(items, ",");
 }
 
-void AddHardware(const NodeRow& node, const Cluster& cluster, bool details, Record& record) {
+void AddHardware(const NodeRow& node, const Cluster& cluster, bool details, ShownEntry& entry) {
   const NodeConfig& config = node.config;
   const Hardware& hardware = config.hardware;
   const std::string features = OrNull(Join(config.features, ","));
   const AgentInfo& agent = node.agent;
-  record.AddLine("NodeName={} {}CoresPerSocket={} ", config.name,
-                 agent.architecture.empty() ? "" : fmt::format("Arch={} ", agent.architecture),
-                 hardware.cores_per_socket);
-  record.AddLine("CPUAlloc={0} CPUEfctv={1} CPUTot={1} CPULoad={2}", node.allocated_cpus,
-                 hardware.cpus, node.registered ? LoadText(node.load.load_percent) : "N/A");
-  record.AddLine("AvailableFeatures={}", features);
-  record.AddLine("ActiveFeatures={}", features);
-  record.AddLine("Gres={}", OrNull(NodeGresText(config)));
+  entry.AddLine("NodeName={} {}CoresPerSocket={} ", config.name,
+                agent.architecture.empty() ? "" : fmt::format("Arch={} ", agent.architecture),
+                hardware.cores_per_socket);
+  entry.AddLine("CPUAlloc={0} CPUEfctv={1} CPUTot={1} CPULoad={2}", node.allocated_cpus,
+                hardware.cpus, node.registered ? LoadText(node.load.load_percent) : "N/A");
+  entry.AddLine("AvailableFeatures={}", features);
+  entry.AddLine("ActiveFeatures={}", features);
+  entry.AddLine("Gres={}", OrNull(NodeGresText(config)));
   if (const std::string drained = GresDrainText(config); details || !drained.empty()) {
-    record.AddLine("GresDrain={}", drained.empty() ? "N/A" : drained);
+    entry.AddLine("GresDrain={}", drained.empty() ? "N/A" : drained);
   }
-  if (details) record.AddIfSet("GresUsed", GresUsedText(node, cluster.gres_names));
-  record.AddLine("NodeAddr={} NodeHostName={} Port={} {}", config.address, config.hostname,
-                 agent.port != 0 ? agent.port : config.port,
-                 agent.version.empty() ? "" : "Version=" + agent.version);
-  record.AddIfSet("OS", agent.operating_system, " ");
-  record.AddLine("RealMemory={} AllocMem={} FreeMem={} Sockets={} Boards={}", hardware.memory_mib,
-                 node.allocated_memory_mib,
-                 node.registered ? std::to_string(node.load.free_memory_mib) : "N/A",
-                 hardware.sockets, hardware.boards);
-  if (config.reserved_memory_mib != 0)
-    record.AddLine("MemSpecLimit={}", config.reserved_memory_mib);
+  if (details) entry.AddIfSet("GresUsed", GresUsedText(node, cluster.gres_names));
+  entry.AddLine("NodeAddr={} NodeHostName={} Port={} {}", config.address, config.hostname,
+                agent.port != 0 ? agent.port : config.port,
+                agent.version.empty() ? "" : "Version=" + agent.version);
+  entry.AddIfSet("OS", agent.operating_system, " ");
+  entry.AddLine("RealMemory={} AllocMem={} FreeMem={} Sockets={} Boards={}", hardware.memory_mib,
+                node.allocated_memory_mib,
+                node.registered ? std::to_string(node.load.free_memory_mib) : "N/A",
+                hardware.sockets, hardware.boards);
+  if (config.reserved_memory_mib != 0) entry.AddLine("MemSpecLimit={}", config.reserved_memory_mib);
 }
 
 void ShowNode(const Session& session, const Cluster& cluster, const NodeRow& node) {
   const NodeConfig& config = node.config;
   const Hardware& hardware = config.hardware;
   const NodeCondition& condition = node.condition;
-  Record record;
-  AddHardware(node, cluster, session.details, record);
-  record.AddLine("State={} ThreadsPerCore={} TmpDisk={} Weight={} Owner=N/A MCS_label=N/A",
-                 ToUpper(CompleteStateName(StateOf(node))), hardware.threads_per_core,
-                 hardware.tmp_disk_mib, config.weight);
+  ShownEntry entry;
+  AddHardware(node, cluster, session.details, entry);
+  entry.AddLine("State={} ThreadsPerCore={} TmpDisk={} Weight={} Owner=N/A MCS_label=N/A",
+                ToUpper(CompleteStateName(StateOf(node))), hardware.threads_per_core,
+                hardware.tmp_disk_mib, config.weight);
   if (node.power.next_state != NodePower::NextState::kUnchanged) {
-    record.AddLine("NextState={}",
-                   node.power.next_state == NodePower::NextState::kDown ? "DOWN" : "RESUME");
+    entry.AddLine("NextState={}",
+                  node.power.next_state == NodePower::NextState::kDown ? "DOWN" : "RESUME");
   }
   if (const auto partitions = cluster.partitions_of_nodes.find(config.name);
       partitions != cluster.partitions_of_nodes.end()) {
-    record.AddLine("Partitions={} ", Join(partitions->second, ","));
+    entry.AddLine("Partitions={} ", Join(partitions->second, ","));
   }
-  record.AddLine("BootTime={} SlurmdStartTime={}", TimeOr(node.agent.boot_time, "None"),
-                 TimeOr(node.agent.start_time, "None"));
-  record.AddLine("LastBusyTime={} ResumeAfterTime=None", TimeOr(node.last_busy, "Unknown"));
+  entry.AddLine("BootTime={} SlurmdStartTime={}", TimeOr(node.agent.boot_time, "None"),
+                TimeOr(node.agent.start_time, "None"));
+  entry.AddLine("LastBusyTime={} ResumeAfterTime=None", TimeOr(node.last_busy, "Unknown"));
   const Tres has{.cpus = hardware.cpus, .memory_mib = hardware.memory_mib, .gres = config.gres};
-  record.AddLine("CfgTRES={}", FormatTres(has, cluster.tracked_gres, TresOrder::kControl));
-  record.AddLine("AllocTRES={}", AllocatedTres(node, cluster.tracked_gres));
-  record.AddLine("CurrentWatts=0 AveWatts=0");
+  entry.AddLine("CfgTRES={}", FormatTres(has, cluster.tracked_gres, TresOrder::kControl));
+  entry.AddLine("AllocTRES={}", AllocatedTres(node, cluster.tracked_gres));
+  entry.AddLine("CurrentWatts=0 AveWatts=0");
   if (!condition.reason.empty()) {
-    record.AddLine("Reason={} [{}@{}]", ShownReason(node), UserName(condition.reason_uid),
-                   TimeOr(condition.reason_time, "Unknown"));
+    entry.AddLine("Reason={} [{}@{}]", ShownReason(node), UserName(condition.reason_uid),
+                  TimeOr(condition.reason_time, "Unknown"));
   } else {
-    record.AddIfSet("Reason", ShownReason(node));
+    entry.AddIfSet("Reason", ShownReason(node));
   }
-  record.AddIfSet("Comment", node.comment);
-  record.AddIfSet("Extra", node.extra);
-  record.AddIfSet("ReservationName", node.reservation);
-  record.Show(session.one_line);
+  entry.AddIfSet("Comment", node.comment);
+  entry.AddIfSet("Extra", node.extra);
+  entry.AddIfSet("ReservationName", node.reservation);
+  entry.Show(session.one_line);
 }
 
 std::string ListOrAll(const Names& list) { return list.empty() ? "ALL" : Join(list, ","); }
@@ -186,46 +185,46 @@ Tres TotalOf(const Partition& partition, const Cluster& cluster) {
 void ShowPartition(const Session& session, const Cluster& cluster, const Partition& partition) {
   const Tres total = TotalOf(partition, cluster);
   const MemoryPolicy& memory = partition.own_memory;
-  Record record;
-  record.AddLine("PartitionName={}", partition.name);
-  record.AddLine("AllowGroups={} {} {}", ListOrAll(partition.allow_groups),
-                 AccessText("Accounts", partition.allow_accounts, partition.deny_accounts),
-                 AccessText("Qos", partition.allow_qos, partition.deny_qos));
-  record.AddLine("AllocNodes={}{} Default={} QoS={}", ListOrAll(partition.allow_submit_hosts),
-                 partition.alternate.empty() ? "" : " Alternate=" + partition.alternate,
-                 YesNo(partition.is_default), partition.qos.empty() ? "N/A" : partition.qos);
-  record.AddLine("DefaultTime={} DisableRootJobs={} ExclusiveUser={} GraceTime={} Hidden={}",
-                 partition.default_time ? FormatLongDuration(*partition.default_time) : "NONE",
-                 YesNo(partition.disable_root_jobs), YesNo(partition.exclusive_user),
-                 partition.grace_time / std::chrono::seconds(1), YesNo(partition.hidden));
-  record.AddLine("MaxNodes={} MaxTime={} MinNodes={} LLN={} MaxCPUsPerNode={}",
-                 CountOrUnlimited(partition.max_nodes), FormatLongDuration(partition.max_time),
-                 partition.min_nodes, YesNo(partition.least_loaded_first),
-                 CountOrUnlimited(partition.max_cpus_per_node));
-  record.AddIfSet("NodeSets", Join(partition.node_sets, ","));
-  record.AddLine("Nodes={}", OrNull(CompressHostList(partition.nodes)));
-  record.AddLine("PriorityJobFactor={} PriorityTier={} RootOnly={} ReqResv={} OverSubscribe={}",
-                 partition.priority_job_factor, partition.priority_tier, YesNo(partition.root_only),
-                 YesNo(partition.requires_reservation), OverSubscribeText(partition));
-  record.AddLine("OverTimeLimit={} PreemptMode={}", OverTimeText(partition.own_over_time_limit),
-                 partition.preempt_mode ? PreemptModeText(*partition.preempt_mode)
-                                        : SettingOf(cluster, "PreemptMode"));
-  record.AddLine("State={} TotalCPUs={} TotalNodes={} SelectTypeParameters={}",
-                 PartitionStateName(partition.state), total.cpus, total.nodes,
-                 CpuUnitText(partition.cpu_unit));
-  record.AddLine("JobDefaults={}", OrNull(JobDefaultsText(partition)));
-  record.AddLine("{} {}",
-                 MemoryLimitText("Def", memory.default_per_cpu_mib, memory.default_per_node_mib),
-                 MemoryLimitText("Max", memory.max_per_cpu_mib, memory.max_per_node_mib));
-  record.AddLine("TRES={}", OrNull(FormatTres(total, cluster.tracked_gres, TresOrder::kControl)));
-  record.AddIfSet("TRESBillingWeights", partition.billing_text);
+  ShownEntry entry;
+  entry.AddLine("PartitionName={}", partition.name);
+  entry.AddLine("AllowGroups={} {} {}", ListOrAll(partition.allow_groups),
+                AccessText("Accounts", partition.allow_accounts, partition.deny_accounts),
+                AccessText("Qos", partition.allow_qos, partition.deny_qos));
+  entry.AddLine("AllocNodes={}{} Default={} QoS={}", ListOrAll(partition.allow_submit_hosts),
+                partition.alternate.empty() ? "" : " Alternate=" + partition.alternate,
+                YesNo(partition.is_default), partition.qos.empty() ? "N/A" : partition.qos);
+  entry.AddLine("DefaultTime={} DisableRootJobs={} ExclusiveUser={} GraceTime={} Hidden={}",
+                partition.default_time ? FormatLongDuration(*partition.default_time) : "NONE",
+                YesNo(partition.disable_root_jobs), YesNo(partition.exclusive_user),
+                partition.grace_time / std::chrono::seconds(1), YesNo(partition.hidden));
+  entry.AddLine("MaxNodes={} MaxTime={} MinNodes={} LLN={} MaxCPUsPerNode={}",
+                CountOrUnlimited(partition.max_nodes), FormatLongDuration(partition.max_time),
+                partition.min_nodes, YesNo(partition.least_loaded_first),
+                CountOrUnlimited(partition.max_cpus_per_node));
+  entry.AddIfSet("NodeSets", Join(partition.node_sets, ","));
+  entry.AddLine("Nodes={}", OrNull(CompressHostList(partition.nodes)));
+  entry.AddLine("PriorityJobFactor={} PriorityTier={} RootOnly={} ReqResv={} OverSubscribe={}",
+                partition.priority_job_factor, partition.priority_tier, YesNo(partition.root_only),
+                YesNo(partition.requires_reservation), OverSubscribeText(partition));
+  entry.AddLine("OverTimeLimit={} PreemptMode={}", OverTimeText(partition.own_over_time_limit),
+                partition.preempt_mode ? PreemptModeText(*partition.preempt_mode)
+                                       : SettingOf(cluster, "PreemptMode"));
+  entry.AddLine("State={} TotalCPUs={} TotalNodes={} SelectTypeParameters={}",
+                PartitionStateName(partition.state), total.cpus, total.nodes,
+                CpuUnitText(partition.cpu_unit));
+  entry.AddLine("JobDefaults={}", OrNull(JobDefaultsText(partition)));
+  entry.AddLine("{} {}",
+                MemoryLimitText("Def", memory.default_per_cpu_mib, memory.default_per_node_mib),
+                MemoryLimitText("Max", memory.max_per_cpu_mib, memory.max_per_node_mib));
+  entry.AddLine("TRES={}", OrNull(FormatTres(total, cluster.tracked_gres, TresOrder::kControl)));
+  entry.AddIfSet("TRESBillingWeights", partition.billing_text);
   if (partition.resume_timeout || partition.suspend_timeout || partition.suspend_time ||
       partition.power_down_on_idle) {
-    record.AddLine("ResumeTimeout={} SuspendTimeout={} SuspendTime={} PowerDownOnIdle={}",
-                   SecondsText(partition.resume_timeout), SecondsText(partition.suspend_timeout),
-                   SecondsText(partition.suspend_time), YesNo(partition.power_down_on_idle));
+    entry.AddLine("ResumeTimeout={} SuspendTimeout={} SuspendTime={} PowerDownOnIdle={}",
+                  SecondsText(partition.resume_timeout), SecondsText(partition.suspend_timeout),
+                  SecondsText(partition.suspend_time), YesNo(partition.power_down_on_idle));
   }
-  record.Show(session.one_line);
+  entry.Show(session.one_line);
 }
 
 }  // namespace

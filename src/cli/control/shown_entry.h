@@ -12,7 +12,7 @@
 
 namespace drover {
 
-class Record {
+class ShownEntry {
  public:
   template <class... Args>
   void AddLine(fmt::format_string<Args...> format, Args&&... args) {
