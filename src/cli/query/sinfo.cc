@@ -106,6 +106,8 @@ constexpr auto kSinfoOptions = std::to_array<Option<SinfoSettings>>({
      SetTo<&SinfoSettings::reservations, true>},
     {{"responding", 'r', "", "only nodes that respond"},
      SetTo<&SinfoSettings::only_responding, true>},
+    {{"sibling", 0, "", "as --federation, with a table for each cluster", "SINFO_SIBLING"},
+     SetView<SinfoSettings, &ViewOptions::sibling>},
     {{"sort", 'S', "LIST", "the order, as format letters; - reverses one", "SINFO_SORT"},
      SetText<&SinfoSettings::sort>},
     {{"states", 't', "LIST", "only nodes in any of these states, or with & in all of them"},
@@ -175,24 +177,18 @@ class ClusterReport {
     Members members(kSinfo, client);
     const Status chosen = members.Choose(settings_.report.view, settings_.report.clusters);
     if (!chosen.ok()) return Complain("slurm_load_partitions: " + chosen.error().message);
-    if (settings_.reservations) return ShowReservations(members);
-    const auto clusters = members.Ask<LoadedCluster>([&](Client& one) { return Load(one); });
-    if (!clusters.ok()) return Complain("slurm_load_partitions: " + clusters.error().message);
-    std::vector<NodeGroup> groups;
-    std::map<std::string_view, size_t> partition_numbers;  // Namesakes are listed together.
-    for (const auto& [from, cluster] : *clusters) {
-      for (const Partition& partition : cluster.rows.partitions)
-        partition_numbers.emplace(partition.name, partition_numbers.size());
-      for (NodeGroup& group : MakeGroups(cluster)) {
-        group.partition_number = partition_numbers.at(group.partition->name);
-        if (members.federated()) group.cluster = from->cluster_name();
-        groups.push_back(std::move(group));
-      }
+    if (!settings_.report.view.sibling || !members.federated()) return ShowTable(members);
+    std::vector<Client*> all = members.All();
+    std::ranges::sort(all, {}, &Client::cluster_name);
+    int exit_status = 0;
+    for (Client* member : all) {
+      if (settings_.report.headings)
+        Print(fmt::format("{}CLUSTER: {}\n", member == all.front() ? "" : "\n",
+                          member->cluster_name()));
+      Members alone(kSinfo, *member);
+      exit_status = std::max(exit_status, ShowTable(alone, /*names_cluster=*/true));
     }
-    const Layout layout = MakeLayout(groups);
-    if (settings_.report.headings) PrintHeadings(fields_, ForHeadings(layout));
-    PrintRows(groups, Sort(groups), fields_, layout);
-    return 0;
+    return exit_status;
   }
 
   Status WriteJson(shapes::ShapeWriter& out, std::span<Client> clients) const {
@@ -213,6 +209,27 @@ class ClusterReport {
     std::vector<std::string> gres_names;
     std::string preempt_mode;
   };
+
+  int ShowTable(Members& members, bool names_cluster = false) const {
+    if (settings_.reservations) return ShowReservations(members);
+    const auto clusters = members.Ask<LoadedCluster>([&](Client& one) { return Load(one); });
+    if (!clusters.ok()) return Complain("slurm_load_partitions: " + clusters.error().message);
+    std::vector<NodeGroup> groups;
+    std::map<std::string_view, size_t> partition_numbers;  // Namesakes are listed together.
+    for (const auto& [from, cluster] : *clusters) {
+      for (const Partition& partition : cluster.rows.partitions)
+        partition_numbers.emplace(partition.name, partition_numbers.size());
+      for (NodeGroup& group : MakeGroups(cluster)) {
+        group.partition_number = partition_numbers.at(group.partition->name);
+        if (names_cluster || members.federated()) group.cluster = from->cluster_name();
+        groups.push_back(std::move(group));
+      }
+    }
+    const Layout layout = MakeLayout(groups);
+    if (settings_.report.headings) PrintHeadings(fields_, ForHeadings(layout));
+    PrintRows(groups, Sort(groups), fields_, layout);
+    return 0;
+  }
 
   int ShowReservations(Members& members) const {
     auto answers =

@@ -14,11 +14,11 @@ Status PrintJobsAsJson(const Settings& settings, const Arguments& arguments, Cli
   if (settings.truncate) options.window = {settings.query.from, settings.query.to};
   const auto write_jobs = [&](shapes::ShapeWriter& out) {
     shapes::HistoryWriter history(out, options);
-    RecordFilter filter(settings, clusters.size());
+    RecordFilter filter(settings, clusters);
     Status status;
     for (const std::string& cluster : clusters) {
       status = store.Stream(ListHistory{settings.query, cluster}, [&](HistoryRows& part) {
-        std::erase_if(part.rows, [&](const HistoryRow& row) { return !filter.Lists(row.job); });
+        filter.Narrow(part.rows);
         history.Write(cluster, part);
       });
       if (!status.ok()) break;

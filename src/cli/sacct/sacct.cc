@@ -40,7 +40,8 @@ Result<std::vector<Field>> ChooseFields(const Settings& settings) {
   for (const std::string_view format : {std::string_view(typed), Variable("SACCT_FORMAT")}) {
     if (!SplitList(format).empty()) return ParseFormat(AllFields(), format);
   }
-  return ParseFormat(AllFields(), kDefaultFormat);
+  return ParseFormat(AllFields(),
+                     fmt::format("{}{}", kDefaultFormat, settings.sibling ? ",Cluster" : ""));
 }
 
 void ShowWindow(const Settings& settings) {
@@ -74,15 +75,14 @@ Status PrintJobs(const Settings& settings, const Arguments& arguments) {
   Table table(std::move(fields), settings, STDOUT_FILENO);
   table.AddHeader();
   if (!CanMatch(settings)) return table.Flush();
-  RecordFilter filter(settings, clusters.size());
+  RecordFilter filter(settings, clusters);
   for (const std::string& cluster : clusters) {
     report.cluster = cluster;
     RETURN_IF_ERROR(client.Stream(ListHistory{settings.query, cluster}, [&](HistoryRows& part) {
       report.now = part.now;
       report.tracked_gres = std::move(part.tracked_gres);
-      for (HistoryRow& row : part.rows) {
-        if (filter.Lists(row.job)) table.Add(report, std::move(row));
-      }
+      filter.Narrow(part.rows);
+      for (HistoryRow& row : part.rows) table.Add(report, std::move(row));
     }));
   }
   return table.Flush();

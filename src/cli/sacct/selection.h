@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -14,26 +15,25 @@ namespace drover::sacct {
 // A job that is named by an id of a federation is sought in all of it.
 Result<std::vector<std::string>> ChooseClusters(Client& store, const Settings& settings);
 
-// Without --duplicates, leaves out the origin's record of a job that ran elsewhere, and an attempt
-// that was followed by one on another of the clusters.
+// Without --duplicates or --sibling, leaves out the origin's record of a job that ran elsewhere,
+// and an attempt that was followed by one on another of the clusters. Both arguments must outlive
+// it.
 class RecordFilter {
  public:
-  RecordFilter(const Settings& settings, size_t cluster_count)
-      : settings_(settings),
-        every_record_(settings.query.every_attempt),
-        only_latest_(cluster_count > 1 && !settings.states_named) {}
+  RecordFilter(const Settings& settings, std::span<const std::string> clusters)
+      : settings_(settings), clusters_(clusters) {}
 
-  bool Lists(const Job& job);
+  // Takes a page at a time, since it may cost a question to each origin.
+  void Narrow(std::vector<HistoryRow>& rows);
 
  private:
-  Result<bool> HasLaterAttempt(const Job& guest);
+  bool IsListed(const Job& at_origin) const;
+  Status FindLastAttempts(const std::string& origin, std::vector<JobRef> jobs,
+                          std::map<JobId, uint32_t>& last_attempts);
 
   const Settings& settings_;
-  const bool every_record_;
-  const bool only_latest_;
+  const std::span<const std::string> clusters_;
   std::optional<Client> store_;  // Its own, since the caller's is in the middle of an answer.
-  // Of the named jobs that were requeued, by origin.
-  std::map<std::string, std::map<JobId, uint32_t>> last_attempts_;
 };
 
 }  // namespace drover::sacct

@@ -29,6 +29,7 @@ struct Settings {
   std::string clusters;
   bool federation = false;
   bool local = false;
+  bool sibling = false;
   bool verbose = false;
 
   bool json = false;

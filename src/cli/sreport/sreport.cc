@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <set>
 
 #include "base/text.h"
 #include "cli/common/clusters.h"
@@ -68,6 +69,9 @@ constexpr Option<Settings> kOptions[] = {
        settings.session.quiet = true;
        return Status();
      }},
+    {{"sibling", 0, "", "Report on each cluster of the federation, in rows of its own.",
+      "SREPORT_SIBLING"},
+     SetReportView<&ViewOptions::sibling>},
     {{"time", 't', "UNIT",
       "Seconds, Minutes (the default), Hours, Percent, SecPer, MinPer or HourPer."},
      SetUnit},
@@ -105,7 +109,7 @@ constexpr Report kReports[] = {
     {"user", "TopUsage", 1, Subject::kTopUsers, Kind::kUsersByAccount},
 };
 
-// Sets `conditions.summed_as` if they are a federation's.
+// Sets `conditions.summed_as` if they are a federation's, and are to be summed.
 Result<std::vector<std::string>> ChooseClusters(Session& session, Conditions& conditions) {
   Client& store = *session.client;
   if (conditions.clusters.empty()) conditions.clusters = session.clusters;
@@ -114,7 +118,8 @@ Result<std::vector<std::string>> ChooseClusters(Session& session, Conditions& co
   if (ShowsFederation(session.view, list, store.config())) {
     ASSIGN_OR_RETURN(const std::vector<ClusterEntry> members, FederationOfStore(store));
     for (const ClusterEntry& member : members) names.push_back(member.name);
-    if (!members.empty()) conditions.summed_as = "FED:" + members.front().membership.federation;
+    if (!members.empty() && !session.view.sibling)
+      conditions.summed_as = "FED:" + members.front().membership.federation;
   }
   return names.empty() ? ClustersOfStore(store, list) : names;
 }
@@ -139,6 +144,11 @@ Result<Table> MakeTable(Settings& settings, const Report& report, Words words) {
   if (!session.client) {
     ASSIGN_OR_RETURN(session.client, OpenAccounting());
   }
+  // A report may take several questions about one cluster.
+  session.client->OnNotice(
+      [quiet = session.quiet, said = std::set<std::string>()](const std::string& line) mutable {
+        if (!quiet && said.insert(line).second) Inform(kSreport, line);
+      });
   ASSIGN_OR_RETURN(const auto clusters, ChooseClusters(session, conditions));
   if (report.subject == Subject::kJobs)
     return JobSizes(settings, conditions, clusters, report.sizes_by);
