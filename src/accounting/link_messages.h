@@ -14,8 +14,11 @@
 
 namespace drover::uplink {
 
-// Each side sends something this often, and gives up on one that is silent for three times that.
+// slurmdbd sends something this often. Each side gives up on one that is silent for three times
+// that.
 inline constexpr Duration kPingInterval = std::chrono::seconds(20);
+// A controller does so this often, so that a federation's silent member is soon noticed.
+inline constexpr Duration kBeatInterval = std::chrono::seconds(1);
 
 struct Ping {};
 

@@ -140,13 +140,13 @@ class ServerLink final : public Books {
                             ContactOf(config(), index_)};
     cluster.contact.port = port_();
     Send(uplink::Enrolment{std::move(cluster), *desk_->cluster.state().directory});
-    next_ping_ = loop_.After(uplink::kPingInterval, [this] { Ping(); });
+    next_ping_ = loop_.After(uplink::kBeatInterval, [this] { Ping(); });
   }
 
   void Ping() {
     if (loop_.Uptime() - heard_ > 3 * uplink::kPingInterval) return HangUp(Fail("it is silent"));
     Send(uplink::Ping());
-    next_ping_ = loop_.After(uplink::kPingInterval, [this] { Ping(); });
+    next_ping_ = loop_.After(uplink::kBeatInterval, [this] { Ping(); });
   }
 
   void NoteTrouble(const std::string& message) {

@@ -139,9 +139,13 @@ void Commands::AskHistory(SessionId id, const Session& session, const T& request
   Result<Answers> answers =
       Answer(History(lane.database, cluster), InquiryOf(session, cluster), request);
   if (!answers.ok()) return Send(id, answers.error());
-  controllers_.Flush({cluster}, [this, id,
+  controllers_.Flush({cluster}, [this, id, cluster,
                                  paging = std::make_shared<Paging>(Paging{
                                      *lane.worker, *std::move(answers)})](const Status& flushed) {
+    if (controllers_.IsAbsentMember(cluster)) {
+      paging->warnings.push_back(fmt::format(
+          "warning: cluster {} does not answer, so its history may be behind", cluster));
+    }
     flushed.ok() ? FetchPart(id, paging) : Send(id, flushed.error());
   });
 }
@@ -251,7 +255,8 @@ void Commands::FetchPart(SessionId id, const std::shared_ptr<Paging>& paging) {
     // A finished answer is let go here, since freeing a large one takes time.
     if (!part.more) paging->answers = nullptr;
     loop_.Post([this, id, paging, more = part.more,
-                frame = Encode(ReplyFrame{std::move(part.reply), part.more})] {
+                frame = Encode(ReplyFrame{std::move(part.reply), part.more,
+                                          std::exchange(paging->warnings, {})})] {
       Send(id, frame, more);
       Session* session = Find(id);
       if (session == nullptr || !more || !session->request) return;

@@ -36,6 +36,7 @@ class Commands {
   struct Paging {
     Worker& worker;
     Answers answers;
+    std::vector<std::string> warnings;  // For the first part.
   };
 
   struct Session {

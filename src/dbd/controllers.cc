@@ -11,6 +11,9 @@ namespace drover::dbd {
 namespace {
 
 constexpr Duration kTick = std::chrono::seconds(1);
+constexpr int kMostSilentTicks = 3 * uplink::kPingInterval / kTick;
+// Every view of the federation would wait for a silent member.
+constexpr int kMostSilentTicksOfMember = 5;
 // Controllers dial at least once a second.
 constexpr Duration kTimeToReturn = std::chrono::seconds(3);
 
@@ -96,6 +99,16 @@ std::vector<std::string> Controllers::Connected() const {
   return names;
 }
 
+bool Controllers::IsAbsentMember(const std::string& cluster) const {
+  return IsMember(cluster) && std::ranges::count(Connected(), cluster) == 0;
+}
+
+bool Controllers::IsMember(const std::string& cluster) const {
+  const Shared<Directory> directory = storage_.directory().latest();
+  const ClusterEntry* const entry = directory ? FindCluster(*directory, cluster) : nullptr;
+  return entry != nullptr && !entry->membership.federation.empty() && !entry->contact.host.empty();
+}
+
 void Controllers::Drop(LinkId id, std::string_view why) {
   if (const std::string& name = Find(id)->cluster.name; !name.empty())
     LogInfo("the controller of cluster {} has gone: {}", name, why);
@@ -104,9 +117,11 @@ void Controllers::Drop(LinkId id, std::string_view why) {
 
 void Controllers::OnFrame(LinkId id, std::string_view frame) {
   Link& link = *Find(id);
-  link.heard = loop_.Uptime();
+  link.silent_ticks = 0;
   Result<std::optional<uplink::Message>> message = link.receiver.Take(frame);
   if (!message.ok()) return Drop(id, message.error().message);
+  if (*message && std::holds_alternative<uplink::Ping>(**message)) return;
+  link.heard = loop_.Uptime();
   if (*message) std::visit([&](auto& body) { On(id, link, body); }, **message);
 }
 
@@ -282,7 +297,9 @@ void Controllers::Tick() {
     Work(id, link);
     const bool overdue = !link.waits.empty() &&
                          now - std::max(link.heard, link.waiting_since) > config_.message_timeout;
-    if (!link.busy && (overdue || now - link.heard > 3 * uplink::kPingInterval)) {
+    const bool silent = ++link.silent_ticks >
+                        (IsMember(link.cluster.name) ? kMostSilentTicksOfMember : kMostSilentTicks);
+    if (!link.busy && (overdue || silent)) {
       Drop(id, "it is silent");
     } else if (now - link.pinged >= uplink::kPingInterval) {
       link.pinged = now;

@@ -25,6 +25,8 @@ class Controllers {
   // After its Hello.
   void Accept(std::unique_ptr<Channel> channel);
   std::vector<std::string> Connected() const;
+  // Whether it is a member of a federation, and has a controller that is not connected.
+  bool IsAbsentMember(const std::string& cluster) const;
 
   // Just after slurmdbd's start, waits a moment for the known controllers to come back.
   void AwaitReturn(const std::function<void()>& then);
@@ -47,7 +49,9 @@ class Controllers {
     std::unique_ptr<Channel> channel;
     uplink::Receiver receiver;
     ClusterEntry cluster;  // Without a name until it enrols.
-    Duration heard{};
+    Duration heard{};      // Of anything but a ping.
+    // Counted rather than timed, so that a stall of slurmdbd's own is not held against it.
+    int silent_ticks = 0;
     Duration pinged{};
     Duration waiting_since{};
     // What the database has yet to take.
@@ -76,6 +80,7 @@ class Controllers {
   void Welcome(Link& link, uint64_t token);
   Wait& BeginWait(Link& link, uint64_t wait_id);
   bool IsAnyExpected() const;
+  bool IsMember(const std::string& cluster) const;
   void EndReturn();
   void Tick();
 

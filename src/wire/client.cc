@@ -80,8 +80,9 @@ bool WaitsByDesign(const Request& request) {
 // One call, tried until it is answered. In here, MayPass() says whether another try may help.
 class Client::Attempts {
  public:
-  Attempts(Client& client, const RequestFrame& request)
+  Attempts(Client& client, const RequestFrame& request, int timeouts = kMessageTimeouts)
       : client_(client),
+        timeouts_(timeouts),
         waits_(WaitsByDesign(request.request)),
         // Whatever became of the order, a cluster that has gone is not coming back to answer it.
         outlasts_absence_(waits_ && !std::holds_alternative<Shutdown>(request.request)) {
@@ -134,8 +135,8 @@ class Client::Attempts {
   }
 
   void RenewDeadline() {
-    deadline_ = std::min(last_moment_,
-                         waits_ ? kUnlimited : Uptime() + MessageTimeout() * kMessageTimeouts);
+    deadline_ =
+        std::min(last_moment_, waits_ ? kUnlimited : Uptime() + MessageTimeout() * timeouts_);
   }
 
   // For how long tries may fail as the last one did, within the deadline.
@@ -320,6 +321,7 @@ class Client::Attempts {
   }
 
   Client& client_;
+  const int timeouts_;  // How many times MessageTimeout it may take.
   const bool waits_;
   const bool outlasts_absence_;
   std::string request_;
@@ -340,6 +342,19 @@ Result<Client> Client::Open() {
 
 Status Client::Exchange(Request request, const std::function<Status(Reply&)>& on_part) {
   if (bearer_ && destination_) return Fail("a token is of no use at {}", destination_->name);
+  // A request must be retried for long once it may have arrived, so none goes to a silent cluster.
+  if (destination_ && !destination_->cluster.empty() && !reached_daemon_ && !patience_ &&
+      !WaitsByDesign(request)) {
+    Status alive =
+        Attempts(*this, {kProtocolVersion, RandomBytes(kRequestIdBytes), GetClusterInfo()}, 1)
+            .Run([](Reply&) { return Status(); });
+    reached_daemon_ = alive.ok();
+    if (!alive.ok() && alive.error().code == ErrorCode::kTimedOut) {
+      return Fail(ErrorCode::kUnreachable, "Unable to contact {} (connect failure): it is silent",
+                  destination_->name);
+    }
+    RETURN_IF_ERROR(alive);
+  }
   Attempts attempts(*this,
                     {kProtocolVersion, RandomBytes(kRequestIdBytes), std::move(request), bearer_});
   return attempts.Run(on_part);

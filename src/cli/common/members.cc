@@ -14,6 +14,35 @@ namespace {
 
 // For a sibling that the home controller can't reach either.
 constexpr Duration kPatienceWithAbsent = std::chrono::seconds(1);
+// For any other. It outlasts a change of the sibling's leader.
+constexpr Duration kPatienceWithSibling = std::chrono::seconds(5);
+
+Duration PatienceWith(const Client& client, const FederationInfo& at_home) {
+  const Duration usual = client.config().message_timeout;
+  const auto member = std::ranges::find(at_home.members, client.cluster_name(),
+                                        [](const MemberRow& row) { return row.cluster.name; });
+  if (!client.destination() || member == at_home.members.end()) return usual;
+  return member->sends ? std::min(usual, kPatienceWithSibling) : kPatienceWithAbsent;
+}
+
+// A short question first, since a long listing can't be given a limit.
+Status ProbeCluster(Client& client, Duration patience) {
+  client.SetPatience(patience);
+  const Result<ClusterInfo> info = client.Call(GetClusterInfo());
+  client.SetPatience(std::nullopt);
+  if (info.ok()) return {};
+  if (info.error().code != ErrorCode::kTimedOut) return info.error();
+  return Fail(ErrorCode::kTimedOut, "its controller does not answer");
+}
+
+std::vector<Status> AllAtOnce(size_t count, const std::function<Status(size_t place)>& work) {
+  std::vector<Status> outcomes(count);
+  std::vector<std::unique_ptr<Worker>> threads;
+  for (size_t place = 0; place < count; ++place)
+    threads.emplace_back(StartWorkerThread())->Run([&, place] { outcomes[place] = work(place); });
+  threads.clear();
+  return outcomes;
+}
 
 // All its records, of whatever standing. An id that it does not know gives none.
 Result<std::vector<Shared<Job>>> RecordsAt(Client& client, std::span<const JobRef> jobs) {
@@ -72,24 +101,44 @@ Client ClientOfMember(const ClientConfig& config, const ClusterEntry& member) {
   return ClientFor(config, member.name, ControllersOf(member.contact));
 }
 
-void FollowJob(Client& client, const JobRef& job) {
-  if (OriginIdOf(job.id) == 0) return;
+Status FollowJob(Client& client, const JobRef& job) {
+  if (OriginIdOf(job.id) == 0) return {};
   // To the origin, and from there to the member that runs it.
   for (int hop = 0; hop < 2; ++hop) {
     const Result<std::vector<Shared<Job>>> records = RecordsAt(client, {&job, 1});
-    if (!records.ok()) return;
+    if (!records.ok()) return {};
     const Job* const record = records->empty() ? nullptr : records->front().get();
-    if (record != nullptr && IsCurrent(*record)) return;
+    if (record != nullptr && IsCurrent(*record)) return {};
     const Result<FederationInfo> info = client.Call(GetFederation());
-    if (!info.ok()) return;
+    if (!info.ok()) return {};
     const auto next = std::ranges::find_if(info->members, [&](const MemberRow& member) {
       return record != nullptr && IsAway(*record)
                  ? member.cluster.name == PartOf(*record)->holder
                  : member.cluster.membership.id == OriginIdOf(job.id);
     });
-    if (next == info->members.end() || next->self) return;
-    client = ClientOfMember(client.config(), next->cluster);
+    if (next == info->members.end() || next->self) return {};
+    Client there = ClientOfMember(client.config(), next->cluster);
+    const Status alive =
+        ProbeCluster(there, std::min(client.config().message_timeout, kPatienceWithSibling));
+    if (!alive.ok()) {
+      return Fail(alive.error().code, "job {} is with cluster {}: {}", job.id, next->cluster.name,
+                  alive.error().message);
+    }
+    client = std::move(there);
   }
+  return {};
+}
+
+std::vector<Status> ProbeClusters(std::span<Client> clients) {
+  if (clients.empty()) return {};
+  Client home(clients.front().config());
+  home.TryOnlyOnce();
+  home.SetPatience(kPatienceWithAbsent);
+  Result<FederationInfo> asked = home.Call(GetFederation());
+  const FederationInfo info = asked.ok() ? *std::move(asked) : FederationInfo();
+  return AllAtOnce(clients.size(), [&](size_t place) {
+    return ProbeCluster(clients[place], PatienceWith(clients[place], info));
+  });
 }
 
 Result<std::vector<ClusterEntry>> FederationOfStore(Client& store) {
@@ -105,19 +154,15 @@ Result<std::vector<ClusterEntry>> FederationOfStore(Client& store) {
 Status Members::AddSiblings() {
   ASSIGN_OR_RETURN(const FederationInfo info, home_.Call(GetFederation()));
   federated_ = !info.members.empty();
-  const Duration usual = home_.config().message_timeout;
   for (const MemberRow& member : info.members) {
     // One whose controller has never started has nothing to show.
     if (member.self || member.cluster.contact.host.empty()) continue;
     siblings_.push_back(ClientOfMember(home_.config(), member.cluster));
-    siblings_.back().SetPatience(member.sends ? usual : kPatienceWithAbsent);
   }
-  // A short question first, since a long listing can't be given a limit.
   std::vector<std::optional<Client>> answering(siblings_.size());
   RETURN_IF_ERROR(OnEach([&](size_t place) -> Status {
     if (place == 0) return {};
-    RETURN_IF_ERROR(At(place).Call(GetClusterInfo()));
-    At(place).SetPatience(std::nullopt);
+    RETURN_IF_ERROR(ProbeCluster(At(place), PatienceWith(At(place), info)));
     answering[place - 1] = std::move(At(place));
     return {};
   }));
@@ -146,16 +191,13 @@ std::vector<Client*> Members::All() {
 Status Members::OnEach(const std::function<Status(size_t place)>& work) {
   // A job that home has given away is then sure to be found at the sibling.
   RETURN_IF_ERROR(work(0));
-  std::vector<Status> outcomes(siblings_.size() + 1);
-  {
-    std::vector<std::unique_ptr<Worker>> threads;
-    for (size_t place = 1; place < outcomes.size(); ++place)
-      threads.emplace_back(StartWorkerThread())->Run([&, place] { outcomes[place] = work(place); });
-  }
-  for (size_t place = 1; place < outcomes.size(); ++place) {
-    if (outcomes[place].ok()) continue;
-    Inform(command_, fmt::format("warning: cluster {} is left out: {}", At(place).cluster_name(),
-                                 outcomes[place].error().message));
+  const std::vector<Status> outcomes =
+      AllAtOnce(siblings_.size(), [&](size_t sibling) { return work(sibling + 1); });
+  for (size_t sibling = 0; sibling < outcomes.size(); ++sibling) {
+    if (outcomes[sibling].ok()) continue;
+    Inform(command_,
+           fmt::format("warning: cluster {} is left out: {}", siblings_[sibling].cluster_name(),
+                       outcomes[sibling].error().message));
   }
   return {};
 }

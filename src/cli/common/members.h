@@ -30,9 +30,12 @@ bool NamesFederatedJob(std::span<const JobRef> jobs);
 std::vector<std::string> NamedClusters(std::string_view list);
 
 Client ClientOfMember(const ClientConfig& config, const ClusterEntry& member);
-// Turns `client` to the member that runs the job, or else to its origin. If that can't be found out
-// it stays as it is, and what is asked of it next says why.
-void FollowJob(Client& client, const JobRef& job);
+// Turns `client` to the member that runs the job, or else to its origin, and fails if that one is
+// silent. If it can't be found out `client` stays as it is, and what is asked of it next says why.
+Status FollowJob(Client& client, const JobRef& job);
+// For a command that can do without some of several clusters: asks all at once whether they are
+// alive, and does not wait long. The outcomes are in the same order.
+std::vector<Status> ProbeClusters(std::span<Client> clients);
 
 // From the store's directory: those of its own cluster's federation, by name. Empty without one.
 Result<std::vector<ClusterEntry>> FederationOfStore(Client& store);

@@ -3,18 +3,22 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/common/command.h"
 #include "cli/common/members.h"
+#include "cli/query/member_queues.h"
 #include "cli/query/report.h"
 
 namespace drover {
 namespace {
 
 using Action = ControlJobs::Action;
+
+constexpr size_t kMaxJobsNamedAtOnce = 10'000;
 
 bool ChangesHold(Action action) {
   return action == Action::kHold || action == Action::kUserHold || action == Action::kRelease;
@@ -58,7 +62,61 @@ Result<std::vector<JobFilter>> ChooseJobs(Action action, Words words, bool& spec
   return filters;
 }
 
+JobRef RefOfRecord(const Job& job) {
+  if (job.het.leader != JobId::kNone) return {.id = job.het.leader, .component = job.het.offset};
+  return {IsArray(job) ? job.array.id : job.id, job.array.tasks};
+}
+
+// What a filter passes over in silence: the jobs of others, and those in the wrong state.
+bool IsPassedOver(const JobFailure& failure) {
+  const Error& error = failure.error;
+  return error.code == ErrorCode::kJobFinished || error.code == ErrorCode::kJobPending ||
+         error.code == ErrorCode::kNoSuchJob ||
+         (error.code == ErrorCode::kDenied && error.message == "Invalid user id");
+}
+
+// Several members have a record of one job, which must be changed once. So each is named.
+Result<JobOutcomes> ChangeInFederation(Members& members, const JobFilter& filter,
+                                       const JobChanger& change) {
+  ASSIGN_OR_RETURN(const std::vector<MemberQueue> queues,
+                   FetchQueues(members, {.filter = filter}, /*every_copy=*/false));
+  JobOutcomes all;
+  for (const MemberQueue& queue : queues) {
+    Client& client = queue.client != nullptr ? *queue.client : *members.All().front();
+    for (auto next = queue.jobs.rows.begin(); next != queue.jobs.rows.end();) {
+      JobFilter named = filter;
+      for (; next != queue.jobs.rows.end() && named.jobs.size() < kMaxJobsNamedAtOnce; ++next) {
+        if (!IsFinished(*next->job)) named.jobs.push_back(RefOfRecord(*next->job));
+      }
+      if (named.jobs.empty()) continue;
+      ASSIGN_OR_RETURN(const JobOutcomes outcomes, change(client, named));
+      all.changed += outcomes.changed;
+      std::ranges::remove_copy_if(outcomes.failures, std::back_inserter(all.failures),
+                                  IsPassedOver);
+    }
+  }
+  return all;
+}
+
 }  // namespace
+
+Result<JobOutcomes> ChangeJobs(Session& session, const JobFilter& filter,
+                               const JobChanger& change) {
+  RETURN_IF_ERROR(Connect(session));
+  if (filter.jobs.empty()) {
+    Members members(kScontrol, *session.client);
+    RETURN_IF_ERROR(
+        members.Choose({.federation = true, .local = session.view.local}, session.clusters));
+    return members.federated() ? ChangeInFederation(members, filter, change)
+                               : change(*session.client, filter);
+  }
+  Result<JobOutcomes> outcomes = change(*session.client, filter);
+  if (outcomes.ok()) return outcomes;
+  JobOutcomes refused;
+  for (const JobRef& ref : filter.jobs)
+    refused.failures.push_back({ToString(ref), outcomes.error()});
+  return refused;
+}
 
 Result<std::vector<JobRef>> ParseJobList(std::string_view list) {
   Result<std::vector<JobRef>> refs = ParseJobRefs(list);
@@ -135,7 +193,8 @@ Status WriteScript(Session& session, Words words) {
   // Later commands of this session must not follow the job.
   Session following{.clusters = session.clusters};
   RETURN_IF_ERROR(Connect(following));
-  FollowJob(*following.client, ref);
+  if (const Status followed = FollowJob(*following.client, ref); !followed.ok())
+    return CallError("job script retrieval failed", followed.error());
   ASSIGN_OR_RETURN(const Script script,
                    Ask(following, "job script retrieval failed", GetScript{ref}));
   const std::string path = words.size() > 2 ? words[2] : fmt::format("slurm-{}.sh", ToString(ref));

@@ -1,6 +1,7 @@
 // The scontrol commands that act on jobs.
 #pragma once
 
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -21,17 +22,20 @@ Status WriteScript(Session& session, Words words);
 // At least one job, and no step.
 Result<std::vector<JobRef>> ParseJobList(std::string_view list);
 
-// Makes a ControlJobs or an UpdateJobs. If it is refused whole, that is a failure of each job.
+// Makes a request with this filter in place of its own.
+using JobChanger = std::function<Result<JobOutcomes>(Client& client, const JobFilter& filter)>;
+// If the request is refused whole, that is a failure of each job that it names. A filter without
+// ids reaches all members of a federation, unless -M or --local is given.
+Result<JobOutcomes> ChangeJobs(Session& session, const JobFilter& filter, const JobChanger& change);
+
+// Does so with a ControlJobs or an UpdateJobs.
 template <class T>
 Result<JobOutcomes> AskToChange(Session& session, const T& request) {
-  RETURN_IF_ERROR(Connect(session));
-  Result<JobOutcomes> outcomes = session.client->Call(request);
-  if (outcomes.ok() || request.filter.jobs.empty()) return outcomes;
-  JobOutcomes refused;
-  for (const JobRef& ref : request.filter.jobs) {
-    refused.failures.push_back({ToString(ref), outcomes.error()});
-  }
-  return refused;
+  return ChangeJobs(session, request.filter, [&](Client& client, const JobFilter& filter) {
+    T part = request;
+    part.filter = filter;
+    return client.Call(std::move(part));
+  });
 }
 
 // A line for each failure.

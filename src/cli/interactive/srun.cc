@@ -284,7 +284,7 @@ Result<int> Run(const Arguments& arguments) {
   if (options.job && several) parts.back().clusters.clear();
   ASSIGN_OR_RETURN(Client client, OpenCluster(kSrun, ComponentsIn(parts)));
   if (options.job && WasTyped(options, "jobid")) {
-    FollowJob(client, *options.job);
+    RETURN_IF_ERROR(FollowJob(client, *options.job));
     WorkOn(client);
   }
   if (options.message_timeout) client.SetMessageTimeout(*options.message_timeout);

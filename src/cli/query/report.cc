@@ -14,15 +14,6 @@
 namespace drover {
 namespace {
 
-// A listing is retried for a minute, for which the other clusters' reports should not wait.
-Status CheckAnswers(Client& client) {
-  client.SetPatience(client.config().message_timeout);
-  const Result<ClusterInfo> info = client.Call(GetClusterInfo());
-  client.SetPatience(std::nullopt);
-  if (info.ok()) return {};
-  return Fail("cluster {} is left out: {}", client.cluster_name(), info.error().message);
-}
-
 void PrintDate() {
   const std::time_t now = UnixSeconds(WallClockNow());
   std::tm fields = {};
@@ -65,15 +56,21 @@ int RunReports(const Command& command, const ReportOptions& options,
   while (true) {
     if (options.headings && (options.long_form || repeats)) PrintDate();
     int reported = 0;
-    for (Client& client : *clients) {
+    // A listing is retried for a minute, for which the other clusters' reports should not wait.
+    const bool one_of_several = clients->size() > 1;
+    const std::vector<Status> alive =
+        one_of_several ? ProbeClusters(*clients) : std::vector<Status>(1);
+    for (size_t place = 0; place < clients->size(); ++place) {
+      Client& client = (*clients)[place];
       if (options.headings && !options.clusters.empty()) {
-        Print(fmt::format("{}CLUSTER: {}\n", &client == &clients->front() ? "" : "\n",
-                          client.cluster_name()));
+        Print(fmt::format("{}CLUSTER: {}\n", place == 0 ? "" : "\n", client.cluster_name()));
       }
-      const bool one_of_several = clients->size() > 1;
-      const Status answers = one_of_several ? CheckAnswers(client) : Status();
-      reported = std::max(reported, answers.ok() ? report(client, one_of_several)
-                                                 : ReportError(command, answers.error()));
+      const int status =
+          alive[place].ok()
+              ? report(client, one_of_several)
+              : ReportError(command, Fail("cluster {} is left out: {}", client.cluster_name(),
+                                          alive[place].error().message));
+      reported = std::max(reported, status);
     }
     if (repeats) Print("\n");
     const int exit_status = FinishOutput(command, reported);

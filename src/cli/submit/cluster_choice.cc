@@ -54,9 +54,11 @@ Result<Client> EarliestCluster(std::string_view command_name, std::vector<Client
   trial.test_only = true;
   Client* best = nullptr;
   std::pair<Duration, bool> best_rank;
-  for (Client& client : clients) {
+  const std::vector<Status> alive = ProbeClusters(clients);
+  for (size_t place = 0; place < clients.size(); ++place) {
+    Client& client = clients[place];
     client.SetPatience(client.config().message_timeout);
-    const Result<Submitted> answer = client.Call(trial);
+    const Result<Submitted> answer = alive[place].ok() ? client.Call(trial) : alive[place].error();
     client.SetPatience(std::nullopt);
     if (!answer.ok()) {
       ReportError({.name = command_name}, Fail("Problem with submit to cluster {}: {}",

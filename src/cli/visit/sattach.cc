@@ -100,7 +100,7 @@ Result<int> RunSattach(const Arguments& arguments) {
         "a batch script writes straight to its output file, so there is nothing to attach to");
   }
   ASSIGN_OR_RETURN(Client client, Client::Open());
-  FollowJob(client, ref);
+  RETURN_IF_ERROR(FollowJob(client, ref));
   const Result<StepAccess> access = client.Call(GetStepAccess{.job = ref, .streams = true});
   if (!access.ok()) return Fail("Could not get job step info: {}", access.error().message);
   if (access->job->steps.size() != 1) return Fail("the controller did not describe the step");

@@ -95,7 +95,7 @@ Result<JobRef> ReadArguments(const Arguments& arguments, BroadcastSettings& sett
 
 Result<std::vector<NodeOutcome>> Send(const JobRef& ref, BroadcastOrder order) {
   ASSIGN_OR_RETURN(Client client, Client::Open());
-  FollowJob(client, ref);
+  RETURN_IF_ERROR(FollowJob(client, ref));
   WorkOn(client);
   order.job = ref.id;
   order.step = ref.step;

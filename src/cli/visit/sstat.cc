@@ -106,7 +106,7 @@ class Reporter {
     // No job of Drover's has these steps.
     if (name.ends_with(".extern") || name.ends_with(".interactive")) return NotRunning(name);
     ASSIGN_OR_RETURN(const JobRef ref, ParseJobRef(name));
-    FollowJob(client_, ref);
+    RETURN_IF_ERROR(FollowJob(client_, ref));
     // An array's id means all its tasks that have started.
     std::vector<JobId> ids;
     const JobFilter started{
