@@ -1,2 +1,2 @@
-# It takes sbatch's table of options and scontrol's ping, so that the API can't drift from those.
-drover_library(gateway http shapes cli_submit cli_control)
+# It takes sbatch's table of options, so that the API can't drift from that.
+drover_library(gateway http shapes cli_submit)

@@ -4,13 +4,13 @@
 
 #include "base/host_list.h"
 #include "base/text.h"
-#include "cli/control/controllers.h"
 #include "gateway/cluster_changes.h"
 #include "gateway/endpoint.h"
 #include "gateway/response.h"
 #include "gateway/site_facts.h"
 #include "shapes/controller.h"
 #include "shapes/nodes.h"
+#include "wire/pings.h"
 
 namespace drover {
 namespace {
