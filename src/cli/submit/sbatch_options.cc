@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "base/users.h"
+#include "cli/common/help.h"
 #include "cli/submit/components.h"
 #include "cli/submit/directive_options.h"
 #include "cli/submit/directives.h"
@@ -104,13 +105,27 @@ constexpr auto kBatchOptions = std::to_array<Option<SbatchOptions>>({
     {{"external", 0, "", "Drover has no external nodes", "", Support::kRefused}},
 });
 
+// On a command line these print and end the process with success, though nothing was submitted.
+std::vector<OptionSpec> SpecsInScript() {
+  constexpr std::string_view kWhy = "it would submit nothing, so give it on the command line";
+  std::vector<OptionSpec> specs = SbatchSpecs();
+  const size_t own = specs.size();
+  specs = WithCommonOptions(std::move(specs));
+  for (OptionSpec& spec : std::span(specs).subspan(own)) {
+    spec.support = Support::kRefused;
+    spec.help = kWhy;
+  }
+  return specs;
+}
+
 Status AddDirective(const Directive& directive, Dialect dialect, const std::string& where,
                     std::vector<OptionLayer>& components) {
   Arguments words = directive.words;
   if (dialect != Dialect::kSlurm) {
     ASSIGN_OR_RETURN(words, TranslateDirective(directive.words, dialect));
   }
-  ASSIGN_OR_RETURN(ParsedArguments parsed, ParseArguments(kSbatch, words, Operands::kEndOptions));
+  const Command in_script{.name = kSbatch.name, .options = SpecsInScript};
+  ASSIGN_OR_RETURN(ParsedArguments parsed, ParseArguments(in_script, words, Operands::kEndOptions));
   Arguments& operands = parsed.operands;
   const bool ends_component = !operands.empty() && (EqualsIgnoreCase(operands.front(), "hetjob") ||
                                                     EqualsIgnoreCase(operands.front(), "packjob"));

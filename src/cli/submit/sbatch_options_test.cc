@@ -119,6 +119,11 @@ TEST_F(SbatchTest, BadDirectiveIsNamedWithItsLine) {
   EXPECT_EQ(Read({}, "#SBATCH -J 2019\u20132020\n").name, "2019\u20132020");
 }
 
+TEST_F(SbatchTest, ADirectiveCannotAskForHelpInPlaceOfAJob) {
+  EXPECT_THAT(Problem({}, "#SBATCH -V\n"), HasSubstr("line 2: --version is not supported"));
+  EXPECT_THAT(Problem({}, "#SBATCH --hel\n"), HasSubstr("line 2: --help is not supported"));
+}
+
 TEST_F(SbatchTest, DirectivesHaveALimit) {
   std::string head = "#SBATCH";
   for (size_t i = 0; i <= kMaxDirectiveWords; ++i) head += " -H";
