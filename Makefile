@@ -3,8 +3,10 @@
 PREFIX ?= /usr/local
 # Most tests wait more than they compute.
 TEST_JOBS ?= $(shell echo $$((2 * $$(nproc))))
+# For each target.
+FUZZ_SECONDS ?= 600
 
-.PHONY: all test test-clients test-gpu test-kubernetes bench-scheduler bench-containers bench-failover bench-etcd demo install package image chart lint clean
+.PHONY: all test test-clients test-gpu test-kubernetes test-threads fuzz bench-scheduler bench-containers bench-failover bench-etcd demo install package image chart lint clean
 .NOTPARALLEL:
 
 all:
@@ -32,6 +34,20 @@ test-gpu: all
 test-kubernetes: image
 	@scripts/install-packages kubernetes
 	@tests/kubernetes/run build/drover-image.tar || [ $$? = 77 ]
+
+test-threads:
+	@scripts/install-packages build test sanitizers
+	cmake --preset test --log-level=WARNING
+	cmake --build --preset test
+	cmake --preset thread --log-level=WARNING
+	cmake --build --preset thread
+	tests/threads/run build build/thread/bin/drover $(THREAD_TESTS)
+
+fuzz:
+	@scripts/install-packages build sanitizers
+	cmake --preset fuzz --log-level=WARNING
+	cmake --build --preset fuzz
+	scripts/fuzz build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 bench-scheduler: all
 	build/bench/bench-scheduler $(BENCH_OPTIONS)
