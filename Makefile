@@ -5,8 +5,13 @@ PREFIX ?= /usr/local
 TEST_JOBS ?= $(shell echo $$((2 * $$(nproc))))
 # For each target.
 FUZZ_SECONDS ?= 600
+# The full sizes of docs/fault-tests.md, and the version of the stored test data.
+KILLS ?= 1000
+ROUNDS ?= 10
+SEEDS ?= 10000
+VERSION ?= v1
 
-.PHONY: all test test-clients test-gpu test-kubernetes test-threads fuzz bench-scheduler bench-containers bench-failover bench-etcd demo install package image chart lint clean
+.PHONY: all test test-build test-faults test-seeds stored-data test-clients test-gpu test-kubernetes test-threads fuzz bench-scheduler bench-containers bench-failover bench-etcd demo install package image chart lint clean
 .NOTPARALLEL:
 
 all:
@@ -14,15 +19,28 @@ all:
 	cmake --preset release --log-level=WARNING
 	cmake --build --preset release
 
-test:
-	@scripts/install-packages build package test
-	cmake --preset test --log-level=WARNING
-	cmake --build --preset test
+test: test-build
 	cmake --preset sanitize --log-level=WARNING
 	cmake --build --preset sanitize
 	ctest --preset sanitize --parallel $(TEST_JOBS)
 	@[ "$$(id -u)" = 0 ] || echo 'Not running as root: the tests that need root will be skipped.'
 	ctest --preset test --parallel $(TEST_JOBS)
+
+test-build:
+	@scripts/install-packages build package test
+	cmake --preset test --log-level=WARNING
+	cmake --build --preset test
+
+test-faults: test-build
+	for test in tests/e2e/faults-*.sh; do \
+	  echo "$$test" && KILLS=$(KILLS) ROUNDS=$(ROUNDS) bash "$$test" build/bin || exit; \
+	done
+
+test-seeds: test-build
+	scripts/simulate-seeds build/unit/sim_test $(SEEDS)
+
+stored-data: test-build
+	tests/stored/make build/bin $(VERSION)
 
 test-clients: all
 	tests/clients/run build/bin

@@ -23,3 +23,4 @@ foreach(case ${cases})
 endforeach()
 
 add_subdirectory(gpu)
+add_subdirectory(faults)
