@@ -11,7 +11,7 @@
 #include "core/lifecycle.h"
 #include "core/nodes.h"
 #include "core/queries.h"
-#include "core/stored_forms.h"
+#include "core/replay_checks.h"
 
 namespace drover {
 
@@ -36,17 +36,12 @@ class ClusterFixture : public testing::Test {
   // Whatever a test has done, both the log and a snapshot must give the same state again.
   void TearDown() override {
     Flush();
-    const std::vector<std::string> records = Snapshot(cluster_->state());
-    EXPECT_TRUE(Snapshot(Replayed()) == records);
-    State restored;
-    for (const std::string& record : records)
-      ASSERT_TRUE(ReadSnapshotRecord(record, restored).ok());
-    EXPECT_TRUE(Snapshot(restored) == records);
+    ExpectLogAndSnapshotToGive(cluster_->state(), log_);
   }
 
   // With agents that have nothing to report.
   void Restart() {
-    cluster_ = std::make_unique<Cluster>(config_, Replayed(), now_);
+    cluster_ = std::make_unique<Cluster>(config_, Replayed(log_), now_);
     for (const char* node : {"n1", "n2"}) Connect(node);
   }
 
@@ -151,25 +146,6 @@ class ClusterFixture : public testing::Test {
   std::vector<std::string> log_;
 
  private:
-  State Replayed() const {
-    State state;
-    Changes changes;
-    for (const std::string& bytes : log_) {
-      const Result<Batch> batch = DecodeBatch(bytes);
-      for (const Entry& entry : batch->entries) EXPECT_TRUE(Apply(state, entry, changes).ok());
-    }
-    return state;
-  }
-
-  static std::vector<std::string> Snapshot(const State& state) {
-    std::vector<std::string> records;
-    EXPECT_TRUE(WriteSnapshot(state, [&](std::string_view record) {
-                  records.emplace_back(record);
-                  return Status();
-                }).ok());
-    return records;
-  }
-
   std::vector<Dispatch> orders_;
   uint64_t requests_ = 0;
 };

@@ -19,7 +19,7 @@
 #include "core/nodes.h"
 #include "core/queries.h"
 #include "core/remote_dependencies.h"
-#include "core/stored_forms.h"
+#include "core/replay_checks.h"
 #include "model/federated_job.h"
 
 namespace drover {
@@ -61,12 +61,7 @@ class FederationFixture : public testing::Test {
   void TearDown() override {
     for (const std::string& name : names_) {
       Commit(name);
-      const std::vector<std::string> records = Snapshot(On(name).state());
-      EXPECT_TRUE(Snapshot(Replayed(name)) == records);
-      State restored;
-      for (const std::string& record : records)
-        ASSERT_TRUE(ReadSnapshotRecord(record, restored).ok());
-      EXPECT_TRUE(Snapshot(restored) == records);
+      ExpectLogAndSnapshotToGive(On(name).state(), members_[name].log);
     }
   }
 
@@ -76,7 +71,7 @@ class FederationFixture : public testing::Test {
   void Restart(const std::string& name) {
     Member& member = members_[name];
     if (member.cluster) Isolate(name);
-    member.cluster = std::make_unique<Cluster>(member.config, Replayed(name), now_);
+    member.cluster = std::make_unique<Cluster>(member.config, Replayed(member.log), now_);
     std::vector<RunKey> runs;
     On(name).state().jobs.ForEach([&](const Shared<JobRecord>& record) {
       for (const Shared<Step>& step : record->job.steps) runs.push_back(KeyOf(record->job, *step));
@@ -291,25 +286,6 @@ class FederationFixture : public testing::Test {
  private:
   static BatchContent StoreContent(const SubmitJob& /*submission*/) { return {"s", "c"}; }
   static std::string Secret() { return "secret"; }
-
-  State Replayed(const std::string& name) {
-    State state;
-    Changes changes;
-    for (const std::string& bytes : members_[name].log) {
-      const Result<Batch> batch = DecodeBatch(bytes);
-      for (const Entry& entry : batch->entries) EXPECT_TRUE(Apply(state, entry, changes).ok());
-    }
-    return state;
-  }
-
-  static std::vector<std::string> Snapshot(const State& state) {
-    std::vector<std::string> records;
-    EXPECT_TRUE(WriteSnapshot(state, [&](std::string_view record) {
-                  records.emplace_back(record);
-                  return Status();
-                }).ok());
-    return records;
-  }
 
   const PastJobs no_past_;
   std::set<Link> links_;
