@@ -7,6 +7,7 @@
 #include "controller/sessions.h"
 #include "core/explain_federated.h"
 #include "core/federated_requests.h"
+#include "core/remote_dependencies.h"
 
 namespace drover {
 namespace {
@@ -50,6 +51,22 @@ void Sessions::Serve(const Caller& caller, std::string frame, Passage passage,
   const SessionId before = last_session_;
   Accept(MakeInnerCall(surroundings_.loop, std::move(frame), std::move(on_reply)), caller, false);
   if (last_session_ != before) Find(last_session_)->passage = passage;
+}
+
+// One cluster at a time. A job of one that does not answer is taken to exist.
+bool Sessions::VerifyTargets(SessionId id, Session& session, const Dependencies& dependencies) {
+  if (session.passage != Passage::kFromCommand) return false;
+  for (auto& [origin, jobs] : TargetsToVerify(cluster_, dependencies, session.past)) {
+    if (!siblings_.hosts().IsUp(origin)) continue;
+    for (const sibling::Watch& job : jobs) session.past.try_emplace(job.job);
+    siblings_.hosts().Verify(origin, std::move(jobs), [this, id](Reply reply) {
+      if (Find(id) == nullptr) return;
+      const auto* error = std::get_if<Error>(&reply);
+      error != nullptr && error->code != ErrorCode::kBusy ? Send(id, std::move(reply)) : Route(id);
+    });
+    return true;
+  }
+  return false;
 }
 
 bool Sessions::TakeToSiblings(SessionId id, Reply& reply) {

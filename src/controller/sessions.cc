@@ -139,12 +139,12 @@ void Sessions::Route(SessionId id) {
   }
 }
 
-// Returns whether the request must first wait for the history.
+// Returns whether the request must first wait for the history, or for other clusters.
 bool Sessions::FetchPast(SessionId id, Session& session) {
   const Dependencies* dependencies = DependenciesOf(session.request->request);
   if (dependencies == nullptr) return false;
   std::vector<JobId> unknown = UnknownTargets(cluster_, *dependencies, session.past);
-  if (unknown.empty()) return false;
+  if (unknown.empty()) return VerifyTargets(id, session, *dependencies);
   books_.FindPast(std::move(unknown), [this, id](Result<PastJobs> past) {
     if (Find(id) == nullptr) return;
     if (!past.ok())

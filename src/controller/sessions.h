@@ -114,7 +114,8 @@ class Sessions {
   void AnswerQuestion(SessionId id, const Session& session);
   void Serve(const Caller& caller, std::string frame, Passage passage,
              std::function<void(std::string reply)> on_reply);
-  // These three return whether the reply must wait for other clusters, and will be sent then.
+  // These four return whether the reply must wait for other clusters, and will be sent then.
+  bool VerifyTargets(SessionId id, Session& session, const Dependencies& dependencies);
   bool TakeToSiblings(SessionId id, Reply& reply);
   bool SeekTaker(SessionId id, const Session& session, const Error& refusal);
   bool AskOriginWhy(SessionId id, const Session& session, const Explain& request);

@@ -69,6 +69,14 @@ void HostLinks::Ask(const std::string& cluster, const Caller& caller, const Requ
   link.questions[number] = std::move(question);
 }
 
+void HostLinks::Verify(const std::string& cluster, std::vector<sibling::Watch> jobs,
+                       OnReply on_reply) {
+  Link& link = links_.at(cluster);
+  const uint64_t number = ++last_number_;
+  link.channel->Send(sibling::Encode(sibling::Watches{number, std::move(jobs)}));
+  link.questions[number] = {"", Uptime() + kSiblingAnswerLimit, std::move(on_reply)};
+}
+
 void HostLinks::GiveUp(const std::string& name, Question& question) {
   services_.surroundings.loop.Post([name, on_reply = std::move(question.on_reply)] {
     on_reply(Fail(ErrorCode::kBusy, "cluster {} does not answer", name));
@@ -163,6 +171,12 @@ void HostLinks::OnFrame(const std::string& name, std::string_view frame) {
           on_reply(ReplyInFrame(reply));
         });
   } else if (auto* seen = std::get_if<sibling::Sightings>(&*message)) {
+    if (const auto question = link.questions.extract(seen->number)) {
+      services_.surroundings.loop.Post(
+          [on_reply = question.mapped().on_reply, known = CheckTargetsExist(seen->sightings)] {
+            on_reply(known.ok() ? Reply(Done()) : Reply(known.error()));
+          });
+    }
     if (!round_ || round_->number != seen->number) return;
     round_->answers[name] = std::move(seen->sightings);
     NoteRoundAnswered(name);

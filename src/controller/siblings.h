@@ -49,6 +49,9 @@ class HostLinks {
   // once; with kBusy if the cluster can't be reached. Requires that all decided so far is durable.
   void Ask(const std::string& cluster, const Caller& caller, const RequestFrame& frame,
            Passage passage, OnReply on_reply);
+  // Asks that cluster whether it knows these jobs, and answers likewise: with Done, with why not,
+  // or with kBusy. Requires IsUp().
+  void Verify(const std::string& cluster, std::vector<sibling::Watch> jobs, OnReply on_reply);
   // After a turn's commit.
   void Release();
   // About once a second.

@@ -9,6 +9,7 @@
 #include "core/federation_desk.h"
 #include "core/lifecycle.h"
 #include "model/federated_job.h"
+#include "model/limits.h"
 
 namespace drover {
 namespace {
@@ -23,6 +24,11 @@ constexpr size_t kMaxSingletonWatches = 5'000;
 
 bool IsOpen(const Dependency& dependency) {
   return dependency.state == Dependency::State::kUnfulfilled && !IsSet(dependency.due);
+}
+
+bool NeedsOutcome(WatchKind kind) {
+  return kind == WatchKind::kAfterOk || kind == WatchKind::kAfterNotOk ||
+         kind == WatchKind::kAfterCorresponding;
 }
 
 Watch WatchFor(const Dependency& dependency) {
@@ -111,8 +117,7 @@ bool IsNews(const Sighting& sighting) {
 
 void JudgeBySighting(Dependency& dependency, const Job& job, const Sighting& sighting, Time now) {
   // As on one cluster, a job that nobody knows is over, though how it ended can't be said.
-  if (!sighting.known && dependency.kind != WatchKind::kAfter &&
-      dependency.kind != WatchKind::kAfterAny) {
+  if (!sighting.known && NeedsOutcome(dependency.kind)) {
     dependency.state = Dependency::State::kFailed;
     return;
   }
@@ -164,6 +169,27 @@ void LetSingletonThrough(Cluster& cluster, const Watch& watch) {
 }
 
 }  // namespace
+
+std::map<std::string, std::vector<Watch>> TargetsToVerify(const Cluster& cluster,
+                                                          const Dependencies& dependencies,
+                                                          const PastJobs& asked) {
+  std::map<std::string, std::vector<Watch>> all;
+  if (dependencies.items.size() > kMaxDependencies) return all;
+  for (const Dependency& dependency : dependencies.items) {
+    if (!NeedsOutcome(dependency.kind) || asked.contains(dependency.job)) continue;
+    if (const std::string origin = OriginElsewhere(cluster, dependency.job); !origin.empty())
+      all[origin].push_back(WatchFor(dependency));
+  }
+  return all;
+}
+
+Status CheckTargetsExist(const std::vector<Sighting>& sightings) {
+  const auto unknown = std::ranges::find(sightings, false, &Sighting::known);
+  if (unknown == sightings.end()) return {};
+  const Watch& watch = unknown->watch;
+  return Fail("Job dependency problem: there is no job {}{}", watch.job,
+              watch.task ? fmt::format("_{}", *watch.task) : "");
+}
 
 std::map<std::string, std::vector<Watch>> WatchesToSend(const Cluster& cluster) {
   std::map<std::string, std::vector<Watch>> all;

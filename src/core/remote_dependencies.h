@@ -12,6 +12,14 @@
 
 namespace drover {
 
+// The jobs of other clusters that must exist for these dependencies to be accepted, by origin.
+// Those in `asked` are left out.
+std::map<std::string, std::vector<sibling::Watch>> TargetsToVerify(const Cluster& cluster,
+                                                                   const Dependencies& dependencies,
+                                                                   const PastJobs& asked);
+// Given the answer to those, fails as one cluster does for a job that it does not know.
+Status CheckTargetsExist(const std::vector<sibling::Sighting>& sightings);
+
 // By the sibling that is to be asked.
 std::map<std::string, std::vector<sibling::Watch>> WatchesToSend(const Cluster& cluster);
 
