@@ -1,0 +1,73 @@
+// A long queue on full nodes: the controller's memory, and its return from kill -9.
+#include "bench/load/figures.h"
+#include "bench/load/parts.h"
+#include "bench/load/rig.h"
+
+namespace drover::load {
+namespace {
+
+constexpr double kMemoryTargetMegabytes = 1500;
+constexpr double kServiceTargetSeconds = 5;
+constexpr double kAgentsTargetSeconds = 30;
+
+double Growth(const Use& from, const Use& to) {
+  return static_cast<double>(to.resident_bytes) - static_cast<double>(from.resident_bytes);
+}
+
+void ShowMemory(std::string_view when, const Use& use) {
+  Show(fmt::format("Resident memory {}, MB", when),
+       static_cast<double>(use.resident_bytes) / kMegabyte, AtMost(kMemoryTargetMegabytes));
+  Show("  and at its peak, MB", static_cast<double>(use.peak_resident_bytes) / kMegabyte,
+       AtMost(kMemoryTargetMegabytes));
+}
+
+// Returns the seconds until it was back in service.
+Result<double> KillAndReturn(Rig& rig) {
+  const Stopwatch watch;
+  RETURN_IF_ERROR(rig.Restart());
+  const std::unique_ptr<UserLink> link = rig.NewLink(UserNumbered(0));
+  double service = 0;
+  rig.Submit(*link, 0, [&] { service = watch.seconds(); });
+  RETURN_IF_ERROR(rig.Until("service", [&] { return service > 0; }));
+  Show("From kill -9 until a job is accepted, s", service, AtMost(kServiceTargetSeconds));
+  RETURN_IF_ERROR(rig.Until("the nodes to return", [&] { return rig.nodes().AllWelcomed(); }));
+  Show("  and until all agents are back, s", watch.seconds(), AtMost(kAgentsTargetSeconds));
+  const Use use = rig.controller().Measure();
+  Show("  the controller's processor time until then, s", use.cpu_seconds);
+  ShowMemory("after that", use);
+  return service;
+}
+
+}  // namespace
+
+Result<QueueCosts> MeasureQueue(const Options& options) {
+  fmt::print("queue: {} pending jobs of {} users, on {} full nodes\n", options.jobs, options.users,
+             options.nodes);
+  ASSIGN_OR_RETURN(const std::unique_ptr<Rig> rig, Rig::Start(options, kUnlimited));
+  const Use empty = rig->controller().Measure();
+  Show("Memory for a node's connection and registration, kB",
+       Growth(rig->bare_use(), empty) / options.nodes / 1e3);
+  Show("Processor time for those, us",
+       (empty.cpu_seconds - rig->bare_use().cpu_seconds) * 1e6 / options.nodes);
+
+  RETURN_IF_ERROR(rig->FillQueue(options.jobs));
+  const Use full = rig->controller().Measure();
+  const auto jobs = static_cast<double>(rig->book().accepted());
+  QueueCosts costs{Growth(empty, full) / jobs, (full.cpu_seconds - empty.cpu_seconds) * 1e6 / jobs};
+  Show("Running jobs", static_cast<double>(rig->book().started()));
+  Show("Processor time to queue a job, us", costs.cpu_microseconds_a_job);
+  Show("Memory a job, bytes", costs.bytes_a_job);
+  ShowMemory("with the whole queue", full);
+  Show("Log, snapshots and scripts on disk, MB",
+       static_cast<double>(rig->controller().StateBytes()) / kMegabyte);
+
+  ASSIGN_OR_RETURN(const double service, KillAndReturn(*rig));
+  costs.restart_microseconds_a_job = service * 1e6 / jobs;
+  RETURN_IF_ERROR(rig->CheckQueue());
+  RETURN_IF_ERROR(rig->CheckHistory());
+  fmt::print("  All {} jobs are in the queue and the history, and none started twice.\n",
+             rig->book().accepted());
+  return costs;
+}
+
+}  // namespace drover::load
