@@ -12,7 +12,7 @@ option(DROVER_FUZZ "Build drover-fuzz, which needs the flags of the fuzz preset"
 include(CTest)
 include(cmake/targets.cmake)
 
-foreach(layer base image model views shapes config gpu directory scheduler core simulate bench store accounting wire http etcd mpi daemon lua step pam container agent pod operator controller dbd sim gateway dashboard cli fuzz)
+foreach(layer base image model views shapes config gpu directory scheduler core simulate bench bench/load store accounting wire http etcd mpi daemon lua step pam container agent pod operator controller dbd sim gateway dashboard cli fuzz)
   add_subdirectory(src/${layer})
 endforeach()
 

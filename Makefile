@@ -11,7 +11,7 @@ ROUNDS ?= 10
 SEEDS ?= 10000
 VERSION ?= v1
 
-.PHONY: all test test-build test-faults test-seeds stored-data test-clients test-gpu test-kubernetes test-threads fuzz bench-scheduler bench-containers bench-failover bench-etcd demo install package image chart lint clean
+.PHONY: all test test-build test-faults test-seeds stored-data test-clients test-gpu test-kubernetes test-threads fuzz bench bench-scheduler bench-containers bench-failover bench-etcd demo install package image chart lint clean
 .NOTPARALLEL:
 
 all:
@@ -66,6 +66,10 @@ fuzz:
 	cmake --preset fuzz --log-level=WARNING
 	cmake --build --preset fuzz
 	scripts/fuzz build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+bench: all
+	build/bench/bench-load build/bin $(BENCH_OPTIONS)
+	$(if $(BENCH_OPTIONS),,bench/history build/bin)
 
 bench-scheduler: all
 	build/bench/bench-scheduler $(BENCH_OPTIONS)
