@@ -117,7 +117,7 @@ std::vector<EventFeed::Item> EventFeed::JobItems(const Batch& batch, const Chang
       items.pop_back();
     }
     if (kind == FeedKind::kJobEnded) ends[job->id] = items.size();
-    items.push_back({.kind = *kind, .bytes = FeedBytesOf(*job), .job = job});
+    items.push_back({.kind = *kind, .bytes = FeedBytesOf(*job), .job = change.kept});
   }
   std::erase_if(items, [](const Item& item) { return !item.job; });
   return items;
@@ -175,7 +175,7 @@ FeedPage EventFeed::Read(FeedPosition after) const {
     event.position = item.position;
     event.time = item.time;
     event.kind = item.kind;
-    if (item.job) event.job = item.job;
+    if (item.job) event.job = item.job->OpenJob();
   }
   return page;
 }

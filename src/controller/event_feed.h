@@ -35,7 +35,7 @@ class EventFeed {
     Time time;
     FeedEvent::Kind kind = FeedEvent::Kind::kJobChanged;
     uint32_t bytes = 0;
-    Shared<Job> job;
+    Shared<KeptRecord> job;
     Shared<FeedEvent> other;  // If it is about no job.
   };
 

@@ -222,7 +222,7 @@ void HostLinks::Flush(const std::string& name, Link& link) {
 // Only the cluster that runs a job gets its script and environment, unless a plugin must see them.
 void HostLinks::AddContent(const Link& link, sibling::Message& message) {
   const auto add = [&](JobId id, auto& body) {
-    const BatchContent& content = *services_.cluster.state().jobs.Find(id)->content;
+    const BatchContent content = *services_.cluster.state().jobs.Find(id)->content;
     if (content.script.empty()) return;
     Launch launch;
     if (const Status read = services_.journal.FillContent(content, launch); !read.ok())

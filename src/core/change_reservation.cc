@@ -318,7 +318,7 @@ Result<ReservationRows> Decide(Cluster& cluster, const RequestContext& context,
     return ReservationRows{{found == all.end() ? Reservation{.name = name} : found->second},
                            cluster.now()};
   };
-  if (const Answered* earlier = EarlierAnswer(cluster, context)) return reply(earlier->name);
+  if (const Shared<Answered> earlier = EarlierAnswer(cluster, context)) return reply(earlier->name);
   Reservation before;
   if (request.action != Action::kCreate) {
     const auto found = all.find(request.name);

@@ -180,8 +180,10 @@ Scheduler& Cluster::scheduler() {
                                            config_, Occurrences(*this), accountant(), now_);
   for (const NodeConfig& node : config_.nodes) UpdateService(node.name);
   state_.jobs.ForEach([&](const Shared<JobRecord>& record) {
-    UpdateTenancy(JobOf(record));
-    UpdateQueues(record->job.id);
+    const Shared<Job> job = JobOf(record);
+    UpdateTenancy(job);
+    federation_->origin().Note(job->id);
+    if (job->state == JobState::kPending) UpdatePlace(job);
   });
   for (const JobId id : index_.victims) {
     const Shared<Job> victim = FindJob(id);
@@ -208,7 +210,7 @@ NodeConfig Cluster::EffectiveConfig(const NodeConfig& configured) const {
 }
 
 Shared<Job> Cluster::FindJob(JobId id) const {
-  const Shared<JobRecord>& record = state_.jobs.Find(id);
+  const Shared<JobRecord> record = state_.jobs.Find(id);
   return record ? JobOf(record) : nullptr;
 }
 
@@ -220,7 +222,7 @@ JobId Cluster::NextJobId(uint32_t count) const {
   for (uint32_t free = 0; free < count;) {
     if (base != 0 && next + count - 1 > kMaxLocalId) next = 1;
     const JobId id{base + next + free};
-    if (state_.jobs.Find(id) || index_.arrays.contains(id)) {
+    if (state_.jobs.Contains(id) || index_.arrays.contains(id)) {
       next += std::exchange(free, 0) + 1;
     } else {
       ++free;
@@ -339,7 +341,7 @@ void Cluster::Track(const Changes::OfJob& change) {
 
 void Cluster::UpdateThrottle(JobId array_id) {
   const auto array = index_.arrays.find(array_id);
-  const Shared<JobRecord>& first = state_.jobs.Find(array_id);
+  const Shared<JobRecord> first = state_.jobs.Find(array_id);
   const uint32_t throttle = first && array != index_.arrays.end() ? first->job.array.throttle : 0;
   const bool full = throttle != 0 && array->second.running >= throttle;
   if (full == throttled_.contains(array_id)) {
@@ -359,8 +361,13 @@ void Cluster::UpdateQueues(JobId id) {
   federation_->origin().Note(id);
   if (!scheduler_) return;
   const Shared<Job> job = FindJob(id);
-  if (!job || job->state != JobState::kPending || !IsSet(job->eligible_time) ||
-      job->eligible_time > now_ || throttled_.contains(job->array.id) || !MayQueueHere(*job)) {
+  job && job->state == JobState::kPending ? UpdatePlace(job) : scheduler_->Dequeue(id);
+}
+
+void Cluster::UpdatePlace(const Shared<Job>& job) {
+  const JobId id = job->id;
+  if (!IsSet(job->eligible_time) || job->eligible_time > now_ ||
+      throttled_.contains(job->array.id) || !MayQueueHere(*job)) {
     return scheduler_->Dequeue(id);
   }
   Scheduler::Terms terms{.insists_on_switches = SwitchWaitEnd(*job) > now_};
@@ -370,7 +377,7 @@ void Cluster::UpdateQueues(JobId id) {
     if (bids >= job->array.tasks.size()) return scheduler_->Dequeue(id);
     terms.most_starts = static_cast<uint32_t>(job->array.tasks.size()) - bids;
   }
-  scheduler_->Enqueue(job, terms);
+  scheduler_->Enqueue(job, terms, state_.jobs.FindKept(id));
 }
 
 void Cluster::UpdateTenancy(const Shared<Job>& job) {
@@ -441,8 +448,14 @@ void Cluster::Send(const std::string& node, Order order, Shared<BatchContent> co
 }
 
 State Cluster::FreezeState() {
+  // These two have quicker ways than a plain copy, and so step aside for it.
+  JobTable jobs = std::exchange(state_.jobs, {});
+  KeptAnswers answers = std::exchange(state_.answers, {});
   State copy = state_;
-  copy.jobs = state_.jobs.Freeze();
+  copy.jobs = jobs.Freeze();
+  copy.answers = answers.WithoutIndex();
+  state_.jobs = std::move(jobs);
+  state_.answers = std::move(answers);
   return copy;
 }
 

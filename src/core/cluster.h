@@ -119,6 +119,8 @@ class Cluster {
   void Track(const Changes::OfJob& change);
   void UpdateThrottle(JobId array_id);
   void UpdateQueues(JobId id);
+  // Requires a scheduler, and a pending job as the table has it.
+  void UpdatePlace(const Shared<Job>& job);
   void UpdateTenancy(const Shared<Job>& job);
   void DropScheduler();
   // When a pending job stops insisting on --switches.

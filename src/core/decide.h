@@ -47,11 +47,9 @@ Result<Done> Decide(Cluster& cluster, const RequestContext& context,
                     const ChangeInventory& request);
 
 // Null unless this caller's request with this id has had its effect.
-inline const Answered* EarlierAnswer(const Cluster& cluster, const RequestContext& context) {
-  const auto found = cluster.state().answers.find(context.request_id);
-  const bool same = found != cluster.state().answers.end() &&
-                    found->second.answer.uid == context.caller.owner.uid;
-  return same ? &found->second.answer : nullptr;
+inline Shared<Answered> EarlierAnswer(const Cluster& cluster, const RequestContext& context) {
+  const Shared<Answered> found = cluster.state().answers.Find(context.request_id);
+  return found && found->uid == context.caller.owner.uid ? found : nullptr;
 }
 
 }  // namespace drover

@@ -116,10 +116,9 @@ void JobIndex::Add(const Job& job, const JobTable& table) {
     same->second.insert(job.id);
   } else if (AwaitsNamesakes(job)) {
     std::set<JobId>& ids = namesakes[key];
-    table.ForEach([&](const Shared<JobRecord>& record) {
+    table.ForEachOfUser(key.first, [&](const Shared<JobRecord>& record) {
       const Job& other = record->job;
-      if (other.owner.uid == key.first && !IsFinished(other) && other.request->name == key.second)
-        ids.insert(other.id);
+      if (!IsFinished(other) && other.request->name == key.second) ids.insert(other.id);
     });
   }
 }

@@ -1,52 +1,97 @@
 // All the controller's jobs, by id. Copy-on-write, so that other threads can read a fixed view.
+//
+// A record takes over 2 KiB, and is mostly like others of its user's. So one that waits or has
+// finished is kept as its delta from such a *model*, in a tenth of that, and is opened on demand.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <string>
-#include <vector>
+#include <unordered_map>
+#include <utility>
 
 #include "base/id_table.h"
-#include "model/job.h"
-#include "model/requests.h"
+#include "core/job_record.h"
+#include "scheduler/kept_job.h"
 
 namespace drover {
 
-// The hashes under which the store keeps a batch job's script and BatchContext.
-struct BatchContent {
-  std::string script;
-  std::string context;
-  FIELDS(script, context)
+struct KeptRecord final : KeptJob {
+  KeptRecord(JobId job, Shared<JobRecord> like, std::string difference)
+      : id(job), uid(like->job.owner.uid), model(std::move(like)), delta(std::move(difference)) {}
+
+  Shared<JobRecord> Open() const;
+  Shared<Job> OpenJob() const override { return JobOf(Open()); }
+
+  JobId id;
+  uint32_t uid;
+  Shared<JobRecord> model;  // Of the same user.
+  std::string delta;        // Empty if the model is the record itself.
 };
 
-struct StepSecret {
-  StepId step{};
-  std::string secret;
-  std::string request_id;  // Of the CreateStep, whose retry gets this step again.
-  FIELDS(step, secret, request_id)
+inline JobId IdOf(const KeptRecord& kept) { return kept.id; }
+
+// Opens many records in a row, in a quarter of the time: it changes one that it gave out before
+// into the next, if nobody holds that any more. For one thread.
+class RecordOpener {
+ public:
+  // `kept` must outlive the opener.
+  Shared<JobRecord> Open(const KeptRecord& kept);
+
+ private:
+  struct Copy {
+    std::shared_ptr<JobRecord> record;
+    const KeptRecord* of = nullptr;
+  };
+
+  // By model. Two, so that the caller may hold on to one.
+  std::unordered_map<const JobRecord*, std::array<Copy, 2>> copies_;
 };
 
-// What a sibling needs in order to admit a job by its own rules and with its own defaults.
-struct AsSubmitted {
-  JobRequest request;  // With later updates.
-  Caller caller;
-  FIELDS(request, caller)
+// One thread may use it at a time, even to read.
+class JobTable {
+ public:
+  // Null if there is none. What it points to lasts only as long as it is held.
+  Shared<JobRecord> Find(JobId id) const;
+  const Shared<KeptRecord>& FindKept(JobId id) const { return kept_.Find(id); }
+  // The one with the lowest id that is `from` or more.
+  const Shared<KeptRecord>& FindKeptFrom(JobId from) const { return kept_.FindFrom(from); }
+  bool Contains(JobId id) const { return kept_.Find(id) != nullptr; }
+
+  const Shared<KeptRecord>& Put(Shared<JobRecord> record);
+  void PutKept(Shared<KeptRecord> kept);
+  void Erase(JobId id);
+
+  // A copy that later changes do not reach, for any other thread.
+  JobTable Freeze();
+
+  // By ascending id. `visit` must not change the table, and a record lasts only while it is held.
+  void ForEach(const auto& visit) const {
+    RecordOpener opener;
+    kept_.ForEach([&](const Shared<KeptRecord>& kept) { visit(opener.Open(*kept)); });
+  }
+  void ForEachOfUser(uint32_t uid, const auto& visit) const {
+    RecordOpener opener;
+    kept_.ForEach([&](const Shared<KeptRecord>& kept) {
+      if (kept->uid == uid) visit(opener.Open(*kept));
+    });
+  }
+  void ForEachKept(const auto& visit) const { kept_.ForEach(visit); }
+
+ private:
+  struct Model {
+    Shared<JobRecord> record;
+    uint32_t uses = 0;
+  };
+
+  Shared<KeptRecord> Pack(const Shared<JobRecord>& record);
+  Shared<JobRecord>& CacheSlot(JobId id) const { return opened_[Number(id) % opened_.size()]; }
+
+  IdTable<JobId, KeptRecord> kept_;
+  std::map<std::pair<uint32_t, bool>, Model> models_;  // By user, and by whether it has started.
+  mutable std::array<Shared<JobRecord>, 256> opened_;  // The latest that were put or found.
 };
-
-// A job with the parts that no query shows.
-struct JobRecord {
-  Job job;
-  Shared<BatchContent> content;  // Empty hashes unless it is a batch job.
-  std::vector<StepSecret> secrets;
-  std::string usage_secret;   // See Launch.
-  uint32_t transfers = 0;     // How many it has started.
-  std::string output_secret;  // Of a batch job: with it, its owner may read the script's output.
-  std::optional<Shared<AsSubmitted>> submitted;  // At its origin, if siblings may run it.
-  FIELDS(job, content, secrets, usage_secret, transfers, output_secret, submitted)
-};
-
-inline JobId IdOf(const JobRecord& record) { return record.job.id; }
-inline Shared<Job> JobOf(const Shared<JobRecord>& record) { return {record, &record->job}; }
-
-using JobTable = IdTable<JobId, JobRecord>;
 
 }  // namespace drover

@@ -111,11 +111,10 @@ bool FollowProgress(Cluster& cluster) {
 
 // An answer is kept for as long as a command retries, with a margin.
 void ExpireAnswers(Cluster& cluster) {
-  const State& state = cluster.state();
+  const KeptAnswers& answers = cluster.state().answers;
   const Duration lifetime = 7 * cluster.config().message_timeout + std::chrono::seconds(30);
   const auto older_than = [&](size_t place, Duration age) {
-    return place < state.answer_order.size() &&
-           state.answers.at(state.answer_order[place]).time + age < cluster.now();
+    return place < answers.size() && answers.TimeAt(place) + age < cluster.now();
   };
   if (!older_than(0, lifetime + std::chrono::seconds(5))) return;
   uint64_t count = 1;

@@ -39,9 +39,9 @@ std::vector<NamedContainer> AllOf(const Cluster& cluster, uint32_t uid) {
 // A job may be submitted before the one that makes its container has run.
 void RedirectWaitingJobs(Cluster& cluster, uint32_t uid, const std::string& name) {
   std::vector<Shared<Job>> jobs;
-  cluster.state().jobs.ForEach([&](const Shared<JobRecord>& record) {
+  cluster.state().jobs.ForEachOfUser(uid, [&](const Shared<JobRecord>& record) {
     const Job& job = record->job;
-    if (job.owner.uid == uid && job.state == JobState::kPending && job.request->container &&
+    if (job.state == JobState::kPending && job.request->container &&
         (*job.request->container)->name == name)
       jobs.push_back(JobOf(record));
   });

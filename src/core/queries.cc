@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/delta.h"
 #include "base/host_list.h"
 #include "core/accountant.h"
 #include "core/federation_desk.h"
@@ -18,6 +19,8 @@ namespace {
 
 constexpr size_t kMaxNamedRecords = 256;
 constexpr size_t kPageBytes = 256 << 10;
+// So that the command works on one page while the next is made.
+constexpr size_t kRowsInChainedPage = 1024;
 
 constexpr size_t kMaxStepBytesInRow = size_t{4} << 20;
 
@@ -164,6 +167,7 @@ Result<JobListing> JobListing::Make(Cluster& cluster, const Caller& caller,
     if (!job || !listing.audience_.MaySee(*job)) return NoSuchJob();
   }
   listing.with_revoked_ = request.with_revoked;
+  listing.chained_ = request.chained;
   if (request.skip_hidden) listing.hidden_partitions_ = ClosedPartitions(cluster, caller);
 
   std::set<JobId, std::greater<>> ids;
@@ -186,35 +190,51 @@ Result<JobListing> JobListing::Make(Cluster& cluster, const Caller& caller,
   return listing;
 }
 
-Shared<Job> JobListing::NextJob() {
+Shared<Job> JobListing::NextJob(RecordOpener& opener) {
   if (named_) {
     if (named_->empty()) return nullptr;
     Shared<Job> job = std::move(named_->back());
     named_->pop_back();
     return job;
   }
-  const Shared<JobRecord>& record = table_.FindFrom(static_cast<JobId>(next_id_));
-  if (!record) return nullptr;
-  next_id_ = Number(record->job.id) + 1;
-  return JobOf(record);
+  while (const Shared<KeptRecord>& kept = table_.FindKeptFrom(static_cast<JobId>(next_id_))) {
+    next_id_ = Number(kept->id) + 1;
+    if (matcher_.AdmitsUser(kept->uid)) return JobOf(opener.Open(*kept));
+  }
+  return nullptr;
+}
+
+Shared<Job> JobListing::NextShown(RecordOpener& opener) {
+  const auto hidden = [&](const std::string& name) {
+    return std::ranges::find(hidden_partitions_, name) != hidden_partitions_.end();
+  };
+  while (Shared<Job> job = NextJob(opener)) {
+    if (!audience_.MaySee(*job) || (!with_revoked_ && ShownState(*job) == JobState::kRevoked))
+      continue;
+    job = matcher_.Match(job);
+    if (job && !std::ranges::all_of(job->request->partitions, hidden))
+      return audience_.Present(job);
+  }
+  return nullptr;
 }
 
 JobRows JobListing::NextPage() {
   JobRows page{.now = waits_.now};
-  const auto hidden = [&](const std::string& name) {
-    return std::ranges::find(hidden_partitions_, name) != hidden_partitions_.end();
-  };
-  for (size_t bytes = 0; bytes < kPageBytes;) {
-    Shared<Job> job = NextJob();
+  RecordOpener opener;
+  auto previous = StartOfChain<JobRow>();
+  for (size_t bytes = 0, rows = 0; bytes < kPageBytes && rows < kRowsInChainedPage; ++rows) {
+    const Shared<Job> job = NextShown(opener);
     finished_ = !job;
     if (finished_) break;
-    if (!audience_.MaySee(*job) || (!with_revoked_ && ShownState(*job) == JobState::kRevoked))
-      continue;
-    job = matcher_.Match(job);
-    if (!job || std::ranges::all_of(job->request->partitions, hidden)) continue;
-    job = audience_.Present(job);
-    bytes += SizeOf(*job);
-    page.rows.push_back(waits_.RowOf(job));
+    JobRow row = waits_.RowOf(job);
+    if (chained_) {
+      AppendToChain(previous, row, page.chain);
+      previous = std::move(row);
+      bytes = page.chain.size();
+    } else {
+      bytes += SizeOf(*job);
+      page.rows.push_back(std::move(row));
+    }
   }
   return page;
 }
@@ -325,7 +345,7 @@ Result<ClusterRows> Answer(Cluster& cluster, const Caller& caller, const ListNod
 }
 
 Result<std::string> FindScript(const Cluster& cluster, const Caller& caller, const JobRef& ref) {
-  const Shared<JobRecord>& record = cluster.state().jobs.Find(ref.id);
+  const Shared<JobRecord> record = cluster.state().jobs.Find(ref.id);
   if (!record) return NoSuchJob();
   if (caller.owner.uid != record->job.owner.uid && RoleOf(cluster, caller) != Role::kAdministrator)
     return Denied();

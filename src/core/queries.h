@@ -67,7 +67,9 @@ class JobListing {
  private:
   JobListing(Cluster& cluster, const Caller& caller, const JobFilter& filter)
       : audience_(cluster, caller), matcher_(filter), waits_(cluster) {}
-  Shared<Job> NextJob();
+  Shared<Job> NextJob(RecordOpener& opener);
+  // Null at the end.
+  Shared<Job> NextShown(RecordOpener& opener);
 
   Audience audience_;
   JobMatcher matcher_;
@@ -77,6 +79,7 @@ class JobListing {
   JobTable table_;
   uint64_t next_id_ = 0;
   bool with_revoked_ = false;
+  bool chained_ = false;
   bool finished_ = false;
 };
 

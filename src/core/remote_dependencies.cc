@@ -204,7 +204,8 @@ std::map<std::string, std::vector<Watch>> WatchesToSend(const Cluster& cluster) 
          next != dependents.end() && OriginIdOf(next->first) == origin; ++next) {
       if (watches.size() >= kMaxWatches || OriginElsewhere(cluster, next->first).empty()) continue;
       for (const JobId id : next->second) {
-        for (const Dependency& dependency : cluster.FindJob(id)->dependencies.items) {
+        const Shared<Job> job = cluster.FindJob(id);
+        for (const Dependency& dependency : job->dependencies.items) {
           if (dependency.job == next->first && IsOpen(dependency))
             watches.insert(WatchFor(dependency));
         }

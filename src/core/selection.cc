@@ -117,9 +117,12 @@ class Changer {
 
   void ChangeMatching() {
     std::vector<JobId> ids;
-    cluster_.state().jobs.ForEach([&](const Shared<JobRecord>& record) {
+    RecordOpener opener;
+    cluster_.state().jobs.ForEachKept([&](const Shared<KeptRecord>& kept) {
+      if (!matcher_.AdmitsUser(kept->uid)) return;
+      const Shared<JobRecord> record = opener.Open(*kept);
       if (!IsFinished(record->job) && matcher_.MatchesAttributes(record->job))
-        ids.push_back(record->job.id);
+        ids.push_back(kept->id);
     });
     for (const JobId id : ids) {
       const Target target{cluster_.FindJob(id)};
@@ -266,7 +269,7 @@ Result<JobOutcomes> ChangeEach(Cluster& cluster, const RequestContext& context,
                                const JobFilter& filter, const Error& not_yours,
                                const std::function<Status(const Target&)>& change,
                                bool takes_away) {
-  if (const Answered* earlier = EarlierAnswer(cluster, context))
+  if (const Shared<Answered> earlier = EarlierAnswer(cluster, context))
     return earlier->outcomes.value_or(JobOutcomes());
   RETURN_IF_ERROR(CheckLimits(filter));
   Changer changer(cluster, context, filter, not_yours, change, takes_away);

@@ -18,6 +18,7 @@ class JobMatcher {
  public:
   explicit JobMatcher(const JobFilter& filter);
 
+  bool AdmitsUser(uint32_t uid) const { return users_.empty() || users_.contains(uid); }
   // By every list but `jobs`.
   bool MatchesAttributes(const Job& job) const;
   // The job, cut down to the tasks that the filter names; null if it does not match.

@@ -190,12 +190,15 @@ Result<PriorityListing> PriorityListing::Make(Cluster& cluster, const Caller& ca
 
 PriorityRows PriorityListing::NextPage() {
   PriorityRows page{{}, priorities_->directory().cluster(), priorities_->Weights()};
+  RecordOpener opener;
   while (page.rows.size() < kSharesInPage) {
-    const Shared<JobRecord>& record = table_.FindFrom(static_cast<JobId>(next_id_));
-    finished_ = !record;
+    const Shared<KeptRecord>& kept = table_.FindKeptFrom(static_cast<JobId>(next_id_));
+    finished_ = !kept;
     if (finished_) break;
+    next_id_ = Number(kept->id) + 1;
+    if (!matcher_.AdmitsUser(kept->uid)) continue;
+    const Shared<JobRecord> record = opener.Open(*kept);
     const Job& job = record->job;
-    next_id_ = Number(job.id) + 1;
     const bool competes =
         job.state == JobState::kPending && IsSet(job.eligible_time) && job.eligible_time <= now_;
     if ((competes || priorities_->IsRecalculated(job)) && audience_.MaySee(job) &&

@@ -206,8 +206,8 @@ class Applier {
 
   Status operator()(const JobsPurged& event) {
     for (const JobId id : event.ids) {
-      if (!state_.jobs.Find(id)) return NoSuchJob(id);
-      changes_.jobs.push_back({.before = state_.jobs.Find(id)});
+      if (!state_.jobs.Contains(id)) return NoSuchJob(id);
+      changes_.jobs.push_back({.before = state_.jobs.Find(id), .kept = state_.jobs.FindKept(id)});
       state_.jobs.Erase(id);
     }
     return {};
@@ -337,17 +337,12 @@ class Applier {
   }
 
   Status operator()(const Answered& event) {
-    if (state_.answers.emplace(event.request_id, KeptAnswer{now_, event}).second) {
-      state_.answer_order.push_back(event.request_id);
-    }
+    state_.answers.Add(now_, event);
     return {};
   }
 
   Status operator()(const AnswersExpired& event) {
-    for (uint64_t i = 0; i < event.count && !state_.answer_order.empty(); ++i) {
-      state_.answers.erase(state_.answer_order.front());
-      state_.answer_order.pop_front();
-    }
+    state_.answers.DropOldest(event.count);
     return {};
   }
 
@@ -425,15 +420,15 @@ class Applier {
   }
 
   Status Add(JobRecord record) {
-    if (state_.jobs.Find(record.job.id)) return Fail("job {} exists already", record.job.id);
+    if (state_.jobs.Contains(record.job.id)) return Fail("job {} exists already", record.job.id);
     const uint64_t id = Number(record.job.id);
     if (!IsGuest(record.job)) {
       if (state_.federation.member_id != 0) state_.federation.last_local_id = id & kMaxLocalId;
       if (state_.federation.member_id == 0) state_.last_job_id = std::max(state_.last_job_id, id);
     }
     const bool for_history = IsHistorical(record.job);
-    changes_.jobs.push_back({.after = Share(std::move(record)), .for_history = for_history});
-    state_.jobs.Put(changes_.jobs.back().after);
+    const Shared<JobRecord> added = Share(std::move(record));
+    changes_.jobs.push_back({nullptr, added, for_history, state_.jobs.Put(added)});
     return {};
   }
 
@@ -445,9 +440,8 @@ class Applier {
     TrackUsage(state_.usage, before->job, after->job, now_);
     // Tools take an ended row as final, so one that is to be requeued waits for its successor's.
     changes_.jobs.push_back(
-        {before, after,
-         for_history && !after->job.requeue_when_stopped && IsHistorical(after->job)});
-    state_.jobs.Put(std::move(after));
+        {before, after, for_history && !after->job.requeue_when_stopped && IsHistorical(after->job),
+         state_.jobs.Put(after)});
     return {};
   }
 

@@ -2,21 +2,15 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "core/events.h"
 #include "core/job_table.h"
+#include "core/kept_answers.h"
 
 namespace drover {
-
-struct KeptAnswer {
-  Time time;
-  Answered answer;
-  FIELDS(time, answer)
-};
 
 struct FederationLedger {
   uint32_t member_id = 0;      // 0 outside a federation.
@@ -31,8 +25,7 @@ struct State {
   uint64_t last_job_id = 0;
   std::map<std::string, NodeRecord, std::less<>> nodes;
   std::map<std::string, Partition, std::less<>> changed_partitions;
-  std::map<std::string, KeptAnswer, std::less<>> answers;  // By request id.
-  std::deque<std::string> answer_order;                    // Oldest first.
+  KeptAnswers answers;
   std::map<std::string, Reservation, std::less<>> reservations;
   std::map<uint32_t, Shared<Crontab>> crontabs;  // By uid.
   UsageLedger usage;
@@ -50,6 +43,7 @@ struct Changes {
     Shared<JobRecord> before;  // Null for a new one.
     Shared<JobRecord> after;   // Null for one that was purged.
     bool for_history = false;
+    Shared<KeptRecord> kept;  // The later of the two, for those who hold it for long.
   };
   struct OfStep {
     JobId job = JobId::kNone;

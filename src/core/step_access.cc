@@ -10,7 +10,7 @@ namespace {
 
 // Without a task, an array's id means the one record that has it.
 Shared<JobRecord> FindRecord(const Cluster& cluster, const JobRef& ref) {
-  const Shared<JobRecord>& own = cluster.state().jobs.Find(ref.id);
+  Shared<JobRecord> own = cluster.state().jobs.Find(ref.id);
   if (ref.tasks.empty() && !ref.component && (!own || IsArray(own->job))) return own;
   if (!ref.tasks.IsWellFormed() || ref.tasks.size() > 1) return nullptr;
   const std::vector<JobId> ids = RecordsOf(cluster, ref);

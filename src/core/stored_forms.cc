@@ -1,5 +1,7 @@
 #include "core/stored_forms.h"
 
+#include <unordered_map>
+
 #include "base/codec.h"
 
 namespace drover {
@@ -8,6 +10,18 @@ namespace {
 constexpr size_t kItemsInRecord = 256;
 // The store has checked the bytes, and this process wrote them from its memory.
 constexpr size_t kNoBudget = SIZE_MAX;
+
+// In the order of their first members.
+std::vector<std::vector<const KeptRecord*>> ByModel(const JobTable& jobs) {
+  std::vector<std::vector<const KeptRecord*>> families;
+  std::unordered_map<const JobRecord*, size_t> places;
+  jobs.ForEachKept([&](const Shared<KeptRecord>& kept) {
+    const size_t place = places.try_emplace(kept->model.get(), families.size()).first->second;
+    if (place == families.size()) families.emplace_back();
+    families[place].push_back(kept.get());
+  });
+  return families;
+}
 
 }  // namespace
 
@@ -27,16 +41,24 @@ Status WriteSnapshot(const State& state,
   const auto flush = [&] {
     if (status.ok()) status = add_record(EncodeMessage(record));
     record = {.last_job_id = state.last_job_id};
+    items = 0;
   };
-  const auto add = [&](auto& list, const auto& item) {
-    list.push_back(item);
-    if (++items % kItemsInRecord == 0) flush();
+  const auto add = [&](auto& list, auto item) {
+    list.push_back(std::move(item));
+    if (++items >= kItemsInRecord) flush();
   };
-  state.jobs.ForEach([&](const Shared<JobRecord>& job) { add(record.jobs, job); });
+  for (const std::vector<const KeptRecord*>& members : ByModel(state.jobs)) {
+    JobFamily family{members.front()->model};
+    family.members.reserve(members.size());
+    for (const KeptRecord* kept : members) family.members.push_back({kept->id, kept->delta});
+    items += members.size() - 1;
+    add(record.jobs, std::move(family));
+  }
   for (const auto& [name, node] : state.nodes) add(record.nodes, node);
   for (const auto& [name, partition] : state.changed_partitions)
     add(record.changed_partitions, partition);
-  for (const std::string& id : state.answer_order) add(record.answers, state.answers.at(id));
+  for (size_t place = 0; place < state.answers.size(); ++place)
+    add(record.answers, state.answers.At(place));
   for (const auto& [name, reservation] : state.reservations) add(record.reservations, reservation);
   for (const auto& [uid, crontab] : state.crontabs) add(record.crontabs, crontab);
   for (const auto& [id, errand] : state.errands.waiting) add(record.errands, errand);
@@ -57,7 +79,10 @@ Status ReadSnapshotRecord(std::string_view bytes, State& state) {
   SnapshotRecord record;
   RETURN_IF_ERROR(DecodeMessage(bytes, record, kNoBudget));
   state.last_job_id = record.last_job_id;
-  for (Shared<JobRecord>& job : record.jobs) state.jobs.Put(std::move(job));
+  for (JobFamily& family : record.jobs) {
+    for (auto& [id, delta] : family.members)
+      state.jobs.PutKept(std::make_shared<const KeptRecord>(id, family.model, std::move(delta)));
+  }
   for (const NodeRecord& node : record.nodes) state.nodes[node.name] = node;
   for (const Partition& partition : record.changed_partitions)
     state.changed_partitions[partition.name] = partition;
@@ -77,10 +102,7 @@ Status ReadSnapshotRecord(std::string_view bytes, State& state) {
   state.federation = record.federation;
   if (record.directory) state.directory = *record.directory;
   if (record.usage) state.usage = *std::move(record.usage);
-  for (const KeptAnswer& kept : record.answers) {
-    state.answer_order.push_back(kept.answer.request_id);
-    state.answers[kept.answer.request_id] = kept;
-  }
+  for (const KeptAnswer& kept : record.answers) state.answers.Add(kept.time, kept.answer);
   return {};
 }
 

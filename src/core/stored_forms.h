@@ -11,10 +11,22 @@
 
 namespace drover {
 
+// Jobs as the table keeps them, so that they are neither opened nor packed on the way.
+struct JobFamily {
+  Shared<JobRecord> model;  // Not itself in the table, unless a member's delta is empty.
+  struct Member {
+    JobId id = JobId::kNone;
+    std::string delta;
+    FIELDS(id, delta)
+  };
+  std::vector<Member> members;
+  FIELDS(model, members)
+};
+
 // A snapshot is a sequence of these, each with a bounded part of the state.
 struct SnapshotRecord {
   uint64_t last_job_id = 0;
-  std::vector<Shared<JobRecord>> jobs;
+  std::vector<JobFamily> jobs;
   std::vector<NodeRecord> nodes;
   std::vector<Partition> changed_partitions;
   std::vector<KeptAnswer> answers;  // Oldest first.

@@ -128,7 +128,7 @@ Status CheckRoomFor(const Cluster& cluster, size_t more_jobs) {
 
 Result<Submitted> Decide(Cluster& cluster, const RequestContext& context,
                          const SubmitJob& request) {
-  if (const Answered* earlier = EarlierAnswer(cluster, context))
+  if (const Shared<Answered> earlier = EarlierAnswer(cluster, context))
     return Submitted{.id = earlier->job};
   RETURN_IF_ERROR(CheckLimits(request));
   Reason obstacle = Reason::kNone;

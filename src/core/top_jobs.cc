@@ -29,9 +29,9 @@ void AddNice(Cluster& cluster, const Job& job, double change) {
 
 std::vector<Shared<Job>> JobRaiser::PeersOf(const Cluster& cluster, const Job& job) const {
   std::vector<Shared<Job>> peers;
-  cluster.state().jobs.ForEach([&](const Shared<JobRecord>& record) {
+  cluster.state().jobs.ForEachOfUser(job.owner.uid, [&](const Shared<JobRecord>& record) {
     const Job& other = record->job;
-    if (other.owner.uid == job.owner.uid && IsMovable(other) && !raised_.contains(other.id) &&
+    if (IsMovable(other) && !raised_.contains(other.id) &&
         other.request->partitions == job.request->partitions &&
         other.request->account == job.request->account && other.request->qos == job.request->qos)
       peers.push_back(JobOf(record));

@@ -183,7 +183,7 @@ std::optional<Time> NewAccrueTime(Cluster& cluster, const UpdateJobs& update, co
 // `job` has been updated already, within what the caller may do.
 void UpdateForSiblings(Cluster& cluster, const Caller& caller, const UpdateJobs& update,
                        const Job& job, FederatedJobChanged change) {
-  if (const auto& earlier = cluster.state().jobs.Find(change.id)->submitted) {
+  if (const auto earlier = cluster.state().jobs.Find(change.id)->submitted) {
     AsSubmitted submitted = **earlier;
     SetRequest(update, submitted.request);
     submitted.request.nice = job.request->nice;

@@ -277,7 +277,7 @@ Scheduler::Ahead Planner::JobsAhead(const Job& job, size_t most) {
   const auto count_queue = [&](const Queue& queue) {
     for (auto next = queue.waiting.begin(); next != queue.waiting.end() && left > 0;
          ++next, --left) {
-      const Rank rank = queues_.RankOf(*next->second->job, queue.need, 0);
+      const Rank rank = queues_.RankOf(*next->second->job(), queue.need, 0);
       if (rank >= own) break;
       ranks.push_back(rank);
     }

@@ -444,14 +444,14 @@ void Planner::MakePledge(Queue& queue) {
 void Planner::PledgePool(Queue& queue, const Claim& claim) {
   const Ticket& ticket = *queue.waiting.begin()->second;
   const Sight sight{.rank = &*queue.rank, .reservation = seeker_.InForce(queue.need.reservation)};
-  if (claim.amount <= 1 || now() < ticket.job->eligible_time + kPoolPatience ||
+  if (claim.amount <= 1 || now() < ticket.job()->eligible_time + kPoolPatience ||
       !queue.may_hold_promise || pools_.IsPromised(claim.pool, sight))
     return;
   const Term term{queue.need.least_limit, queue.need.allowance};
   const std::optional<Time> start =
       pools_.Earliest(std::vector{claim}, term, sight, now(), now() + kUnlimited / 2);
   if (!start) return;
-  Proposal proposal{*start, {{{ticket.job, &queue.need}, sight.reservation, term, {}, {claim}}}};
+  Proposal proposal{*start, {{{ticket.job(), &queue.need}, sight.reservation, term, {}, {claim}}}};
   Book(AddPledge(queue, true), std::move(proposal));
 }
 

@@ -118,24 +118,27 @@ void Planner::Vacate(JobId job) {
   NoteGain();
 }
 
-void Planner::Enqueue(const Shared<Job>& job, Scheduler::Terms terms, bool put_first) {
+void Planner::Enqueue(const Shared<Job>& job, Scheduler::Terms terms, Shared<KeptJob> kept,
+                      bool put_first) {
   Ticket* ticket = queues_.Find(job->id);
   // An array is put first for one start.
   const bool was_first = queues_.IsPutFirst(job->id);
-  put_first = put_first || (was_first && ticket->job->array.tasks == job->array.tasks);
+  put_first = put_first || (was_first && ticket->job()->array.tasks == job->array.tasks);
   if (ticket != nullptr && put_first == was_first && queues_.IsLike(*ticket, *job, terms)) {
-    ticket->job = job;
+    ticket->opened = job;
     ticket->terms = terms;
   } else {
     Dequeue(job->id);
     ticket = &queues_.Add(job, terms, put_first);
   }
-  if (job->het.leader != JobId::kNone) ticket = queues_.Find(job->het.leader);
-  if (ticket != nullptr) UpdateStarts(*ticket);
+  ticket->kept = std::move(kept);
+  if (Ticket* leader = job->het.leader == JobId::kNone ? ticket : queues_.Find(job->het.leader))
+    UpdateStarts(*leader);
+  if (ticket->kept && !Queues::IsInFront(*ticket)) ticket->opened = nullptr;
 }
 
 void Planner::UpdateStarts(Ticket& ticket) {
-  const Job& job = *ticket.job;
+  const Job& job = *ticket.job();
   auto starts = static_cast<uint32_t>(
       std::clamp<uint64_t>(job.array.tasks.size(), 1, std::max(ticket.terms.most_starts, 1U)));
   if (queues_.IsPutFirst(job.id)) starts = 1;
@@ -158,7 +161,7 @@ void Planner::UpdateStarts(Ticket& ticket) {
 void Planner::Dequeue(JobId job) {
   Ticket* ticket = queues_.Find(job);
   if (ticket == nullptr) return;
-  const JobId leader = ticket->job->het.leader;
+  const JobId leader = ticket->job()->het.leader;
   if (Ticket* first = leader == JobId::kNone ? ticket : queues_.Find(leader)) {
     queues_.SetStarts(*first, 0);
     DropPledges(*first, 0);
@@ -168,13 +171,13 @@ void Planner::Dequeue(JobId job) {
 
 void Planner::PutFirst(JobId job) {
   if (const Ticket* ticket = queues_.Find(job))
-    Enqueue(Shared<Job>(ticket->job), ticket->terms, true);
+    Enqueue(Shared<Job>(ticket->job()), ticket->terms, ticket->kept, true);
 }
 
 std::vector<Member> Planner::MembersOf(const Ticket& ticket, const Queue& queue) {
-  std::vector<Member> members{{ticket.job, &queue.need}};
-  for (uint32_t offset = 1; offset < ticket.job->het.size; ++offset) {
-    const Ticket& component = *queues_.Find(ComponentId(ticket.job->het, offset));
+  std::vector<Member> members{{ticket.job(), &queue.need}};
+  for (uint32_t offset = 1; offset < ticket.job()->het.size; ++offset) {
+    const Ticket& component = *queues_.Find(ComponentId(ticket.job()->het, offset));
     std::vector<const Need*> needs;
     for (const Ticket::Seat& seat : component.seats) {
       if (seat.queue->need.obstacle == Reason::kNone && !seat.queue->barred)
@@ -188,7 +191,7 @@ std::vector<Member> Planner::MembersOf(const Ticket& ticket, const Queue& queue)
       needs.push_back(
           &(usable == component.seats.end() ? component.seats.front() : *usable).queue->need);
     }
-    members.push_back({component.job, needs.front(), {needs.begin() + 1, needs.end()}});
+    members.push_back({component.job(), needs.front(), {needs.begin() + 1, needs.end()}});
   }
   return members;
 }
@@ -276,12 +279,12 @@ bool Planner::RerankPledges() {
   while (!pledges_.empty()) {
     auto entry = pledges_.extract(pledges_.begin());
     Pledge& pledge = entry.mapped();
-    pledge.rank = queues_.RankOf(*pledge.ticket->job, pledge.queue->need, pledge.rank.turn);
+    pledge.rank = queues_.RankOf(*pledge.ticket->job(), pledge.queue->need, pledge.rank.turn);
     changed = changed || pledge.rank != entry.key();
     entry.key() = pledge.rank;
     if (!pledge.for_pool_only) pledged_[pledge.queue->line->partition].insert(pledge.rank);
     if (pledge.rank.size != 0)
-      first_ripening_ = std::min(first_ripening_, queues_.RipensAt(*pledge.ticket->job));
+      first_ripening_ = std::min(first_ripening_, queues_.RipensAt(*pledge.ticket->job()));
     reranked.insert(std::move(entry));
     nodes_.Spend(8);
   }

@@ -25,7 +25,8 @@ class Planner {
   void SetInService(NodeIndex node, bool in_service);
   void Occupy(const Shared<Job>& job);
   void Vacate(JobId job);
-  void Enqueue(const Shared<Job>& job, Scheduler::Terms terms, bool put_first = false);
+  void Enqueue(const Shared<Job>& job, Scheduler::Terms terms, Shared<KeptJob> kept,
+               bool put_first = false);
   void Dequeue(JobId job);
   void PutFirst(JobId job);
   void Rerank() { reranks_left_ = std::min(reranks_left_ + 1, 2); }

@@ -137,15 +137,15 @@ Ticket* Queues::Find(JobId job) {
 }
 
 bool Queues::IsLike(const Ticket& ticket, const Job& job, const Scheduler::Terms& terms) const {
-  const Job& was = *ticket.job;
-  return was.request == job.request && was.time_limit == job.time_limit &&
+  const Job& was = *ticket.job();
+  return HaveSameRequest(was, job) && was.time_limit == job.time_limit &&
          was.exempt == job.exempt && was.association == job.association &&
          Accrues(was) == Accrues(job) && ticket.age == AgeOf(job) &&
          ticket.terms.insists_on_switches == terms.insists_on_switches;
 }
 
 Queue& Queues::QueueOf(const Ticket& ticket, Need need) {
-  const Job& job = *ticket.job;
+  const Job& job = *ticket.job();
   const JobRequest& request = *job.request;
   const bool alone = put_first_.contains(job.id) || job.het.leader != JobId::kNone ||
                      IsSet(request.resources.deadline) || job.exempt != Exemptions();
@@ -157,7 +157,7 @@ Queue& Queues::QueueOf(const Ticket& ticket, Need need) {
   if (!is_new) return queue;
   queue.serial = ++serial_;
   queue.key = &entry->first;
-  queue.example = ticket.job;
+  queue.example = ticket.job();
   queue.need = std::move(need);
   const Partition& partition = PartitionOf(queue.need);
   const Tres& tres = queue.need.shape->assessment.requested;
@@ -239,11 +239,11 @@ void Queues::Place(Queue& queue) {
   if (queue.waiting.empty() || queue.barred || queue.need.obstacle != Reason::kNone)
     return SetRank(queue, std::nullopt);
   Ticket& head = *queue.waiting.begin()->second;
-  const Standing standing = policy_.StandingOf(*head.job, PartitionOf(queue.need));
+  const Standing standing = policy_.StandingOf(*head.job(), PartitionOf(queue.need));
   queue.may_hold_promise = standing.may_hold_promise;
-  SetRank(queue, RankOf(*head.job, queue.need, SeatIn(head, queue).next_turn, standing));
+  SetRank(queue, RankOf(*head.job(), queue.need, SeatIn(head, queue).next_turn, standing));
   if (queue.rank->size == 0) return;
-  queue.ripens = RipensAt(*head.job);
+  queue.ripens = RipensAt(*head.job());
   ripening_.emplace(std::pair(queue.ripens, queue.serial), &queue);
 }
 
@@ -258,8 +258,15 @@ void Queues::Seat(Ticket& ticket, const Ticket::Seat& seat) {
   if (in_front) Place(queue);
 }
 
+bool Queues::IsInFront(const Ticket& ticket) {
+  return std::ranges::any_of(ticket.seats, [&](const Ticket::Seat& seat) {
+    const auto& waiting = seat.queue->waiting;
+    return seat.promised != 0 || (!waiting.empty() && waiting.begin()->second == &ticket);
+  });
+}
+
 Ticket& Queues::Add(const Shared<Job>& job, const Scheduler::Terms& terms, bool put_first) {
-  Ticket& ticket = tickets_[job->id] = {job, terms, AgeOf(*job)};
+  Ticket& ticket = tickets_[job->id] = {job, nullptr, terms, AgeOf(*job)};
   if (put_first) put_first_.insert(job->id);
   JobFacts facts{job->id};
   for (Need& need : NeedsOf(*job, terms.insists_on_switches)) {
@@ -279,7 +286,7 @@ void Queues::Remove(Ticket& ticket) {
     LeaveLine(*seat.queue);
     queues_.erase(queues_.find(*seat.queue->key));
   }
-  const JobId id = ticket.job->id;
+  const JobId id = ticket.id();
   put_first_.erase(id);
   facts_.Erase(id);
   tickets_.erase(id);

@@ -70,11 +70,19 @@ struct Ticket {
   };
   using Age = std::tuple<Time, JobId, JobId>;
 
-  Shared<Job> job;
+  JobId id() const { return std::get<2>(age); }
+  const Shared<Job>& job() const {
+    if (!opened) opened = kept->OpenJob();
+    return opened;
+  }
+
+  // Most jobs are far back in a queue, where nothing reads them, and have only the second.
+  mutable Shared<Job> opened;
+  Shared<KeptJob> kept;
   Scheduler::Terms terms;
   Age age;
-  uint32_t starts =
-      0;  // How many it could make now. Of a heterogeneous job, only the leader has one.
+  // How many it could make now. Of a heterogeneous job, only the leader has one.
+  uint32_t starts = 0;
   std::vector<Seat> seats;
 };
 
@@ -138,6 +146,8 @@ class Queues {
   bool IsPutFirst(JobId job) const { return put_first_.contains(job); }
   // Whether the job would stay in the same places.
   bool IsLike(const Ticket& ticket, const Job& job, const Scheduler::Terms& terms) const;
+  // Whether it heads a queue or holds a promise.
+  static bool IsInFront(const Ticket& ticket);
   Ticket& Add(const Shared<Job>& job, const Scheduler::Terms& terms, bool put_first);
   // Requires that it holds no promise.
   void Remove(Ticket& ticket);

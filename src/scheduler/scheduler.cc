@@ -28,7 +28,9 @@ void Scheduler::SetInService(NodeIndex node, bool in_service) {
 }
 void Scheduler::Occupy(const Shared<Job>& job) { planner_->Occupy(job); }
 void Scheduler::Vacate(JobId job) { planner_->Vacate(job); }
-void Scheduler::Enqueue(const Shared<Job>& job, Terms terms) { planner_->Enqueue(job, terms); }
+void Scheduler::Enqueue(const Shared<Job>& job, Terms terms, Shared<KeptJob> kept) {
+  planner_->Enqueue(job, terms, std::move(kept));
+}
 void Scheduler::Dequeue(JobId job) { planner_->Dequeue(job); }
 void Scheduler::PutFirst(JobId job) { planner_->PutFirst(job); }
 void Scheduler::Rerank() { planner_->Rerank(); }

@@ -13,6 +13,7 @@
 
 #include "model/cluster_config.h"
 #include "model/job.h"
+#include "scheduler/kept_job.h"
 #include "scheduler/network.h"
 #include "scheduler/policy.h"
 #include "scheduler/reserved.h"
@@ -118,7 +119,8 @@ class Scheduler {
   void SetInService(NodeIndex node, bool in_service);
   void Occupy(const Shared<Job>& job);
   void Vacate(JobId job);
-  void Enqueue(const Shared<Job>& job, Terms terms);
+  // With `kept`, which is the same job, it lets go of `job` until that comes to the front.
+  void Enqueue(const Shared<Job>& job, Terms terms, Shared<KeptJob> kept = nullptr);
   void Dequeue(JobId job);
   // A queued job ranks above all others until it, or its next task, starts.
   void PutFirst(JobId job);

@@ -72,12 +72,14 @@ Status JsonQueue::Add(Members& members, const ListJobs& request, bool every_copy
     }));
     for (auto& [client, site] : answers) sites[client->cluster_name()] = std::move(site);
   }
-  return VisitQueues(members, request, every_copy, [&](const std::string& cluster, JobRows& part) {
-    const shapes::Site& site =
-        sites.try_emplace(cluster, ClusterInfo{cluster}, ClusterRows()).first->second;
-    now_ = part.now;
-    for (const JobRow& row : part.rows) AddRow(site, row);
-  });
+  const auto add = [&](const std::string& cluster, Time now, const JobRow& row) {
+    auto site = sites.find(cluster);
+    if (site == sites.end())
+      site = sites.try_emplace(cluster, ClusterInfo{cluster}, ClusterRows()).first;
+    now_ = now;
+    AddRow(site->second, row);
+  };
+  return VisitQueues(members, request, every_copy, add);
 }
 
 void JsonQueue::AddRow(const shapes::Site& site, const JobRow& row) {

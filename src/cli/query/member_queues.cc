@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "base/delta.h"
 #include "cli/query/fetch_jobs.h"
 #include "model/federated_job.h"
 
@@ -73,11 +74,8 @@ class RevokedRows {
 
   bool named() const { return !states_.empty() && IsWanted(JobState::kRevoked); }
 
-  void DropUnwanted(JobRows& jobs) const {
-    if (named()) return;
-    std::erase_if(jobs.rows, [&](const JobRow& row) {
-      return ShownState(*row.job) == JobState::kRevoked && !IsWanted(row.job->state);
-    });
+  bool IsUnwanted(const JobRow& row) const {
+    return ShownState(*row.job) == JobState::kRevoked && !named() && !IsWanted(row.job->state);
   }
 
  private:
@@ -125,7 +123,7 @@ Result<std::vector<MemberQueue>> FetchQueues(Members& members, ListJobs request,
 
   std::vector<MemberQueue> queues;
   for (auto& [client, jobs] : answers) {
-    revoked.DropUnwanted(jobs);
+    std::erase_if(jobs.rows, [&](const JobRow& row) { return revoked.IsUnwanted(row); });
     queues.push_back({client->cluster_name(), client, std::move(jobs)});
   }
   if (members.federated() && !every_copy && !revoked.named()) KeepOneRowOfEachJob(queues);
@@ -136,15 +134,22 @@ Status VisitQueues(Members& members, ListJobs request, bool every_copy, const Qu
   if (members.federated()) {
     ASSIGN_OR_RETURN(std::vector<MemberQueue> queues,
                      FetchQueues(members, std::move(request), every_copy));
-    for (MemberQueue& queue : queues) visit(queue.cluster, queue.jobs);
+    for (const MemberQueue& queue : queues) {
+      for (const JobRow& row : queue.jobs.rows) visit(queue.cluster, queue.jobs.now, row);
+    }
     return {};
   }
   const RevokedRows revoked(request, false);
   Client& home = *members.All().front();
-  return home.Stream(std::move(request), [&](JobRows& part) {
-    revoked.DropUnwanted(part);
-    visit(home.cluster_name(), part);
-  });
+  request.chained = true;
+  Status read;
+  RETURN_IF_ERROR(home.Stream(std::move(request), [&](JobRows& part) {
+    if (!read.ok()) return;
+    read = ReadChain<JobRow>(part.chain, [&](const JobRow& row) {
+      if (!revoked.IsUnwanted(row)) visit(home.cluster_name(), part.now, row);
+    });
+  }));
+  return read;
 }
 
 }  // namespace drover

@@ -18,9 +18,9 @@ struct MemberQueue {
 // Home's comes first. Each job is in one of them, unless `every_copy`.
 Result<std::vector<MemberQueue>> FetchQueues(Members& members, ListJobs request, bool every_copy);
 
-// The same rows, in parts. One cluster's are passed on as they come; a federation's only once all
-// members have answered.
-using QueueVisitor = std::function<void(const std::string& cluster, JobRows& part)>;
+// The same rows, each of which lasts only for its visit. One cluster's are passed on as they come;
+// a federation's only once all members have answered.
+using QueueVisitor = std::function<void(const std::string& cluster, Time now, const JobRow& row)>;
 Status VisitQueues(Members& members, ListJobs request, bool every_copy, const QueueVisitor& visit);
 
 // Leaves one row for each job. `queues` are those of the members that answered.

@@ -23,7 +23,7 @@ struct Merge {
   std::set<const JobRow*> taken_in;
 };
 
-Merge MergePendingTasks(const std::vector<JobRow>& rows) {
+Merge MergePendingTasks(std::span<const JobRow> rows) {
   std::map<JobId, const JobRow*> shared_records;
   for (const JobRow& row : rows) {
     if (IsSharedRecord(*row.job) && row.job->state == JobState::kPending) {
@@ -80,7 +80,7 @@ bool MayShareLine(const JobRow& row) {
   return IsArray(*row.job) && row.job->state == JobState::kPending;
 }
 
-std::vector<JobLine> MakeJobLines(const QueueContext& context, const std::vector<JobRow>& rows,
+std::vector<JobLine> MakeJobLines(const QueueContext& context, std::span<const JobRow> rows,
                                   const JobFilter& filter, ArrayDisplay arrays) {
   const Merge merge = arrays == ArrayDisplay::kMerged ? MergePendingTasks(rows) : Merge();
   std::vector<JobLine> lines;

@@ -47,7 +47,7 @@ enum class ArrayDisplay : uint8_t {
 
 // The rows for which this holds must go to MakeJobLines all at once.
 bool MayShareLine(const JobRow& row);
-std::vector<JobLine> MakeJobLines(const QueueContext& context, const std::vector<JobRow>& rows,
+std::vector<JobLine> MakeJobLines(const QueueContext& context, std::span<const JobRow> rows,
                                   const JobFilter& filter, ArrayDisplay arrays);
 // One line for each partition that a job waits in and that the filter allows.
 std::vector<JobLine> SplitByPartition(const std::vector<JobLine>& lines, const JobFilter& filter,

@@ -155,6 +155,7 @@ class QueueReport {
     }
     std::map<std::string, Source> sources;
     const auto source_of = [&](const std::string& cluster) -> Source& {
+      if (const auto known = sources.find(cluster); known != sources.end()) return known->second;
       Source& source = sources.try_emplace(cluster, Source{common, sources.size()}).first->second;
       source.context.cluster_name = cluster;
       return source;
@@ -164,14 +165,13 @@ class QueueReport {
       source_of(client->cluster_name()).context.tracked_gres = std::move(info.tracked_gres);
     }
     LineStore store(layout_, keys_);
-    const auto add = [&](const std::string& cluster, JobRows& part) {
+    const auto add = [&](const std::string& cluster, Time now, const JobRow& row) {
       if (settings_.matches_nothing) return;
       Source& source = source_of(cluster);
-      source.context.now = part.now;
-      if (settings_.steps) return AddSteps(source, part.rows, store);
-      std::ranges::copy_if(part.rows, std::back_inserter(source.waiting_tasks), MayShareLine);
-      std::erase_if(part.rows, MayShareLine);
-      AddJobs(source, part.rows, store);
+      source.context.now = now;
+      if (settings_.steps) return AddSteps(source, row, store);
+      if (MayShareLine(row)) return source.waiting_tasks.push_back(row);
+      AddJobs(source, {&row, 1}, store);
     };
     RETURN_IF_ERROR(VisitQueues(members, MakeRequest(), settings_.report.view.sibling, add));
     for (const auto& [cluster, source] : sources) AddJobs(source, source.waiting_tasks, store);
@@ -187,7 +187,7 @@ class QueueReport {
     });
   }
 
-  void AddJobs(const Source& source, const std::vector<JobRow>& rows, LineStore& store) {
+  void AddJobs(const Source& source, std::span<const JobRow> rows, LineStore& store) {
     std::vector<JobLine> lines =
         MakeJobLines(source.context, rows, settings_.filter, settings_.arrays);
     if (settings_.each_partition)
@@ -195,12 +195,10 @@ class QueueReport {
     for (const JobLine& line : lines) store.Add(line, JobFields(), TieRank(line, source.number));
   }
 
-  void AddSteps(const Source& source, const std::vector<JobRow>& rows, LineStore& store) const {
-    for (const JobRow& row : rows) {
-      for (const Shared<Step>& step : row.job->steps) {
-        if (IsWanted(*row.job, *step))
-          store.Add(StepLine{&source.context, row.job.get(), step.get()}, StepFields(), {});
-      }
+  void AddSteps(const Source& source, const JobRow& row, LineStore& store) const {
+    for (const Shared<Step>& step : row.job->steps) {
+      if (IsWanted(*row.job, *step))
+        store.Add(StepLine{&source.context, row.job.get(), step.get()}, StepFields(), {});
     }
   }
 
