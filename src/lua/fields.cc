@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
-#include <cmath>
 #include <utility>
 
 #include "base/text.h"
+#include "lua/values.h"
 #include "model/licenses.h"
 #include "model/limits.h"
 #include "model/tres.h"
@@ -17,7 +17,6 @@ namespace {
 using Minutes = std::chrono::minutes;
 using R = ResourceRequest;
 using U = UpdateJobs;
-using Given = const Value&;
 
 // Slurm's values of `shared`, and some bits of `bitflags`.
 constexpr std::array<Sharing, 3> kSharing = {Sharing::kExclusive, Sharing::kOversubscribe,
@@ -40,31 +39,6 @@ auto& Part(auto& draft, T Draft::* member) {
 }
 R& Wanted(Draft& draft) { return draft.job.request.resources; }
 const R& Wanted(const Draft& draft) { return draft.job.request.resources; }
-
-Value FromText(std::string text) { return text.empty() ? Value() : Value(std::move(text)); }
-Value FromNumber(auto number) { return static_cast<double>(number); }
-Value FromCount(uint64_t count, double none) { return count == 0 ? none : FromNumber(count); }
-
-std::string ToText(Given value) {
-  if (const auto* number = std::get_if<double>(&value)) return fmt::format("{}", *number);
-  return std::holds_alternative<std::string>(value) ? std::get<std::string>(value) : "";
-}
-
-// Nothing for nil and for Slurm's marks. A fraction is dropped, as in Slurm.
-Result<std::optional<uint64_t>> ToNumber(Given value, double none, double most = kInfinite) {
-  using Number = std::optional<uint64_t>;
-  if (std::holds_alternative<std::monostate>(value)) return Number();
-  double number = 0;
-  if (const auto* text = std::get_if<std::string>(&value)) {
-    ASSIGN_OR_RETURN(const uint64_t parsed, ParseUnsigned(Trim(*text)));
-    number = static_cast<double>(parsed);
-  } else {
-    number = std::get<double>(value);
-  }
-  if (number == none || number == kNoValue || number == kNoValue64) return Number();
-  if (std::isnan(number) || number < 0 || number > most) return Fail("{} is out of range", number);
-  return Number(static_cast<uint64_t>(number));
-}
 
 struct Field {
   std::string_view name;
@@ -231,26 +205,6 @@ Status SetAnyMemory(Draft& draft, Given value) {
   ASSIGN_OR_RETURN(const auto mib, ToNumber(value, kNoValue64, 0x1p53));
   Wanted(draft).memory_per_cpu_mib.reset();
   return SetMemory(draft, &R::memory_per_node_mib, mib);
-}
-
-Value FromGres(const std::vector<Gres>& list) {
-  std::vector<std::string> items;
-  for (const Gres& gres : list) {
-    if (gres.count != 0) items.push_back(std::string(kGresPrefix) + FormatGresList({gres}));
-  }
-  return FromText(Join(items, ","));
-}
-
-Result<std::vector<Gres>> ToGres(Given value) {
-  const std::string text = ToText(value);
-  return text.empty() ? std::vector<Gres>() : ParseGresList(text);
-}
-
-Result<Gres> ToGpus(Given value) {
-  ASSIGN_OR_RETURN(std::vector<Gres> list, ToGres(value));
-  if (list.empty()) return Gres();
-  if (list.size() > 1 || list[0].name != kGpu) return Fail("it can name only one kind of GPU");
-  return list[0];
 }
 
 template <auto kMember>
@@ -498,16 +452,6 @@ constexpr auto kFields = std::to_array<Field>({
     Text<&JobRequest::work_dir, &U::work_dir>("work_dir"),
 });
 
-// Slurm's numbers for those states that it has.
-double StateNumber(const Job& job) {
-  using enum JobState;
-  constexpr auto kStates =
-      std::to_array({kPending, kRunning, kSuspended, kCompleted, kCancelled, kFailed, kTimeout,
-                     kNodeFail, kPreempted, kNodeFail, kDeadline, kOutOfMemory});
-  const auto* found = std::ranges::find(kStates, job.state);
-  return found == kStates.end() ? 0 : static_cast<double>(found - kStates.begin());
-}
-
 }  // namespace
 
 Draft DraftOf(const UpdateJobs& update) {
@@ -548,41 +492,6 @@ void Settle(Draft& draft) {
   const uint64_t tasks = TasksOf(wanted);
   if (draft.min_cpus > tasks * std::max(wanted.cpus_per_task, 1U))
     wanted.cpus_per_task = static_cast<uint32_t>((draft.min_cpus + tasks - 1) / tasks);
-}
-
-Value GetField(const Job& job, std::string_view name) {
-  const Tres size = HasStarted(job) ? Allocated(job) : job.requested;
-  const bool in_het = job.het.leader != JobId::kNone;
-  const auto text = [](const Tres& tres) {
-    std::vector<std::string> items;
-    for (const auto& [kind, count] : ListAllTres(tres))
-      items.push_back(fmt::format("{}={}{}", kind, count, kind == "mem" ? "M" : ""));
-    return FromText(Join(items, ","));
-  };
-  if (name == "job_id") return FromNumber(Number(job.id));
-  if (name == "job_state") return StateNumber(job);
-  if (name == "user_id") return FromNumber(job.owner.uid);
-  if (name == "user_name") return job.owner.user;
-  if (name == "group_id") return FromNumber(job.owner.gid);
-  if (name == "array_job_id") return FromNumber(Number(job.array.id));
-  if (name == "array_task_id")
-    return job.array.single ? FromNumber(job.array.tasks.front()) : kNoValue;
-  if (name == "array_task_cnt")
-    return IsArray(job) && !job.array.single ? FromNumber(job.array.tasks.size()) : Value();
-  if (name == "het_job_id") return FromNumber(Number(job.het.leader));
-  if (name == "het_job_offset") return in_het ? FromNumber(job.het.offset) : kNoValue;
-  if (name == "direct_set_prio") return FromNumber(job.request->priority.has_value());
-  if (name == "submit_time") return FromNumber(UnixSeconds(job.submit_time));
-  if (name == "start_time") return FromNumber(UnixSeconds(job.start_time));
-  if (name == "end_time") return FromNumber(UnixSeconds(job.end_time));
-  if (name == "restart_cnt") return FromNumber(job.attempt);
-  if (name == "exit_code") return FromNumber(job.exit.code << 8 | job.exit.signal);
-  if (name == "nodes") return FromText(NodeList(job));
-  if (name == "total_cpus" || name == "min_cpus") return FromNumber(size.cpus);
-  if (name == "total_nodes" || name == "min_nodes") return FromNumber(size.nodes);
-  if (name == "tres_req_str") return text(job.requested);
-  if (name == "tres_alloc_str") return HasStarted(job) ? text(size) : Value();
-  return GetField(DraftOf(job), name == "resv_name" ? "reservation" : name);
 }
 
 }  // namespace drover::lua
