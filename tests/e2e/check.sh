@@ -54,6 +54,11 @@ said 'allowed.conf:2: .* is not a device'
 echo 'function slurm_job_submit(' >site/job_submit.lua
 expect_check 1 site/job_submit.lua
 said 'error: .*job_submit.lua:2: '
+# `drover up` writes such a file on a host without GPUs.
+mkdir bare
+echo '# None' >bare/gres.conf
+expect_check 0 bare/gres.conf
+expect_status 1 grep 'only its form' said
 expect_check 1 site/absent.conf
 said '^site/absent.conf: error: .*No such file'
 

@@ -53,7 +53,7 @@ void CheckGres(Text text, const std::string& path, const ClusterConfig& config,
     if (++count <= kMaxNodesReadFor || !alike) read_for(node, /*errors_only=*/false);
     last = &node;
   }
-  if (last != nullptr) return;
+  if (last != nullptr || lines.empty()) return;
   findings.AddNote(path,
                    "no node of a slurm.conf beside it has Gres=, so only its form is checked");
   read_for({.name = "any", .hardware = {UINT16_MAX, 1, 1, UINT16_MAX, 1}}, /*errors_only=*/true);
