@@ -56,11 +56,6 @@ void MemoryEtcd::DeliverLate() {
   }
 }
 
-size_t MemoryEtcd::CountKeys(const std::string& prefix) const {
-  return std::ranges::count_if(items_,
-                               [&](const auto& item) { return item.first.starts_with(prefix); });
-}
-
 Status MemoryEtcd::CheckLimits(const EtcdTxn& txn) const {
   if (txn.puts.size() + txn.removals.size() + txn.reads.size() > kEtcdMaxOperations)
     return Fail("too many operations in txn request");

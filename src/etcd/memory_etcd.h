@@ -34,7 +34,6 @@ class MemoryEtcd {
   // From now on it passes over conditions, to show that checks can fail.
   void IgnoreConditions() { ignores_conditions_ = true; }
 
-  size_t CountKeys(const std::string& prefix) const;
   uint64_t used_bytes() const { return used_bytes_; }
   uint64_t lost_answers() const { return lost_answers_; }
 

@@ -48,8 +48,6 @@ class ShapeWriter {
   explicit ShapeWriter(JsonWriter& json, Mode mode = Mode::kWriting)
       : json_(json), describing_(mode == Mode::kDescribing) {}
 
-  bool describing() const { return describing_; }
-
   [[gnu::always_inline]] void Text(std::string_view key, std::string_view text) {
     Key(key);
     PutText(text);
