@@ -12,6 +12,7 @@
 #include "agent/node_equipment.h"
 #include "base/text.h"
 #include "base/users.h"
+#include "cli/common/options_alone.h"
 #include "cli/drover/commands.h"
 #include "config/auth_settings.h"
 #include "config/client_config.h"
@@ -190,11 +191,7 @@ Status CheckCombination(const Settings& settings) {
 Result<Settings> ReadSettings(const Command& command, std::span<const Row> table,
                               const Arguments& arguments) {
   Settings settings;
-  ASSIGN_OR_RETURN(const Arguments operands,
-                   ReadOptions(command, table, arguments, Operands::kMixWithOptions, settings));
-  if (!operands.empty()) {
-    return Fail(ErrorCode::kUsage, "unexpected argument {}", Quoted(operands.front()));
-  }
+  RETURN_IF_ERROR(ReadOptionsAlone(command, table, arguments, settings));
   RETURN_IF_ERROR(CheckCombination(settings));
   return settings;
 }

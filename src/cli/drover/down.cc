@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "cli/common/options_alone.h"
 #include "cli/drover/commands.h"
 #include "cli/drover/local_cluster.h"
 #include "cli/drover/local_federation.h"
@@ -95,12 +96,7 @@ Result<bool> StopFederation(const std::string& state_folder) {
 
 Status Down(const Arguments& arguments) {
   DownSettings settings;
-  ASSIGN_OR_RETURN(const Arguments operands,
-                   ReadOptions<DownSettings>(kDroverDown, kDownOptions, arguments,
-                                             Operands::kMixWithOptions, settings));
-  if (!operands.empty()) {
-    return Fail(ErrorCode::kUsage, "unexpected argument {}", Quoted(operands.front()));
-  }
+  RETURN_IF_ERROR(ReadOptionsAlone<DownSettings>(kDroverDown, kDownOptions, arguments, settings));
   if (settings.folder.empty()) {
     ASSIGN_OR_RETURN(settings.folder, PersonalStateFolder());
   }

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/text.h"
+#include "cli/common/options_alone.h"
 #include "cli/drover/commands.h"
 #include "config/slurmdbd_conf.h"
 #include "daemon/notify.h"
@@ -45,11 +46,7 @@ constexpr Option<ServerFlags> kServerOptions[] = {
 
 Status RunServer(const Arguments& arguments) {
   ServerFlags settings;
-  ASSIGN_OR_RETURN(const Arguments operands,
-                   ReadOptions<ServerFlags>(kSlurmdbd, kServerOptions, arguments,
-                                            Operands::kMixWithOptions, settings));
-  if (!operands.empty())
-    return Fail(ErrorCode::kUsage, "unexpected argument {}", Quoted(operands.front()));
+  RETURN_IF_ERROR(ReadOptionsAlone<ServerFlags>(kSlurmdbd, kServerOptions, arguments, settings));
   ASSIGN_OR_RETURN(settings.server.config_path, FindServerConfigFile());
   if (settings.nice && setpriority(PRIO_PROCESS, 0, *settings.nice) != 0)
     return SystemError("cannot take the nice value {}", *settings.nice);

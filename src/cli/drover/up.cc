@@ -13,6 +13,7 @@
 #include "agent/daemon.h"
 #include "base/host_list.h"
 #include "base/text.h"
+#include "cli/common/options_alone.h"
 #include "cli/drover/commands.h"
 #include "cli/drover/local_cluster.h"
 #include "cli/drover/local_federation.h"
@@ -249,12 +250,7 @@ void PrintHowToUse(const std::string& config_path) {
 
 Result<UpSettings> ReadUpSettings(const Arguments& arguments) {
   UpSettings settings;
-  ASSIGN_OR_RETURN(const Arguments operands,
-                   ReadOptions<UpSettings>(kDroverUp, kUpOptions, arguments,
-                                           Operands::kMixWithOptions, settings));
-  if (!operands.empty()) {
-    return Fail(ErrorCode::kUsage, "unexpected argument {}", Quoted(operands.front()));
-  }
+  RETURN_IF_ERROR(ReadOptionsAlone<UpSettings>(kDroverUp, kUpOptions, arguments, settings));
   if (!settings.config_path.empty() && settings.nodes) {
     return Fail("--nodes is for a personal cluster; with --config, the file names the nodes");
   }

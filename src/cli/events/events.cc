@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/users.h"
 #include "cli/common/clusters.h"
+#include "cli/common/options_alone.h"
 #include "cli/events/commands.h"
 #include "gateway/event_text.h"
 #include "wire/feed_reader.h"
@@ -83,11 +84,8 @@ std::string PlainEventLine(const FeedEvent& event) {
 
 Status PrintEvents(const Arguments& arguments) {
   EventSettings settings;
-  ASSIGN_OR_RETURN(const Arguments operands,
-                   ReadOptions<EventSettings>(kDroverEvents, kEventOptions, arguments,
-                                              Operands::kMixWithOptions, settings));
-  if (!operands.empty())
-    return Fail(ErrorCode::kUsage, "unexpected argument {}", Quoted(operands.front()));
+  RETURN_IF_ERROR(
+      ReadOptionsAlone<EventSettings>(kDroverEvents, kEventOptions, arguments, settings));
   ASSIGN_OR_RETURN(Client client, OpenCluster(settings.cluster));
   FollowFeed request = FollowOnly(settings.filter);
   request.after = settings.after;

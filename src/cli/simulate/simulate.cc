@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/wording.h"
+#include "cli/common/options_alone.h"
 #include "config/slurm_conf.h"
 #include "model/directory_requests.h"
 
@@ -106,11 +107,7 @@ Outcome ReplayWithProgress(const Trace& trace, const Site& site) {
 
 Status Run(const Arguments& arguments) {
   Settings settings;
-  ASSIGN_OR_RETURN(const Arguments operands,
-                   ReadOptions<Settings>(kDroverSimulate, kOptions, arguments,
-                                         Operands::kMixWithOptions, settings));
-  if (!operands.empty())
-    return Fail(ErrorCode::kUsage, "unexpected argument {}", Quoted(operands.front()));
+  RETURN_IF_ERROR(ReadOptionsAlone<Settings>(kDroverSimulate, kOptions, arguments, settings));
   if (settings.trace.empty()) return Fail(ErrorCode::kUsage, "--trace FILE is needed");
   if (!settings.config.empty()) {
     ASSIGN_OR_RETURN(settings.choices.config, LoadClusterConfig(settings.config));

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "base/text.h"
+#include "cli/common/options_alone.h"
 #include "cli/web/browser.h"
 #include "dashboard/routes.h"
 #include "gateway/gateway.h"
@@ -97,11 +98,7 @@ Status ServeDashboard(Client& client, const WebSettings& settings) {
 
 Status RunWeb(const Arguments& arguments) {
   WebSettings settings;
-  ASSIGN_OR_RETURN(const Arguments operands,
-                   ReadOptions<WebSettings>(kDroverWeb, kWebOptions, arguments,
-                                            Operands::kMixWithOptions, settings));
-  if (!operands.empty())
-    return Fail(ErrorCode::kUsage, "unexpected argument {}", Quoted(operands.front()));
+  RETURN_IF_ERROR(ReadOptionsAlone<WebSettings>(kDroverWeb, kWebOptions, arguments, settings));
   if (settings.port && !settings.gateway.empty())
     return Fail(ErrorCode::kUsage, "--port does not go with --gateway or DROVER_GATEWAY");
   ASSIGN_OR_RETURN(Client client, Client::Open());
