@@ -106,6 +106,7 @@ bool Seat::MayCampaign() {
   if (!others_ || !surroundings_.would_found || !surroundings_.would_found()) return true;
   for (const ControllerWatch::Sighting& seen : others_->sightings()) {
     if (!seen.state || (!seen.state->leads && !seen.state->trouble.empty())) continue;
+    has_seen_a_leader_ = has_seen_a_leader_ || seen.state->leads;
     const std::string& folder = surroundings_.config.controller_files.folder;
     OnWaiting(
         surroundings_.leadership->shares_files()
@@ -116,7 +117,8 @@ bool Seat::MayCampaign() {
                    seen.endpoint.address, folder));
     return false;
   }
-  return loop_.Uptime() >= began_ + kTimeToHearOthers;
+  // The state is no less there when its leader falls silent.
+  return !has_seen_a_leader_ && loop_.Uptime() >= began_ + kTimeToHearOthers;
 }
 
 void Seat::Campaign() {

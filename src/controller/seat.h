@@ -93,6 +93,7 @@ class Seat final : public Office {
   const Duration began_ = loop_.Uptime();
   bool campaigning_ = false;
   bool has_been_fit_ = false;
+  bool has_seen_a_leader_ = false;                 // While this one found no state.
   std::set<uint32_t> made_way_for_;                // Those that still want the lead.
   std::pair<uint64_t, uint32_t> reload_followed_;  // The leader's epoch, and its count.
   Loop::TimerId next_step_ = Loop::TimerId::kNone;
