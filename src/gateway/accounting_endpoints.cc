@@ -103,13 +103,17 @@ Status SendHistory(WebVisit& visit) {
   shapes::HistoryWriter history(document.out());
   size_t count = 0;
   for (const std::string& cluster : clusters) {
-    RETURN_IF_ERROR(visit.controller.Stream(ListHistory{query, cluster}, [&](HistoryRows& part) {
-      // As in sacct, a job that a sibling ran is in that cluster's history.
-      if (!query.every_attempt)
-        std::erase_if(part.rows, [](const HistoryRow& row) { return IsAway(row.job); });
-      count += part.rows.size();
-      if (document.wanted()) history.Write(cluster, part);
-    }));
+    visit.controller.OnNotice([&](const std::string& line) { document.Warn(line); });
+    const Status listed =
+        visit.controller.Stream(ListHistory{query, cluster}, [&](HistoryRows& part) {
+          // As in sacct, a job that a sibling ran is in that cluster's history.
+          if (!query.every_attempt)
+            std::erase_if(part.rows, [](const HistoryRow& row) { return IsAway(row.job); });
+          count += part.rows.size();
+          if (document.wanted()) history.Write(cluster, part);
+        });
+    visit.controller.OnNotice(nullptr);
+    RETURN_IF_ERROR(listed);
   }
   if (count == 0 && !visit.captures.empty())
     return Fail(ErrorCode::kNoSuchJob, "Invalid job id specified");
