@@ -22,6 +22,7 @@ namespace {
 constexpr Duration kTick = std::chrono::seconds(1);
 // Beyond KillWait, for cancelled jobs' processes to be gone before a shutdown.
 constexpr Duration kShutdownMargin = std::chrono::seconds(5);
+constexpr Duration kLeastClockJump = std::chrono::seconds(10);
 
 class RunningController final : public Controller, Turns, Administration {
  public:
@@ -108,7 +109,7 @@ class RunningController final : public Controller, Turns, Administration {
     if (!std::exchange(in_turn_, false) || stopped_) return;
     cluster_.SetTime(loop_.Now());
     const Tally::Clock::time_point began = Tally::Clock::now();
-    const bool more = Settle(cluster_, !ending_);
+    const bool more = Settle(cluster_, !ending_, ClockSteadyFor());
     tally_.CountPass(cluster_, began);
     sessions_.ReviewWaits();
     const bool last = ending_ && ReadyToEnd();
@@ -131,6 +132,15 @@ class RunningController final : public Controller, Turns, Administration {
     if (hooks_) hooks_->Release();
     if (more) Join();
     ArmWake();
+  }
+
+  // It may also have jumped just before this controller started.
+  Duration ClockSteadyFor() {
+    const Duration uptime = loop_.Uptime();
+    const Time boot = cluster_.now() - uptime;
+    if (std::chrono::abs(boot - std::exchange(boot_by_clock_, boot)) > kLeastClockJump)
+      steady_since_ = uptime;
+    return uptime - steady_since_;
   }
 
   // A turn that changes nothing writes nothing, so the log alone would not stop a deposed leader
@@ -231,6 +241,8 @@ class RunningController final : public Controller, Turns, Administration {
   Loop::TimerId tick_ = Loop::TimerId::kNone;
   Loop::TimerId wake_ = Loop::TimerId::kNone;
   std::optional<Time> wake_time_;
+  Time boot_by_clock_;
+  Duration steady_since_ = loop_.Uptime();
 };
 
 }  // namespace

@@ -152,7 +152,15 @@ void Cluster::Rebuild() {
   partitions_ = MergePartitions(*this);
   DropScheduler();
   wakes_.clear();
-  state_.jobs.ForEach([&](const Shared<JobRecord>& record) { Revisit(record->job); });
+  std::vector<JobId> ahead_of_clock;
+  state_.jobs.ForEach([&](const Shared<JobRecord>& record) {
+    const Job& job = record->job;
+    Revisit(job);
+    if (job.state == JobState::kPending && job.eligible_time > std::max(now_, job.request->begin))
+      ahead_of_clock.push_back(job.id);
+  });
+  // They became eligible before the clock was set back. Any change makes them so as of now.
+  for (const JobId id : ahead_of_clock) Emit(JobChanged{.id = id});
 }
 
 void Cluster::DropScheduler() {
@@ -161,7 +169,10 @@ void Cluster::DropScheduler() {
 }
 
 void Cluster::SetTime(Time now) {
-  now_ = now;
+  // The plan and the wakes count on time going on, and a small step back is cheaper to sit out.
+  const bool set_back = now < now_ - std::chrono::seconds(1);
+  now_ = set_back ? now : std::max(now, now_);
+  if (set_back) Rebuild();
   looks_.erase(looks_.begin(), looks_.upper_bound(now));
 }
 

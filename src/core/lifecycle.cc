@@ -109,14 +109,15 @@ bool FollowProgress(Cluster& cluster) {
   return any;
 }
 
-// An answer is kept for as long as a command retries, with a margin.
-void ExpireAnswers(Cluster& cluster) {
+// An answer is kept for as long as a command retries, with a margin. Just after a jump of the
+// clock, one that seems old may not be.
+void ExpireAnswers(Cluster& cluster, Duration steady_for) {
   const KeptAnswers& answers = cluster.state().answers;
   const Duration lifetime = 7 * cluster.config().message_timeout + std::chrono::seconds(30);
   const auto older_than = [&](size_t place, Duration age) {
     return place < answers.size() && answers.TimeAt(place) + age < cluster.now();
   };
-  if (!older_than(0, lifetime + std::chrono::seconds(5))) return;
+  if (steady_for < lifetime || !older_than(0, lifetime + std::chrono::seconds(5))) return;
   uint64_t count = 1;
   while (older_than(count, lifetime)) ++count;
   cluster.Emit(AnswersExpired{count});
@@ -185,7 +186,7 @@ void EndWithMainStep(Cluster& cluster, const Job& job, const Step& step, const E
 
 }  // namespace
 
-bool Settle(Cluster& cluster, bool start_jobs) {
+bool Settle(Cluster& cluster, bool start_jobs, Duration steady_for) {
   cluster.federation().Tend();
   TendReservations(cluster);
   bool stirred = FollowProgress(cluster);
@@ -198,7 +199,7 @@ bool Settle(Cluster& cluster, bool start_jobs) {
   }
   KeepAccounts(cluster);
   FollowProgress(cluster);
-  ExpireAnswers(cluster);
+  ExpireAnswers(cluster, steady_for);
   if (!start_jobs) return wakes == kMaxWakesAtOnce;
   if (cluster.scheduler().has_work()) {
     cluster.scheduler().RunPass(

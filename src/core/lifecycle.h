@@ -9,8 +9,8 @@ namespace drover {
 
 // Follows up all that has happened: time limits, dependencies, and a pass of the scheduler, which
 // `start_jobs` can turn off. Call it before taking the effects. It does a bounded amount of work,
-// and returns whether more is ready.
-bool Settle(Cluster& cluster, bool start_jobs);
+// and returns whether more is ready. The clock is known not to have jumped for `steady_for`.
+bool Settle(Cluster& cluster, bool start_jobs, Duration steady_for = kUnlimited);
 
 // Starts a pending job, or the next task of an array, or all components of a heterogeneous job.
 void StartJob(Cluster& cluster, std::vector<Scheduler::Placement> placements);

@@ -52,7 +52,7 @@ ExitStatus HigherWaitStatus(ExitStatus a, ExitStatus b) {
 
 void EndSuspension(Job& job, Time now) {
   if (job.state != JobState::kSuspended) return;
-  job.suspended_for += now - job.suspend_time;
+  job.suspended_for += std::max(now - job.suspend_time, Duration());
   job.suspend_time = now;
 }
 
@@ -151,7 +151,7 @@ class Applier {
     return Change(event.id, true, [&](JobRecord& record) {
       Job& job = record.job;
       if (!HasEnded(job.state)) {
-        job.end_time = IsSet(event.time) ? std::max(event.time, job.start_time) : now_;
+        job.end_time = std::max(IsSet(event.time) ? event.time : now_, job.start_time);
         EndSuspension(job, now_);
       }
       if (!HasStarted(job)) job.start_time = job.end_time;
