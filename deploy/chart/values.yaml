@@ -10,6 +10,9 @@ replicas: 1
 watchNamespace: ""
 clusterDomain: cluster.local
 
+# Without it, the eviction of a busy pod is refused and drains nothing, unless its host is cordoned.
+evictionWebhook: true
+
 resources:
   requests: {cpu: 20m, memory: 64Mi}
 nodeSelector: {}

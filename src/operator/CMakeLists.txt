@@ -1,1 +1,1 @@
-drover_library(operator http pod scheduler config wire OpenSSL::Crypto)
+drover_library(operator http scheduler config wire OpenSSL::Crypto)

@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "http/server.h"
+#include "operator/evictions.h"
 #include "operator/lease.h"
 #include "operator/mirror.h"
 
@@ -105,6 +106,43 @@ TEST_F(ScriptedServer, AMirrorResumesAndListsAgainOnlyWhenItsVersionIsGone) {
   EXPECT_EQ(heads_.at(1).Parameter("continue"), "more");
   ASSERT_EQ(mirror.List("hpc").size(), 1);
   EXPECT_EQ(NameOf(*mirror.List()[0]), "c");
+}
+
+TEST_F(ScriptedServer, TheWebhookAllowsAllAndMarksOnlyAWorkerThatIsEvictedInEarnest) {
+  Script({{200, ListText(5, "", PodText("login", 1) + R"(, {"metadata": {"namespace": "hpc",
+      "name": "worker", "uid": "u", "labels": {"app.kubernetes.io/component": "worker"}}})")}});
+  World world{.access = {fmt::format("http://127.0.0.1:{}", server_->port()), token_file_}};
+  world.mirrors[&kPods] =
+      std::make_unique<Mirror>(Open(), Mirror::Scope{kPods}, [](const std::string&) {});
+  exhausted_.AwaitNews(std::chrono::minutes(1));
+  Script({{403, R"({"message": "forbidden"})"}, {200, "{}"}});
+  const std::unique_ptr<HttpServer> webhook = *HttpServer::Listen({});
+  webhook->Serve([&](HttpExchange& exchange) { AnswerEviction(world, "secret", exchange); });
+  const std::unique_ptr<HttpClient> client = *HttpClient::Make({});
+  const auto ask = [&](std::string_view path, std::string_view fields) {
+    const HttpClient::Answer answer = *client->Send(
+        {.method = "POST",
+         .url = fmt::format("http://127.0.0.1:{}/{}", webhook->port(), path),
+         .body = fmt::format(
+             R"({{"request": {{"uid": "r", "namespace": "hpc", "subResource": "eviction", {}}}}})",
+             fields)});
+    return answer.status == 200 ? JsonText(At(ParseJson(answer.body), {"response"}))
+                                : std::to_string(answer.status);
+  };
+  const std::string allowed = R"({"allowed":true,"uid":"r"})";
+  EXPECT_EQ(ask("secreT", R"("name": "worker")"), "404");
+  EXPECT_EQ(ask("secret", "]"), "400");
+  for (const char* harmless :
+       {R"("name": "login")", R"("name": "unknown")", R"("name": "worker", "dryRun": true)",
+        R"("name": "worker", "object": {"deleteOptions": {"dryRun": ["All"]}})",
+        R"("name": "worker", "object": {"deleteOptions": {"preconditions": {"uid": "old"}}})"})
+    EXPECT_EQ(ask("secret", harmless), allowed) << harmless;
+  EXPECT_THAT(ask("secret", R"("name": "worker")"),
+              testing::HasSubstr("is not drained: forbidden"));
+  EXPECT_EQ(ask("secret", R"("name": "worker")"), allowed);
+  const std::lock_guard lock(mutex_);
+  EXPECT_EQ(heads_.back().path, "/api/v1/namespaces/hpc/pods/worker");
+  EXPECT_NE(AnnotationOf(last_body_, kEvictedAnnotation), "");
 }
 
 TEST_F(ScriptedServer, ALeaseIsTakenOnlyAfterItHasBeenSeenUnchangedForItsDuration) {

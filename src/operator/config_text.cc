@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "config/setting_table.h"
 #include "config/slurm_conf.h"
+#include "model/scheduling_config.h"
 #include "pod/contract.h"
 
 namespace drover::kube {
@@ -195,6 +196,7 @@ Result<ConfigText> WriteConfigText(const ClusterSpec& spec) {
       ClusterConfig parsed,
       ParseClusterConfig(text.files["slurm.conf"], JoinPath(kPodConfigMount, "slurm.conf")));
   text.notes = std::move(parsed.notes);
+  text.enforces_limits = parsed.scheduling->enforce.limits;
   text.files["containers.conf"] = fmt::format("CacheFolder={}/images\n", kPodCacheMount);
   if (spec.has_database()) text.files["slurmdbd.conf"] = ServerConfText(spec);
   RETURN_IF_ERROR(WriteUsers(spec, text.files["passwd"], text.files["group"]));

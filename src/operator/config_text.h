@@ -16,6 +16,7 @@ inline constexpr uint16_t kAccountingPort = 6819;
 struct ConfigText {
   std::map<std::string, std::string> files;
   std::vector<std::string> notes;  // On settings that are not in effect as they are written.
+  bool enforces_limits = false;
 };
 
 // Fails with all that the controller would find wrong with them.

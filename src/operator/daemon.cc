@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "base/users.h"
 #include "http/server.h"
+#include "operator/evictions.h"
 #include "operator/lease.h"
 #include "operator/pod_templates.h"
 #include "operator/reconciler.h"
@@ -24,6 +25,7 @@ constexpr Duration kRoundSpacing{100};
 constexpr timespec kOperatorTick = {.tv_nsec = 200'000'000};
 // Two such calls fit between a renewal's deadline and the end of the lease.
 constexpr Duration kLeaseCallTimeout = std::chrono::seconds(2);
+constexpr uint16_t kWebhookPort = 8443;
 
 class ClusterThread {
  public:
@@ -97,6 +99,8 @@ class OperatorDaemon {
     StopClusters();
     world_.mirrors.clear();
   }
+
+  const World& world() const { return world_; }
 
   Status OpenMirrors(const std::string& space) {
     const auto open = [&](const Kind& kind, const std::string& selector) -> Status {
@@ -255,6 +259,11 @@ Status RunOperator(const OperatorOptions& options) {
                    HttpServer::Listen({.address = options.listen_address, .port = options.port}));
   RETURN_IF_ERROR(daemon.OpenMirrors(options.watched_space));
   server->Serve([&](HttpExchange& exchange) { daemon.Answer(exchange); });
+  std::unique_ptr<HttpServer> webhook;
+  if (!options.webhook_folder.empty()) {
+    const WebhookOptions place = {options.webhook_folder, options.listen_address, kWebhookPort};
+    ASSIGN_OR_RETURN(webhook, ServeEvictions(daemon.world(), place));
+  }
   daemon.Run(stops);
   return {};
 }

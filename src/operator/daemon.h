@@ -18,6 +18,7 @@ struct OperatorOptions {
   std::string lease_name = "drover-operator";
   std::string listen_address;  // Empty: all of this host's.
   uint16_t port = 8080;
+  std::string webhook_folder;  // Empty: it does not hear of evictions.
 };
 
 // Until SIGTERM, or until it has lost the lease.

@@ -96,7 +96,24 @@ std::vector<Manifest> ClusterManifests(const ClusterSpec& spec, const ConfigText
                          NumberAt(spec.stated, {"login", "replicas"}, 1),
                          LoginTemplate(spec, dns_domain)));
   all.push_back(BusyBudget(spec));
+  all.push_back(SpecRecord(spec));
   return all;
+}
+
+Manifest SpecRecord(const ClusterSpec& spec) {
+  Manifest record = Owned(kConfigMaps, spec, spec.NameFor("applied"));
+  record.object["data"] = {{"apiVersion", kSlurmClusters.api_version},
+                           {"spec", JsonText(spec.stated)}};
+  return record;
+}
+
+Json WithRecordedSpec(Json cluster, const Json& record) {
+  Json stated = ParseJson(TextAt(record, {"data", "spec"}));
+  if (OwnerUidOf(record) != UidOf(cluster) || !stated.is_object() ||
+      TextAt(record, {"data", "apiVersion"}) != kSlurmClusters.api_version)
+    return {};
+  cluster["spec"] = std::move(stated);
+  return cluster;
 }
 
 Json KeySecret(const ClusterSpec& spec, const std::string& key) {

@@ -18,6 +18,10 @@ struct Manifest {
 // All but the key and the worker pods, with those first that others need.
 std::vector<Manifest> ClusterManifests(const ClusterSpec& spec, const ConfigText& config,
                                        const StateStorage& storage, const std::string& dns_domain);
+// Keeps the spec that was last applied whole, which stays in force while a later one can't be.
+Manifest SpecRecord(const ClusterSpec& spec);
+// `cluster` with the spec of that record. Null if the record is not its own, or can't be read.
+Json WithRecordedSpec(Json cluster, const Json& record);
 Json KeySecret(const ClusterSpec& spec, const std::string& key);
 Json WorkerPod(const ClusterSpec& spec, const Json& pod_template, const std::string& name);
 

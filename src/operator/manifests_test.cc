@@ -97,6 +97,26 @@ TEST(SlurmConf, RefusesWhatWouldBreakTheCluster) {
               HasSubstr("b has the uid of another"));
 }
 
+TEST(SlurmConf, SaysWhetherLimitsAreEnforced) {
+  EXPECT_FALSE(WriteConfigText(SpecFrom("{}"))->enforces_limits);
+  EXPECT_TRUE(WriteConfigText(SpecFrom(R"({"extraConf": "AccountingStorageEnforce=safe"})"))
+                  ->enforces_limits);
+}
+
+TEST(SpecRecords, AreReadOnlyByTheClusterThatTheyWereMadeFor) {
+  const Json record = SpecRecord(SpecFrom(R"({"slurmd": {"replicas": 3}})")).object;
+  const auto read_by = [](const char* uid, const Json& found) {
+    return WithRecordedSpec({{"metadata", {{"uid", uid}}}, {"spec", {{"image", "bad"}}}}, found);
+  };
+  EXPECT_EQ(JsonText(At(read_by("u", record), {"spec"})), R"({"slurmd":{"replicas":3}})");
+  EXPECT_TRUE(read_by("other", record).is_null());
+  for (const char* key : {"spec", "apiVersion"}) {
+    Json damaged = record;
+    damaged["data"][key] = "[1";
+    EXPECT_TRUE(read_by("u", damaged).is_null()) << key;
+  }
+}
+
 TEST(Storage, AChoiceOutlastsTheStorageClasses) {
   const ClusterSpec spec = SpecFrom("{}");
   const auto choose = [&](const StorageFacts& facts) {

@@ -12,6 +12,8 @@ namespace {
 
 using PodPhase = Member::Pod::Phase;
 
+constexpr std::string_view kUpdatingDrain = "operator: updating";
+
 bool HasOwnDrain(const NodeRow& node) {
   return node.condition.drain && node.condition.reason.starts_with(kOwnDrainPrefix);
 }
@@ -37,6 +39,7 @@ class PoolPlanner {
     for (const auto& [ordinal, member] : members_) {
       if (HasLivePod(member)) staying_.push_back(&member);
     }
+    FindTrials();
     std::ranges::sort(staying_, {}, [&](const Member* member) { return CostOfTaking(*member); });
   }
 
@@ -46,6 +49,8 @@ class PoolPlanner {
       ChooseNames();
       TakeLongIdle();
       ChooseNewPods();
+      Take(SIZE_MAX, "its pod is being evicted",
+           [](const Member& member) { return member.pod->evicted; });
       TakeOutdated();
     }
     for (const auto& [ordinal, member] : members_) {
@@ -57,6 +62,22 @@ class PoolPlanner {
 
  private:
   bool Busy(const Member& member) const { return IsBusy(member, moment_.controller_answers); }
+
+  // Until a pod of the new kind serves, each that an update has taken is replaced, even if no job
+  // needs it, or else a pool that may shrink would give up all its good pods for bad ones. The
+  // node's drain, which outlasts its pod, is what remembers that.
+  void FindTrials() {
+    const auto is_old = [](const Member* member) { return member->pod->outdated; };
+    const auto is_proof = [&](const Member* one) { return !is_old(one) && IsServing(*one); };
+    if (std::ranges::none_of(staying_, is_old) || std::ranges::any_of(staying_, is_proof)) return;
+    for (auto& [ordinal, member] : members_) {
+      if (member.node == nullptr || IsServing(member) || !member.node->condition.drain ||
+          member.node->condition.reason != kUpdatingDrain)
+        continue;
+      trials_.insert(ordinal);
+      member.needed = true;
+    }
+  }
 
   // Idle ones go first. A drain is worth keeping only among equals: a node that has just become
   // idle is better than one that may run for days.
@@ -94,6 +115,9 @@ class PoolPlanner {
   // Taking idle pods first leaves gaps, so the names are those in use, and then the lowest.
   void ChooseNames() {
     for (const Member* member : staying_) names_.insert(member->ordinal);
+    for (const uint32_t ordinal : trials_) {
+      if (names_.size() < goal_.most) names_.insert(ordinal);
+    }
     for (uint32_t ordinal = 0; names_.size() < goal_.most; ++ordinal) {
       names_.insert(ordinal);
       members_[ordinal].ordinal = ordinal;
@@ -130,7 +154,8 @@ class PoolPlanner {
     const size_t budget = goal_.max_unavailable.value_or((size + 3) / 4);
     const auto serving = static_cast<size_t>(
         std::ranges::count_if(staying_, [](const Member* member) { return IsServing(*member); }));
-    const size_t missing = goal_.least - std::min<size_t>(goal_.least, serving);
+    const size_t missing =
+        std::max(trials_.size(), goal_.least - std::min<size_t>(goal_.least, serving));
     Take(SIZE_MAX, "updating", [&](const Member& member) {
       return member.pod->outdated && !IsServing(member) && !Busy(member);
     });
@@ -139,6 +164,8 @@ class PoolPlanner {
   }
 
   std::string WhyDrained(const Member& member) const {
+    if (trials_.contains(member.ordinal) && !leaving_.contains(member.ordinal))
+      return std::string(kUpdatingDrain);
     if (!member.pod) return "";
     if (!HasLivePod(member)) return std::string(kStoppingDrain);
     if (const auto why = leaving_.find(member.ordinal); why != leaving_.end()) return why->second;
@@ -190,6 +217,7 @@ class PoolPlanner {
   std::vector<const Member*> staying_;
   std::map<uint32_t, std::string> leaving_;  // With the reasons for their drains.
   std::set<uint32_t> names_;                 // Those that are to be nodes, with or without a pod.
+  std::set<uint32_t> trials_;
   PoolPlan plan_;
 };
 

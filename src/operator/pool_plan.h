@@ -20,6 +20,7 @@ struct Member {
     Time created;
     bool outdated = false;
     std::string cordoned_host;  // Its host, if that is cordoned.
+    bool evicted = false;       // Someone has asked for that, and may have been refused.
   };
 
   uint32_t ordinal = 0;
@@ -39,7 +40,7 @@ struct PoolGoal {
 struct PoolMoment {
   Time now;
   bool controller_answers = true;  // If not, no member has a node, and any may be busy.
-  bool frozen = false;             // The spec is invalid, so no pod is to come or go for its sake.
+  bool frozen = false;             // No spec is in force, so no pod is to come or go for its sake.
 };
 
 // Each holds ordinals.

@@ -192,6 +192,52 @@ TEST_F(Planning, AnUpdateStopsWhileItsPodsFailAndResumesWithTheNextOne) {
   EXPECT_EQ(Plan(), "delete 2; drain 2 (updating)");
 }
 
+TEST_F(Planning, AnUpdateOfAPoolThatMayBeEmptyStopsUntilOneNewPodServes) {
+  Start(3);
+  goal_.least = 0;
+  OutdateAll();
+  EXPECT_EQ(Plan(), "drain 2 (updating)");
+  Drain(2, "operator: updating");
+  EXPECT_EQ(Plan(), "delete 2");
+  pods_[2].phase = TestPhase::kTerminating;
+  EXPECT_EQ(Plan(), "");
+  pods_.erase(2);
+  nodes_[2].registered = nodes_[2].responding = false;
+  EXPECT_EQ(Plan(), "create 2") << "though no job needs it";
+  pods_[2] = {.phase = TestPhase::kPending};
+  EXPECT_EQ(Plan(), "") << "though it is older than the idle time";
+  pods_[2].outdated = true;
+  EXPECT_EQ(Plan(), "delete 2") << "the spec has changed again";
+  Join(2);
+  Drain(2, "operator: updating");
+  EXPECT_EQ(Plan(), "undrain 2; drain 1 (updating)");
+}
+
+TEST_F(Planning, APodOnTrialKeepsItsNameAboveAGap) {
+  goal_.most = 2;
+  Join(1);
+  OutdateAll();
+  Drain(5, "operator: updating");
+  EXPECT_EQ(Plan(), "create 5");
+}
+
+TEST_F(Planning, ARefusedEvictionDrainsAndThenDeletesThePod) {
+  Start(2);
+  nodes_[0].jobs = 1;
+  pods_[0].evicted = true;
+  EXPECT_EQ(Plan(), "drain 0 (its pod is being evicted)");
+  Drain(0, "operator: its pod is being evicted");
+  EXPECT_EQ(Plan(), "");
+  pods_[0].evicted = false;
+  EXPECT_EQ(Plan(), "undrain 0");
+  pods_[0].evicted = true;
+  nodes_[0].jobs = 0;
+  EXPECT_EQ(Plan(), "delete 0");
+  pods_.erase(0);
+  nodes_[0].registered = nodes_[0].responding = false;
+  EXPECT_EQ(Plan(), "create 0; undrain 0");
+}
+
 TEST_F(Planning, AControllersRestartDoesNotMakeOutdatedPodsFreeToTake) {
   Start(3);
   OutdateAll();
@@ -231,7 +277,7 @@ TEST_F(Planning, ForeseesAnewWhenThePoolsSizeChanges) {
   EXPECT_EQ(Plan(), "foresee 0");
 }
 
-TEST_F(Planning, AnInvalidSpecStillHeedsCordons) {
+TEST_F(Planning, WithNoSpecInForceItStillHeedsCordons) {
   Start(2);
   OutdateAll();
   goal_.least = goal_.most = 1;

@@ -155,7 +155,8 @@ class Appetite {
 
 class Packer {
  public:
-  Packer(const ClusterRows& cluster, const std::set<std::string>& with_pods) : cluster_(cluster) {
+  Packer(const ClusterRows& cluster, const std::set<std::string>& with_pods, LimitForecast limits)
+      : cluster_(cluster), limits_(std::move(limits)) {
     for (const NodeRow& node : cluster.nodes) {
       if (!node.condition.drain && !node.condition.down && !node.future &&
           (node.responding || IsForeseen(node) || with_pods.contains(node.config.name)))
@@ -177,6 +178,7 @@ class Packer {
     uint64_t copies = IsArray(job) ? job.array.tasks.size() : 1;
     if (job.array.throttle != 0) copies = std::min<uint64_t>(copies, job.array.throttle);
     std::vector<Booking> partial;
+    const Partition* partial_in = nullptr;
     for (const Partition& partition : cluster_.partitions) {
       const std::vector<Vacancy*>& all = by_partition_[partition.name];
       if (!IsListed(job.request->partitions, partition.name) ||
@@ -186,29 +188,40 @@ class Packer {
       const Appetite appetite(job, partition);
       const std::vector<Vacancy*> suitable = appetite.Suitable(all);
       std::vector<Booking> bookings;
-      for (; copies != 0 && appetite.Book(suitable, &Vacancy::free, bookings); --copies)
-        Confirm(std::exchange(bookings, {}));
+      while (copies != 0 && appetite.Book(suitable, &Vacancy::free, bookings) &&
+             Confirm(job, partition, std::exchange(bookings, {})))
+        --copies;
       if (copies == 0) return;
-      if (std::vector<Booking> trial;
-          partial.empty() && appetite.Book(suitable, &Vacancy::all, trial) && trial.size() > 1)
+      if (std::vector<Booking> trial; partial.empty() && !bookings.empty() &&
+                                      appetite.Book(suitable, &Vacancy::all, trial) &&
+                                      trial.size() > 1) {
         partial = std::move(bookings);
+        partial_in = &partition;
+      }
     }
-    Confirm(partial);
+    if (partial_in != nullptr) Confirm(job, *partial_in, partial);
   }
 
   std::set<std::string>& needed() { return needed_; }
 
  private:
-  void Confirm(const std::vector<Booking>& bookings) {
+  // Returns false, and takes nothing, if a limit will hold the job back.
+  bool Confirm(const Job& job, const Partition& partition, const std::vector<Booking>& bookings) {
+    std::vector<const NodeRow*> nodes;
+    nodes.reserve(bookings.size());
+    for (const Booking& booking : bookings) nodes.push_back(booking.vacancy->node);
+    if (!limits_.Admit(job, partition, nodes)) return false;
     for (const auto& [vacancy, taken] : bookings) {
       Amounts& free = vacancy->free;
       free = {Less(free.cpus, taken.cpus), Less(free.gpus, taken.gpus),
               Less(free.memory_mib, taken.memory_mib)};
       needed_.insert(vacancy->node->config.name);
     }
+    return true;
   }
 
   const ClusterRows& cluster_;
+  LimitForecast limits_;
   std::vector<Vacancy> vacancies_;
   std::map<std::string, std::vector<Vacancy*>> by_partition_;
   std::set<std::string> needed_;
@@ -223,13 +236,13 @@ bool WaitsForNodes(const JobRow& row) {
 }
 
 std::set<std::string> NeededNodes(std::vector<JobRow> waiting, const ClusterRows& cluster,
-                                  const std::set<std::string>& with_pods) {
+                                  const std::set<std::string>& with_pods, LimitForecast limits) {
   // Those further back are seen once the first have started.
   constexpr size_t kMaxJobsPacked = 10'000;
   std::erase_if(waiting, [](const JobRow& row) { return !WaitsForNodes(row); });
   std::ranges::stable_sort(waiting, std::greater(), &JobRow::priority);
   waiting.resize(std::min(waiting.size(), kMaxJobsPacked));
-  Packer packer(cluster, with_pods);
+  Packer packer(cluster, with_pods, std::move(limits));
   for (const JobRow& row : waiting) packer.Pack(*row.job);
   return std::move(packer.needed());
 }

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "model/requests.h"
+#include "operator/limit_forecast.h"
 
 namespace drover::kube {
 
@@ -14,7 +14,8 @@ namespace drover::kube {
 bool WaitsForNodes(const JobRow& row);
 
 // Jobs take, in order of priority, nodes that are up, then those in `with_pods`, then the rest.
+// Those that `limits` would hold back take none.
 std::set<std::string> NeededNodes(std::vector<JobRow> waiting, const ClusterRows& cluster,
-                                  const std::set<std::string>& with_pods);
+                                  const std::set<std::string>& with_pods, LimitForecast limits);
 
 }  // namespace drover::kube

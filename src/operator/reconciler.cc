@@ -48,34 +48,57 @@ bool IsLabelledFor(const ClusterSpec& spec, const Json& object) {
   return LabelOf(object, kManagerLabel) == kManager && LabelOf(object, kClusterLabel) == spec.name;
 }
 
+Result<ConfigText> CheckedConfig(const ClusterSpec& spec) {
+  RETURN_IF_ERROR(CheckPodFields(spec));
+  return WriteConfigText(spec);
+}
+
 bool IsUp(const Json& pod) { return !IsBeingDeleted(pod) && TroubleOf(pod).empty(); }
 
 }  // namespace
 
 const Json& Reconciler::Round(const Json& cluster) {
   steward_.BeginRound(ReadSpec(cluster, world().default_image));
-  if (status_.is_null()) status_ = At(cluster, {"status"});
+  if (status_.is_null()) {
+    status_ = At(cluster, {"status"});
+    RecallSpec(cluster);
+  }
   ReadConfig();
+  if (!config_.ok() && in_force_) steward_.FallBackTo(in_force_->spec);
   FindStorage();
   const bool has_key = SteadyNow() < key_checked_until_ ||
                        steward_.Attempt("provide the cluster's key", [&] { return EnsureKey(); });
-  const bool applied = has_key && config_.ok() && ApplyAll();
-  if (applied) {
-    AnnounceConfig();
+  const ConfigText* config = config_.ok() ? &*config_ : nullptr;
+  if (config == nullptr && in_force_) config = &in_force_->config;
+  if (has_key && config != nullptr && ApplyAll(*config)) {
+    AnnounceConfig(*config);
     ReplaceOutdatedController();
+    if (!in_force_ || in_force_->spec.stated != spec().stated)
+      in_force_ = SoundSpec{spec(), *config};
+  } else if (in_force_) {
+    steward_.FallBackTo(in_force_->spec);
   }
   const std::optional<ClusterRows> nodes = AskController();
-  TendWorkers(steward_, link_, nodes ? &*nodes : nullptr, /*frozen=*/!applied);
+  TendWorkers(steward_, link_, nodes ? &*nodes : nullptr, in_force_ ? &in_force_->config : nullptr);
   CheckDeployment("login", "LoginNotReady");
   if (spec().has_database()) CheckDeployment("accounting", "AccountingNotReady");
   PublishStatus(cluster);
   return status_;
 }
 
+// As an earlier operator has left it.
+void Reconciler::RecallSpec(const Json& cluster) {
+  const Object record = world()[kConfigMaps].Find(spec().space, NameOf(SpecRecord(spec()).object));
+  const Json earlier = record ? WithRecordedSpec(cluster, *record) : Json();
+  if (earlier.is_null()) return;
+  ClusterSpec recalled = ReadSpec(earlier, world().default_image);
+  if (Result<ConfigText> config = CheckedConfig(recalled); config.ok())
+    in_force_ = SoundSpec{std::move(recalled), *std::move(config)};
+}
+
 void Reconciler::ReadConfig() {
   if (std::exchange(read_generation_, spec().generation) != spec().generation) {
-    const Status sound = CheckPodFields(spec());
-    config_ = sound.ok() ? WriteConfigText(spec()) : sound.error();
+    config_ = CheckedConfig(spec());
     if (config_.ok() && !config_->notes.empty())
       steward_.Tell("Configuration", Join(config_->notes, "\n"), /*warning=*/true);
   }
@@ -128,9 +151,9 @@ Status Reconciler::EnsureKey() {
   return {};
 }
 
-bool Reconciler::ApplyAll() {
+bool Reconciler::ApplyAll(const ConfigText& config) {
   const std::vector<Manifest> wanted =
-      ClusterManifests(spec(), *config_, steward_.census().storage, world().dns_domain);
+      ClusterManifests(spec(), config, steward_.census().storage, world().dns_domain);
   for (const Manifest& manifest : wanted) {
     const std::string what =
         fmt::format("apply the {} {}", manifest.kind->name, NameOf(manifest.object));
@@ -178,8 +201,8 @@ void Reconciler::Prune(const std::vector<Manifest>& wanted) {
 }
 
 // Left to itself, the kubelet may take more than a minute to show a pod its changed ConfigMap.
-void Reconciler::AnnounceConfig() {
-  const std::string fingerprint = Fingerprint(config_->files);
+void Reconciler::AnnounceConfig(const ConfigText& config) {
+  const std::string fingerprint = Fingerprint(config.files);
   Json patch;
   patch["metadata"]["annotations"][kConfigAnnotation] = fingerprint;
   for (const std::string_view role : {"controller", "login", "worker"}) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "operator/controller_link.h"
@@ -25,16 +26,22 @@ class Reconciler {
     std::string version;
   };
 
+  struct SoundSpec {
+    ClusterSpec spec;
+    ConfigText config;
+  };
+
   const ClusterSpec& spec() const { return steward_.spec(); }
   const World& world() const { return steward_.world(); }
 
+  void RecallSpec(const Json& cluster);
   void ReadConfig();
   void FindStorage();
   Status EnsureKey();
-  bool ApplyAll();
+  bool ApplyAll(const ConfigText& config);
   Status ApplyOne(const Manifest& manifest);
   void Prune(const std::vector<Manifest>& wanted);
-  void AnnounceConfig();
+  void AnnounceConfig(const ConfigText& config);
   void ReplaceOutdatedController();
   std::optional<ClusterRows> AskController();
   void CheckDeployment(std::string_view role, const char* reason);
@@ -44,6 +51,7 @@ class Reconciler {
   ControllerLink link_;
   int64_t read_generation_ = -1;
   Result<ConfigText> config_ = ConfigText();
+  std::optional<SoundSpec> in_force_;  // The last that was applied whole.
   std::string key_;
   Duration key_checked_until_{};
   std::map<std::string, Applied> applied_;  // By path.

@@ -36,6 +36,7 @@ Json StatusOf(const ClusterSpec& spec, const Census& census, const Json& before,
           NumberAt(status, {"nodes", count.key()}) + NumberAt(count.value(), {});
     if (pool.name == kMainPool) status["replicas"] = pool.pods;
     counts["name"] = pool.name;
+    SetUnlessEmpty(counts, "message", pool.trouble.substr(0, kMaxMessageBytes));
     status["pools"].push_back(std::move(counts));
   }
   if (census.jobs)

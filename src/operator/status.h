@@ -18,6 +18,7 @@ struct PoolCounts {
   uint32_t busy = 0;
   uint32_t draining = 0;
   uint32_t outdated = 0;
+  std::string trouble;  // Why its first pod that is not running is not.
 };
 
 struct Obstacle {

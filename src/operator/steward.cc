@@ -11,6 +11,11 @@ void Steward::BeginRound(ClusterSpec spec) {
   census_ = {};
 }
 
+void Steward::FallBackTo(ClusterSpec earlier) {
+  earlier.generation = spec_.generation;
+  spec_ = std::move(earlier);
+}
+
 bool Steward::Attempt(const std::string& what, const std::function<Status()>& action) {
   if (const auto last = failures_.find(what);
       last == failures_.end() || last->second.next_try <= SteadyNow()) {

@@ -19,6 +19,8 @@ class Steward {
 
   // A new generation of the spec may have mended what failed, so all is tried again.
   void BeginRound(ClusterSpec spec);
+  // For the rest of the round. The status still answers the generation that it began with.
+  void FallBackTo(ClusterSpec earlier);
 
   const World& world() const { return world_; }
   const ClusterSpec& spec() const { return spec_; }

@@ -5,6 +5,7 @@
 
 #include "base/host_list.h"
 #include "base/text.h"
+#include "operator/evictions.h"
 #include "operator/manifests.h"
 #include "operator/pod_templates.h"
 #include "operator/queue_demand.h"
@@ -33,12 +34,14 @@ Member::Pod::Phase PhaseOfPod(const Json& pod) {
 
 class WorkerRound {
  public:
-  WorkerRound(Steward& steward, ControllerLink& link, const ClusterRows* nodes, bool frozen)
+  WorkerRound(Steward& steward, ControllerLink& link, const ClusterRows* nodes,
+              const ConfigText* config)
       : steward_(steward),
         spec_(steward.spec()),
         link_(link),
         nodes_(nodes),
-        moment_{WallClockNow(), nodes != nullptr, frozen} {}
+        moment_{WallClockNow(), nodes != nullptr, /*frozen=*/config == nullptr},
+        enforces_limits_(config != nullptr && config->enforces_limits) {}
 
   void Run() {
     for (const PoolSpec& pool : spec_.pools) {
@@ -82,7 +85,8 @@ class WorkerRound {
           .outdated = AnnotationOf(*pod, kTemplateAnnotation) !=
                           AnnotationOf(pool.pod_template, kTemplateAnnotation) ||
                       OwnerUidOf(*pod) != spec_.uid,
-          .cordoned_host = host && FlagAt(*host, {"spec", "unschedulable"}) ? NameOf(*host) : ""};
+          .cordoned_host = host && FlagAt(*host, {"spec", "unschedulable"}) ? NameOf(*host) : "",
+          .evicted = !AnnotationOf(*pod, kEvictedAnnotation).empty()};
     }
   }
 
@@ -99,10 +103,12 @@ class WorkerRound {
         spec_.pools, [](const PoolSpec& pool) { return pool.most > pool.least; });
     if (!scales || nodes_ == nullptr) return;
     std::vector<JobRow> waiting;
-    const Status listed =
+    Status listed =
         link_.Stream(ListJobs{.filter = {.states = {JobState::kPending}}}, [&](JobRows& page) {
           std::ranges::copy_if(page.rows, std::back_inserter(waiting), WaitsForNodes);
         });
+    LimitForecast limits;
+    if (listed.ok() && !waiting.empty()) listed = LearnLimits(waiting, limits);
     std::set<std::string> with_pods;
     for (const auto& [name, pool] : pools_) {
       for (const auto& [ordinal, member] : pool.members) {
@@ -111,11 +117,24 @@ class WorkerRound {
     }
     // With the queue unknown, none is scaled in.
     for (const std::string& node :
-         listed.ok() ? NeededNodes(std::move(waiting), *nodes_, with_pods) : with_pods) {
+         listed.ok() ? NeededNodes(std::move(waiting), *nodes_, with_pods, std::move(limits))
+                     : with_pods) {
       const std::optional<NodePlace> place = PlaceOf(spec_, node);
       if (place && pools_.contains(place->pool))
         pools_[place->pool].MemberAt(place->ordinal).needed = true;
     }
+  }
+
+  Status LearnLimits(const std::vector<JobRow>& waiting, LimitForecast& limits) {
+    if (std::ranges::any_of(waiting, [](const JobRow& row) {
+          return !row.job->request->resources.licenses.empty();
+        })) {
+      ASSIGN_OR_RETURN(const LicenseRows licenses, link_.Call(ListLicenses()));
+      limits.Learn(licenses);
+    }
+    if (!enforces_limits_) return {};
+    return link_.Stream(ListLoads{.with_associations = true, .with_qos = true},
+                        [&](LoadRows& page) { limits.Learn(std::move(page)); });
   }
 
   void MarkBusyPods(const Pool& pool) {
@@ -227,7 +246,7 @@ class WorkerRound {
 
   void Count(const std::string& name, const Pool& pool) {
     PoolCounts counts{.name = name, .least = pool.spec == nullptr ? 0 : pool.spec->least};
-    std::string trouble;
+    std::string& trouble = counts.trouble;
     for (const auto& [ordinal, member] : pool.members) {
       if (!member.pod) continue;
       ++counts.pods;
@@ -251,14 +270,16 @@ class WorkerRound {
   ControllerLink& link_;
   const ClusterRows* const nodes_;
   const PoolMoment moment_;
+  const bool enforces_limits_;
   std::map<std::string, Pool> pools_;
   bool link_lost_ = false;
 };
 
 }  // namespace
 
-void TendWorkers(Steward& steward, ControllerLink& link, const ClusterRows* nodes, bool frozen) {
-  WorkerRound(steward, link, nodes, frozen).Run();
+void TendWorkers(Steward& steward, ControllerLink& link, const ClusterRows* nodes,
+                 const ConfigText* config) {
+  WorkerRound(steward, link, nodes, config).Run();
 }
 
 NodeConfig ForeseenNode(const PoolSpec& pool, const std::vector<Object>& hosts) {

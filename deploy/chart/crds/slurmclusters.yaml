@@ -310,6 +310,7 @@ spec:
                     properties:
                       <<: *counts
                       name: {type: string}
+                      message: {type: string, description: Why one of its pods is not running.}
                 jobs:
                   description: Missing while no controller answers.
                   type: object

@@ -20,6 +20,9 @@ spec:
       annotations:
         prometheus.io/scrape: "true"
         prometheus.io/port: "8080"
+        {{- if .Values.evictionWebhook }}
+        drover/restart-for-certificate: {{ randAlphaNum 8 | quote }}
+        {{- end }}
     spec:
       serviceAccountName: {{ .Release.Name | quote }}
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
@@ -30,6 +33,10 @@ spec:
         runAsUser: 65534
         runAsGroup: 65534
         seccompProfile: {type: RuntimeDefault}
+      {{- if .Values.evictionWebhook }}
+      volumes:
+        - {name: webhook, secret: {secretName: {{ include "drover.webhookName" . }}}}
+      {{- end }}
       containers:
         - name: operator
           image: {{ .Values.image | quote }}
@@ -42,8 +49,16 @@ spec:
             {{- with .Values.watchNamespace }}
             - {{ print "--watch-namespace=" . | quote }}
             {{- end }}
+          {{- if .Values.evictionWebhook }}
+            - --webhook=/etc/drover/webhook
+          volumeMounts:
+            - {name: webhook, mountPath: /etc/drover/webhook, readOnly: true}
+          {{- end }}
           ports:
             - {name: http, containerPort: 8080}
+            {{- if .Values.evictionWebhook }}
+            - {name: webhook, containerPort: 8443}
+            {{- end }}
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5

@@ -5,6 +5,17 @@ subjects:
 {{- end }}
 {{- $prefix := printf "%s-%s" .Release.Namespace .Release.Name }}
 {{- $role := ternary "Role" "ClusterRole" (ne .Values.watchNamespace "") }}
+{{- /* Two releases would have a Lease each, and undo each other's work. */}}
+{{- $scope := default "*" .Values.watchNamespace }}
+{{- range (lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" "").items }}
+{{- $notes := default dict .metadata.annotations }}
+{{- $theirs := get $notes "drover/watches" }}
+{{- if and $theirs (ne .metadata.name (print $prefix "-hosts")) (or (eq $theirs $scope) (has "*" (list $theirs $scope))) }}
+{{- fail (printf "the release %s in namespace %s already manages %s; upgrade that one, or give each a watchNamespace of its own"
+      (get $notes "meta.helm.sh/release-name") (get $notes "meta.helm.sh/release-namespace")
+      (ternary "all namespaces" (print "the namespace " $theirs) (eq $theirs "*"))) }}
+{{- end }}
+{{- end }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -42,6 +53,8 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: {{ $prefix }}-hosts
+  annotations:
+    drover/watches: {{ quote $scope }}
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}

@@ -36,6 +36,8 @@ constexpr Option<OperatorOptions> kOperatorOptions[] = {
        options.port = static_cast<uint16_t>(port);
        return {};
      }},
+    {{"webhook", 0, "FOLDER", "Hear of evictions on port 8443. It has tls.crt, tls.key and token"},
+     kOperatorText<&OperatorOptions::webhook_folder>},
     {{"server", 0, "URL", "The API server, outside a pod"},
      kOperatorText<&OperatorOptions::server>},
     {{"account", 0, "FOLDER", "Has a service account's token, ca.crt and namespace, outside a pod"},
