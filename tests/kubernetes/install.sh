@@ -15,7 +15,13 @@ helm repo add drover http://127.0.0.1:8879 >/dev/null
 helm install drover drover/drover-operator --namespace drover-system --create-namespace >/dev/null
 kubectl -n drover-system rollout status deploy/drover --timeout 120s >/dev/null
 
-expect yes may create pods
+eventually yes may create pods
 expect no may list secrets
 expect no may create pods --subresource exec
 expect no may patch nodes
+expect no may patch validatingwebhookconfigurations
+
+for scope in "" elsewhere; do
+  expect_error 'the release drover in namespace drover-system already manages all namespaces' \
+    helm install second drover/drover-operator --set "watchNamespace=$scope"
+done

@@ -81,11 +81,22 @@ condition() { status ".conditions[?(@.type==\"$1\")].$2"; }
 # await_ready SECONDS
 await_ready() { k wait --for condition=Ready --timeout "$1s" "slurmcluster/$CLUSTER" >/dev/null; }
 
-login() { k exec "deploy/$CLUSTER-login" -- "$@"; }
+login() { timeout 180 kubectl --namespace "$SPACE" exec "deploy/$CLUSTER-login" -- "$@"; }
 sorted() { "$@" | sort; }
 pods_of() { k get pods -l "drover/pool=$1" -o 'jsonpath={.items[*].metadata.name}'; }
 pod_field() { k get pod "$1" -o "jsonpath={$2}"; }
 nodes() { login sinfo -hN -o '%N %T' "$@"; }
+# evict POD [DELETE-OPTIONS]: through the API, as a descheduler does.
+evict() {
+  echo "{\"apiVersion\": \"policy/v1\", \"kind\": \"Eviction\", \"metadata\": {\"name\": \"$1\"},
+    \"deleteOptions\": {${2:-}}}" | kubectl create --raw "/api/v1/namespaces/$SPACE/pods/$1/eviction" -f -
+}
+# is_replaced POD UID: prints yes once another pod runs under its name.
+is_replaced() { [[ $(pod_field "$1" .metadata.uid) != "$2" && $(pod_field "$1" .status.phase) == Running ]] && echo yes; }
+operator_pods() { kubectl -n drover-system "$1" pods -l app.kubernetes.io/name=drover-operator "${@:2}"; }
+operator_metrics() {
+  timeout 10 busybox wget -qO- "http://$(operator_pods get -o 'jsonpath={.items[0].status.podIP}'):8080/metrics"
+}
 drain_reason() { login sinfo -hN -n "$1" -o %E; }
 
 # hold_job NAME OPTION...: submits a job that runs until `release NAME`, and prints its id.

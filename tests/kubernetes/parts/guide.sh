@@ -7,7 +7,9 @@ CLUSTER=doks-slurm-cluster
 first=$CLUSTER-slurmd-0 second=$CLUSTER-slurmd-1
 new_space
 add_claim nfs-storage "$WORK/shared"
-mpicc.mpich "$PROJECT/tests/mpi/all_reduce.c" -o shared/all_reduce
+mkdir -p shared/tests/build
+# Not MPICH, which can hang in MPI_Finalize over UCX's TCP, under its own launcher too.
+mpicc.openmpi "$PROJECT/tests/mpi/all_reduce.c" -o shared/tests/build/all_reduce
 
 step "the guide's manifest becomes Ready"
 k apply -f "$PROJECT/deploy/examples/minimal.yaml" >/dev/null
@@ -20,7 +22,8 @@ eventually '*is lost if that host is*' condition DurableStorage message
 expect_error "storage can't be changed" change '{slurmctld: {storage: {size: 1Gi}}}'
 
 step "a two-node all-reduce, with each pod's GPU"
-expect 'size 2 sum 1 nodes 0 1' login srun --nodes=2 --ntasks-per-node=1 /shared/all_reduce
+expect 'size 2 sum 1 nodes 0 1' login srun --nodes=2 --ntasks-per-node=1 tests/build/all_reduce
+expect "" login sh -c 'ldd /usr/lib/*/openmpi/lib/openmpi3/*.so | sed -n "/not found/p"'
 show='echo "$(hostname) $SLURM_GPUS_ON_NODE ${CUDA_VISIBLE_DEVICES-none}"'
 expect "$first 1 0"$'\n'"$second 1 0" sorted login srun --nodes=2 --ntasks-per-node=1 sh -c "$show"
 expect "$first  none" login srun -w "$first" --gpus=0 sh -c "$show"
@@ -33,15 +36,29 @@ login scontrol update "NodeName=$first" State=DRAIN Reason=mine
 kubectl cordon node1 >/dev/null
 eventually 'operator: host node1 is cordoned' drain_reason "$second"
 eventually true pod_field "$second" .metadata.labels.drover/busy
-evict() {
-  echo "{\"apiVersion\": \"policy/v1\", \"kind\": \"Eviction\", \"metadata\": {\"name\": \"$1\"}}" |
-    kubectl create --raw "/api/v1/namespaces/$SPACE/pods/$1/eviction" -f -
-}
-expect_error 'disruption budget' evict "$second"
+expect_error 'disruption budget' evict "$second" '"dryRun": ["All"]'
 kubectl uncordon node1 >/dev/null
 eventually none drain_reason "$second"
 expect mine drain_reason "$first"
 login scontrol update "NodeName=$first" State=RESUME
+
+step "an eviction with no cordon is a drain, which can be called off, or ends with a new pod"
+# The webhook is passed over until kube-proxy knows its Service, so this asks as often as it takes.
+evict_busy() { ! evict "$1" 2>/dev/null && pod_field "$1" .metadata.annotations.drover/evicted; }
+eventually '?*' evict_busy "$second"
+eventually 'operator: its pod is being evicted' drain_reason "$second"
+k annotate pod "$second" drover/evicted- >/dev/null
+eventually none drain_reason "$second"
+brief=$(hold_job brief -w "$first")
+await_start brief
+evicted=$(pod_field "$first" .metadata.uid)
+eventually true pod_field "$first" .metadata.labels.drover/busy
+eventually '?*' evict_busy "$first"
+eventually "$first draining" nodes -n "$first"
+release brief
+await_completion brief "$brief"
+eventually yes is_replaced "$first" "$evicted"
+eventually "$first idle" nodes -n "$first"
 
 step "scaling in takes the idle node, and then waits for the job"
 k scale "slurmcluster/$CLUSTER" --replicas 1 >/dev/null
@@ -52,12 +69,14 @@ eventually "$second draining" nodes
 
 step "the controller's pod and the operator's are deleted, and no job is lost"
 held=$(hold_job held --hold)
+# The next operator finds a spec with a mistake, and must go by the one before it.
+change '{extraConf: KilWait=9, slurmd: {replicas: 2}}'
+eventually InvalidSpec condition Ready reason
+controller=$(pod_field "$CLUSTER-controller-0" .metadata.uid)
 k delete pod "$CLUSTER-controller-0" --wait=false >/dev/null
-kubectl -n drover-system delete pod -l app.kubernetes.io/name=drover-operator >/dev/null
-kubectl -n drover-system rollout status deploy/drover --timeout 120s >/dev/null
-operator=$(kubectl -n drover-system get pods -o 'jsonpath={.items[0].status.podIP}')
-eventually "*drover_operator_jobs{namespace=\"$SPACE\",cluster=\"$CLUSTER\",state=\"running\"} 1*" \
-  busybox wget -qO- "http://$operator:8080/metrics"
+operator_pods delete >/dev/null
+eventually yes is_replaced "$CLUSTER-controller-0" "$controller"
+eventually "*drover_operator_jobs{namespace=\"$SPACE\",cluster=\"$CLUSTER\",state=\"running\"} 1*" operator_metrics
 eventually "$job RUNNING"$'\n'"$held PENDING" sorted login squeue -h -o '%i %T'
 expect "" pod_field "$second" .metadata.deletionTimestamp
 release long
@@ -65,10 +84,13 @@ await_completion long "$job"
 eventually "" pods_of slurmd
 eventually "" nodes
 
-step "autoscaling from zero, for a pending job, and back"
-change '{slurmd: {autoscaling: {maxReplicas: 3, idleSeconds: 3}}}'
+step "autoscaling from zero, for a pending job, and back, even while a later spec can't be applied"
+change '{extraConf: null, slurmd: {replicas: 0, autoscaling: {maxReplicas: 3, idleSeconds: 3}}}'
 eventually "$first idle~*-2 idle~" nodes
 expect "" pods_of slurmd
+eventually '*maxReplicas*' k get configmap "$CLUSTER-applied" -o 'jsonpath={.data.spec}'
+change '{login: {resources: {requests: {cpu: 2}, limits: {cpu: 1}}}}'
+eventually "cannot apply the Deployment $CLUSTER-login: *" condition Ready message
 login scontrol update "JobId=$held" NumNodes=2
 login scontrol release "$held"
 await_start held
@@ -76,9 +98,10 @@ expect "$first $second" pods_of slurmd
 release held
 await_completion held "$held"
 eventually "" pods_of slurmd
+change '{login: null}'
 
 step "a pod that is deleted waits for its job, and its agent may crash"
-job=$(hold_job last)
+job=$(hold_job last -w "$first")
 await_start last
 k exec "$first" -- sh -c 'kill -KILL "$(cat /var/run/slurmd.pid)"'
 k delete pod "$first" --wait=false >/dev/null

@@ -20,6 +20,7 @@ etcd --data-dir etcd --listen-peer-urls http://127.0.0.1:2480 --listen-client-ur
   --advertise-client-urls "http://$HOST_ADDRESS:2479" >etcd.log 2>&1 &
 servers+=($!)
 trap 'kill "${servers[@]}"; kubectl delete storageclass by-hand >/dev/null' EXIT
+eventually '*slurm*' mariadb --no-defaults --socket="$WORK/database.sock" -e 'SELECT user FROM mysql.user'
 
 k create secret generic database "--from-literal=password=$password" >/dev/null
 kubectl apply -f - >/dev/null <<END
@@ -37,7 +38,9 @@ step "the chart, installed from its folder, with a standby and rights in one nam
 helm upgrade drover "$PROJECT/deploy/chart" --namespace drover-system \
   --set "image=localhost/drover:dev,replicas=2,watchNamespace=$SPACE" >/dev/null
 kubectl -n drover-system rollout status deploy/drover --timeout 120s >/dev/null
-expect no may create pods
+eventually no may create pods
+expect_error "already manages the namespace $SPACE" helm install second "$PROJECT/deploy/chart"
+helm install second "$PROJECT/deploy/chart" --dry-run=server --set watchNamespace=default,evictionWebhook=false >/dev/null
 
 manifest site "{
   slurmctld: {replicas: 2, etcd: {endpoints: ['http://$HOST_ADDRESS:2479']}},
@@ -51,6 +54,10 @@ await_start long
 
 step "the standbys take over"
 leader() { kubectl -n drover-system get lease drover -o 'jsonpath={.spec.holderIdentity}'; }
+# A pod from before the upgrade may still be on its way out.
+count_operators() { operator_pods get -o name | wc -l; }
+eventually 2 count_operators
+eventually 'drover-*' leader
 kubectl -n drover-system delete pod "$(leader)" >/dev/null
 eventually Running pod_field site-controller-1 .status.phase
 kubectl cordon node1 >/dev/null # So that the first controller stays away.
