@@ -99,8 +99,10 @@ void Cluster::InjectFault() {
   const bool power_cut = timeline_.OneIn(2);
   if (rivals_ && (percent < 30 || (percent >= 62 && percent < 90))) {
     rivals_->InjectFault();
-  } else if (percent < 10) {
+  } else if (percent < 8) {
     KillController(power_cut);
+  } else if (percent < 14) {
+    cuts_power_on_acceptance_ = true;
   } else if (percent < 30) {
     if (!ControllerIsUp()) return;
     disk_.BreakAfter(timeline_.Below(30), [this, power_cut] { KillController(power_cut); });
@@ -121,7 +123,12 @@ bool Cluster::ControllerIsUp() const {
   return rivals_ ? rivals_->HasLeader() : controller_ && controller_process_->running();
 }
 
+void Cluster::OnAccepted() {
+  if (std::exchange(cuts_power_on_acceptance_, false)) KillController(true);
+}
+
 void Cluster::Disarm() {
+  cuts_power_on_acceptance_ = false;
   if (rivals_) rivals_->Disarm();
   if (ControllerIsUp()) disk_.Mend();
 }

@@ -47,7 +47,9 @@ class Cluster {
   void InjectFault();
   // One that costs no job its run: the controller is killed, now or in the middle of a write.
   void InjectControllerFault();
-  // Takes back a kill that is waiting for the controller to write.
+  // A user has just been told that a job is accepted, which is the worst moment for a power cut.
+  void OnAccepted();
+  // Takes back a kill that is waiting for the controller to write or to answer.
   void Disarm();
 
   // Whether every daemon is up and no node remembers a run.
@@ -81,6 +83,7 @@ class Cluster {
   std::unique_ptr<Process> controller_process_;
   std::unique_ptr<Controller> controller_;
   uint32_t controller_starts_ = 0;
+  bool cuts_power_on_acceptance_ = false;
   std::unique_ptr<EtcdControllers> rivals_;
   std::vector<std::unique_ptr<Node>> nodes_;
 };

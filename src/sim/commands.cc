@@ -56,6 +56,7 @@ void Commands::Finish(uint64_t number, Reply last_part) {
   const auto finished = calls_.extract(number);
   if (!finished) return;
   Call& call = finished.mapped();
+  if (std::holds_alternative<Submitted>(last_part)) cluster_.OnAccepted();
   call.parts.push_back(std::move(last_part));
   call.on_answer(std::move(call.parts));
 }

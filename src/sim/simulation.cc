@@ -67,7 +67,7 @@ class Simulation {
                       ? std::make_unique<Policies>(timeline, ledger_, commands_, config)
                       : nullptr),
         users_(timeline, ledger_, commands_, policies_.get()) {
-    if (scenario.disk_lies) cluster_.disk().LieAboutSyncing("log");
+    if (scenario.syncs_late) cluster_.disk().SyncLate("log");
     if (scenario.etcd_ignores_conditions) cluster_.rivals()->etcd().IgnoreConditions();
   }
 

@@ -11,10 +11,10 @@ namespace drover::sim {
 
 struct Scenario {
   uint64_t seed = 0;
-  std::string history_path;              // A file that does not exist yet. It is left behind.
-  bool disk_lies = false;                // About syncing the log, to show that the checks can fail.
-  bool with_policies = false;            // Accounts, a limit, reservations and preemption.
-  bool with_etcd = false;                // And two or three controllers.
+  std::string history_path;    // A file that does not exist yet. It is left behind.
+  bool syncs_late = false;     // So replies leave too soon, to show that the checks can fail.
+  bool with_policies = false;  // Accounts, a limit, reservations and preemption.
+  bool with_etcd = false;      // And two or three controllers.
   bool etcd_ignores_conditions = false;  // Likewise to show that the checks can fail.
 };
 

@@ -22,6 +22,7 @@ class MemoryDisk::File : public DiskFile {
 
   ~File() override {
     if (holds_lock_) inode_->locked = false;
+    if (!disk_.broken_) FinishLateSync();
   }
 
   Result<uint64_t> Size() override { return inode_->bytes.size(); }
@@ -32,6 +33,7 @@ class MemoryDisk::File : public DiskFile {
 
   Status Write(uint64_t offset, std::string_view bytes) override {
     return disk_.Change([&](bool torn) {
+      FinishLateSync();
       if (torn) bytes = bytes.substr(0, disk_.random_() % (bytes.size() + 1));
       inode_->bytes.resize(std::max(inode_->bytes.size(), offset + bytes.size()));
       inode_->bytes.replace(offset, bytes.size(), bytes);
@@ -45,9 +47,9 @@ class MemoryDisk::File : public DiskFile {
   Status Sync() override {
     ++disk_.sync_count_;
     const std::string name = BaseName(path_);
-    const bool lying = name.starts_with(disk_.lied_about_ + "-") && !name.ends_with("-draft");
+    sync_is_late_ = name.starts_with(disk_.late_kind_ + "-") && !name.ends_with("-draft");
     return disk_.Change([&](bool) {
-      if (!lying) inode_->durable = inode_->bytes;
+      if (!sync_is_late_) inode_->durable = inode_->bytes;
     });
   }
 
@@ -58,10 +60,15 @@ class MemoryDisk::File : public DiskFile {
   }
 
  private:
+  void FinishLateSync() {
+    if (std::exchange(sync_is_late_, false)) inode_->durable = inode_->bytes;
+  }
+
   MemoryDisk& disk_;
   const std::string path_;
   const std::shared_ptr<Inode> inode_;
   bool holds_lock_ = false;
+  bool sync_is_late_ = false;
 };
 
 void MemoryDisk::BreakAfter(uint32_t changes, std::function<void()> on_break) {

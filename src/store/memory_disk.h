@@ -26,8 +26,9 @@ class MemoryDisk : public Disk {
   // Each sector, size and name that was not synced is kept or lost, by chance. Requires that no
   // file is open.
   void CutPower();
-  // From now on, syncing the numbered files of this kind, such as "log", does nothing.
-  void LieAboutSyncing(std::string kind) { lied_about_ = std::move(kind); }
+  // From now on, a sync of a numbered file of this kind, such as "log", returns at once. It is done
+  // only when the file is next written, or is closed.
+  void SyncLate(std::string kind) { late_kind_ = std::move(kind); }
 
   uint64_t sync_count() const { return sync_count_; }
   uint64_t used_bytes() const;
@@ -61,7 +62,7 @@ class MemoryDisk : public Disk {
   std::optional<uint32_t> changes_left_;
   std::function<void()> on_break_;
   bool broken_ = false;
-  std::string lied_about_;
+  std::string late_kind_;
   uint64_t sync_count_ = 0;
 };
 
