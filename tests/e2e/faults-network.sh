@@ -68,4 +68,6 @@ for ((round = 0; round < ${ROUNDS:-1}; round++)); do
   expect_match '^NODE_FAIL' sacct -nXDP -j "$ends" -o State
   stop_load
 done
+configure SlurmdTimeout=300
+scontrol reconfigure
 audit

@@ -29,21 +29,26 @@ await_stop() {
   start_daemon slurmctld
 }
 
-# tear KIND WORD: submits a job with WORD in its environment, and has the kernel cut that file's next
-# write short, at the limit on the size of the controller's files.
+# tear KIND: has the kernel cut that file's next write short, at a limit on the size of the controller's
+# files. The limit ends the controller at any other file too, so it may take several tries.
 tear() {
-  local end
-  sacct -j 1 >/dev/null
-  controller=$(daemon_pid slurmctld)
-  end=$(perl -0777 -ne 's/\0+\z//; print length' "$(newest "$1")")
-  prlimit --pid "$controller" --core=0 --fsize=$((end + 50 + RANDOM % 500))
-  WORD=$2 job short 0 "--comment=$(printf '%01000d' 0)" >/dev/null &
-  until_true has_ended "$controller"
-  start_daemon slurmctld
-  wait $! || fail "the sbatch whose write was torn failed"
-  expect_match "cutting off [0-9]+ bytes of an unfinished write .*/$1-" cat "$CLUSTER/log/slurmctld.log"
-  : >"$CLUSTER/log/slurmctld.log"
-  await_empty
+  local end try
+  for ((try = 0; try < 20; try++)); do
+    await_empty
+    sacct -j 1 >/dev/null
+    controller=$(daemon_pid slurmctld)
+    end=$(perl -0777 -ne 's/\0+\z//; print length' "$(newest "$1")")
+    : >"$CLUSTER/log/slurmctld.log"
+    prlimit --pid "$controller" --core=0 --fsize=$((end + 50 + RANDOM % 500))
+    # Content is written before the log, and only if it is new.
+    [[ $1 == log ]] || word=$SRANDOM$(printf '%01000d' 0)
+    WORD=$word job short 0 "--comment=$(printf '%01000d' 0)" >/dev/null &
+    until_true has_ended "$controller"
+    start_daemon slurmctld
+    wait $! || fail "the sbatch whose write was torn failed"
+    ! grep -qE "cutting off [0-9]+ bytes of an unfinished write .*/$1-" "$CLUSTER/log/slurmctld.log" || return 0
+  done
+  fail "no write of the $1 was torn"
 }
 
 for ((round = 0; round < ${ROUNDS:-1}; round++)); do
@@ -73,11 +78,8 @@ for ((round = 0; round < ${ROUNDS:-1}; round++)); do
   expect_output '' sacctmgr -nP show account "a$round" format=account
   sacctmgr -iQ add account "a$round"
   stop_load
-  await_empty
 
-  # Content is written before the log, and only if it is new.
-  word=$SRANDOM$(printf '%01000d' 0)
-  tear content "$word"
-  tear log "$word"
+  tear content
+  tear log
 done
 audit

@@ -110,6 +110,9 @@ class Audit:
         step = "batch" if is_batch else "0"
         codes = [deed.code for deed in self.did("end", row, step)]
         hit = self.was_hit(row, step, nodes_of(row))
+        # An srun that has lost a task may give its job back before the controller hears of the loss.
+        if hit and not is_batch and row.state in ("FAILED", "CANCELLED"):
+            return True
         if row.state in ("COMPLETED", "FAILED"):
             code = row.exit.partition(":")[0]
             whole = codes == [code] * (1 if is_batch else len(nodes_of(row)))
