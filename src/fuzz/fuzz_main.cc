@@ -1,5 +1,6 @@
 // drover-fuzz --target=NAME [--seed=FOLDER] [LIBFUZZER'S ARGUMENT...], which scripts/fuzz runs.
-// --seed writes FOLDER/corpus/* and FOLDER/dictionary, and exits. Without a target, it lists them.
+// --seed writes FOLDER/corpus/* and FOLDER/dictionary, tries the seeds, and exits.
+// Without a target, it lists them.
 
 #include <fmt/core.h>
 
@@ -56,7 +57,9 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
     const std::string_view folder = ValueOfFlag(arguments, "--seed=");
     if (folder.empty()) return 0;
     WriteSeeds(ChosenTarget(), folder);
-    std::exit(0);
+    const std::vector<std::string> faults = ChosenTarget().Faults();
+    for (const std::string& fault : faults) fmt::print(stderr, "{}: {}\n", wanted, fault);
+    std::exit(faults.empty() ? 0 : 1);
   }
   if (!wanted.empty()) fmt::print(stderr, "There is no target {}. These are:\n", wanted);
   for (const NamedTarget& one : AllTargets()) fmt::print("{}\n", one.name);

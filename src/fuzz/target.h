@@ -25,6 +25,8 @@ struct Target {
 
   // The first byte chooses the case, and the rest is its input.
   bool Run(std::string_view bytes) const;
+  // Runs the seeds. Has a line for each that is not treated as listed, and for each bad word.
+  std::vector<std::string> Faults() const;
 };
 
 struct NamedTarget {
