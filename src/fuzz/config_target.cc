@@ -125,7 +125,7 @@ Target ConfigTarget() {
             {"Name=gpu Count=many"}},
            {"a tree of switches",
             TryTopologyConf<Topology::Form::kTree>,
-            {"SwitchName=s[0] Nodes=n1\nSwitchName=s1 Nodes=n2\nSwitchName=t Switches=s[0-1]\n"},
+            {"SwitchName=s0 Nodes=n1\nSwitchName=s1 Nodes=n2\nSwitchName=t Switches=s[0-1]\n"},
             {"SwitchName=s Switches=s"}},
            {"blocks",
             TryTopologyConf<Topology::Form::kBlock>,
@@ -150,7 +150,7 @@ Target ConfigTarget() {
            {"plugstack.conf",
             TryContainerFile<ReadPlugStack>,
             {"include /lab/*.conf\nrequired spank_pyxis.so execute_entrypoint=0\n"},
-            {"required"}}},
+            {"required spank_pyxis.so remap_root=perhaps"}}},
           SettingWords()};
 }
 

@@ -118,7 +118,7 @@ Target ConstraintsTarget() {
        {"times",
         TryTime,
         {"now+5minutes", "2030-02-28T10:20:30", "12/31/30", "4pm", "teatime", "tomorrow"},
-        {"2030-02-30", "25:00"}},
+        {"2030-13-01", "25:00"}},
        {"memory", TryMemory, {"500", "2g", "4097K", "1TB"}, {"18446744073709551615T"}},
        {"signals", TrySpelling<ParseSignal, SignalName>, {"SIGUSR1", "term", "34"}, {"SIG"}},
        {"dependencies",

@@ -143,6 +143,8 @@ Target FramesTarget() {
   std::string chain;
   AppendToChain(StartOfChain<JobRow>(), row, chain);
   AppendToChain(row, other, chain);
+  // No change, and then one that sets the first member to 9.
+  const std::string new_id = {0, 1, 0, 0, 9};
   const std::vector<std::string> cut = {"\x0A\x05", "\xFF"};
   return {
       {{"a user's requests", TryRequests, SoundTurns(), {"\5"}},
@@ -160,7 +162,7 @@ Target FramesTarget() {
        {"siblings", TrySiblingMessage, {sibling::Encode(sibling::Bid())}, cut},
        {"deltas", TryDeltaBytes, {difference}, cut},
        {"chains", TryChain, {chain}, cut},
-       {"deltas of edits", TryDeltaOfEdits, {"\1\1\1\1\2\1\2\3\1\7\4abcd"}, {""}}},
+       {"deltas of edits", TryDeltaOfEdits, {new_id}, {""}}},
       {"\1p", "\1q", "\2n1", "\6n[1-2]", "\3gpu", "\3lic", "\3a&b", std::string(9, '\xFF') + '\1'}};
 }
 

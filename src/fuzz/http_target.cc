@@ -44,7 +44,7 @@ std::string AnswersTo(std::string_view requests) {
   const HttpLimits limits{.head_bytes = 1024, .body_bytes = 512, .stall_time = Duration(1)};
   Converse({socket, aborted.get(), limits, EchoInHeader, [](bool) {}});
   shutdown(server.get(), SHUT_WR);
-  return *ReadAll(caller.get(), SIZE_MAX / 2);
+  return *ReadAll(caller.get(), size_t{1} << 20);
 }
 
 // Returns whether there were requests, and none was refused. No text may add a line to an answer.
@@ -165,7 +165,7 @@ Target HttpTarget() {
        {"claims",
         TrySignedClaims,
         {header + R"({"sun":"ann","iat":1,"exp":1900000000})",
-         header + R"({"name":"bob","exp":1900000000,"uid":5,"gid":5,"id":{"name":"bob"}})"},
+         header + R"({"name":"bob","exp":1900000000,"drover_uid":"5","drover_gid":"5"})"},
         {header + R"({"sun":"ann","exp":1})", "{\"alg\":\"none\"}\n{}"}},
        {"key sets",
         TryKeySet,

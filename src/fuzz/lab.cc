@@ -24,6 +24,7 @@ GresTypes=gpu
 Licenses=lic:4
 DefMemPerCPU=100
 MaxArraySize=64
+ScronParameters=enable
 NodeName=n1 Sockets=2 CoresPerSocket=2 ThreadsPerCore=2 RealMemory=8000 Gres=gpu:x:2 Features=a
 NodeName=n2 Sockets=1 CoresPerSocket=4 RealMemory=4000 Gres=gpu:y:1 Features=a,b
 PartitionName=p Nodes=ALL Default=YES
@@ -56,6 +57,9 @@ SubmitJob PlainSubmission() {
 Lab::Lab() : cluster_(LabConfig(), State(), now_) {
   for (const NodeConfig& node : LabConfig().nodes) {
     Register report{node.name, {node.hardware}, "first"};
+    const Gres& gpus = node.gres.front();
+    for (uint32_t number = 0; number < gpus.count; ++number)
+      report.info.devices.push_back({.name = gpus.name, .type = gpus.type, .number = number});
     CHECK(RegisterNode(cluster_, report).empty());
   }
   EndTurn();
