@@ -1,5 +1,6 @@
 #include "controller/agent_links.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/log.h"
@@ -20,6 +21,16 @@ constexpr Duration kTimeToRegister = std::chrono::seconds(30);
 constexpr Duration kSilenceBeforeTakeover = std::chrono::seconds(15);
 // Checks further apart than this mean that the controller was not listening.
 constexpr Duration kLongestGapBetweenChecks = std::chrono::seconds(5);
+// A batch of registrations may always take this long.
+constexpr Duration kLeastTimeForBatch{20};
+// Well within the time for which an agent waits for its Welcome.
+constexpr Duration kMostTimeForBatch = std::chrono::seconds(3);
+
+// Reconciling brings back every other order.
+bool IsOnceOnly(const Order& order) {
+  return std::holds_alternative<SignalRun>(order) || std::holds_alternative<Notify>(order) ||
+         std::holds_alternative<CheckDevices>(order);
+}
 
 }  // namespace
 
@@ -67,8 +78,8 @@ void AgentLinks::OnFrame(uint64_t id, std::string_view frame) {
     return Drop(id);
   }
   if (link.node.empty()) {
-    if (const auto* registration = std::get_if<Register>(&report))
-      OnRegister(id, *registration);
+    if (auto* registration = std::get_if<Register>(&report))
+      OnRegister(id, std::move(*registration));
     else if (const auto* fetch = std::get_if<FetchConfig>(&report))
       OnFetch(link, *fetch);
     else if (const auto* claim = std::get_if<ClaimFutureNode>(&report))
@@ -158,7 +169,34 @@ void AgentLinks::KillRunsOfRemovedNode(Channel& agent, const Register& report) {
   }
 }
 
-void AgentLinks::OnRegister(uint64_t id, const Register& report) {
+void AgentLinks::OnRegister(uint64_t id, Register report) {
+  links_.at(id).channel->PauseReading(true);
+  arrivals_.emplace_back(id, std::move(report));
+  if (next_batch_ == Loop::TimerId::kNone)
+    next_batch_ = loop_.After({}, [this] { RegisterBatch(); });
+}
+
+// Ending a turn costs a sync and, if a node has brought new devices, a new scheduler. So batches
+// are as far apart as that took, and it takes at most half of the time however many nodes come.
+void AgentLinks::RegisterBatch() {
+  turns_.EndNow();
+  const Duration began = loop_.Uptime();
+  for (const Duration until = began + std::max(batch_overhead_, kLeastTimeForBatch);
+       !arrivals_.empty() && loop_.Uptime() < until; arrivals_.pop_front()) {
+    const auto& [id, report] = arrivals_.front();
+    if (links_.contains(id)) RegisterOne(id, report);
+  }
+  const Duration registered = loop_.Uptime();
+  turns_.EndNow();
+  batch_overhead_ = std::min(loop_.Uptime() - registered, kMostTimeForBatch);
+  next_batch_ = loop_.After(std::max(batch_overhead_ - (registered - began), Duration()), [this] {
+    next_batch_ = Loop::TimerId::kNone;
+    if (!arrivals_.empty()) RegisterBatch();
+  });
+}
+
+void AgentLinks::RegisterOne(uint64_t id, const Register& report) {
+  links_.at(id).channel->PauseReading(false);
   if (IsTaken(report)) return Drop(id);
   turns_.Join();
   if (const Status admitted = AdmitNode(cluster_, report); !admitted.ok()) {
@@ -167,9 +205,12 @@ void AgentLinks::OnRegister(uint64_t id, const Register& report) {
     return links_.at(id).channel->Send(Encode(Order(Refusal{admitted.error().message})));
   }
   Node& node = NodeNamed(report.node);
-  if (node.link != 0) Drop(node.link);
-  // Orders decided before now must not reach the new link, where reconciling repeats them.
-  turns_.EndNow();
+  if (node.link != 0) {
+    const bool welcome_is_due = !links_.at(node.link).welcomed;
+    Drop(node.link);
+    // The new link must not take it for its own.
+    if (welcome_is_due) turns_.EndNow();
+  }
   node.link = id;
   node.last_heard = loop_.Uptime();
   node.silent = false;
@@ -183,7 +224,22 @@ void AgentLinks::OnRegister(uint64_t id, const Register& report) {
 }
 
 void AgentLinks::Deliver(std::vector<Dispatch> orders) {
-  for (Dispatch& dispatch : orders) DeliverOne(dispatch);
+  std::vector<Dispatch*> late;
+  for (Dispatch& dispatch : orders) {
+    if (!PrecedesWelcome(dispatch)) {
+      DeliverOne(dispatch);
+    } else if (IsOnceOnly(dispatch.order)) {
+      late.push_back(&dispatch);
+    }
+  }
+  for (Dispatch* dispatch : late) DeliverOne(*dispatch);
+}
+
+// It was decided in the turn in which its node registered, but before that.
+bool AgentLinks::PrecedesWelcome(const Dispatch& dispatch) {
+  const Node& node = NodeNamed(dispatch.node);
+  return node.link != 0 && !links_.at(node.link).welcomed &&
+         !std::holds_alternative<Welcome>(dispatch.order);
 }
 
 void AgentLinks::DeliverOne(Dispatch& dispatch) {
@@ -198,10 +254,7 @@ void AgentLinks::DeliverOne(Dispatch& dispatch) {
     return;
   }
   if (node.link == 0) {
-    const bool once_only = std::holds_alternative<SignalRun>(dispatch.order) ||
-                           std::holds_alternative<Notify>(dispatch.order) ||
-                           std::holds_alternative<CheckDevices>(dispatch.order);
-    if (once_only && node.missed.size() < kMaxMissedOrders)
+    if (IsOnceOnly(dispatch.order) && node.missed.size() < kMaxMissedOrders)
       node.missed.push_back(std::move(dispatch.order));
     return;
   }

@@ -2,9 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <memory>
 #include <string>
+#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "controller/journal.h"
@@ -18,6 +21,7 @@ namespace drover {
 class AgentLinks {
  public:
   AgentLinks(Loop& loop, Turns& turns, Cluster& cluster, Journal& journal, uint64_t epoch);
+  ~AgentLinks() { loop_.Cancel(next_batch_); }
 
   // A channel whose Hello has been read.
   void Accept(std::unique_ptr<Channel> channel);
@@ -32,8 +36,8 @@ class AgentLinks {
  private:
   struct Link {
     std::unique_ptr<Channel> channel;
-    std::string node;  // Empty until it has registered.
-    bool welcomed = false;
+    std::string node;       // Empty until it has registered.
+    bool welcomed = false;  // It gets no order before that.
     Duration accepted{};
     std::string config_digest;  // Of the files that it is known to have.
     bool follows_config = false;
@@ -50,12 +54,15 @@ class AgentLinks {
   Node& NodeNamed(const std::string& name);
   void OnFrame(uint64_t id, std::string_view frame);
   void KillRunsOfRemovedNode(Channel& agent, const Register& report);
-  void OnRegister(uint64_t id, const Register& report);
+  void OnRegister(uint64_t id, Register report);
+  void RegisterBatch();
+  void RegisterOne(uint64_t id, const Register& report);
   void OnFetch(Link& link, const FetchConfig& fetch);
   void OnClaim(Link& link, const ClaimFutureNode& claim);
   bool IsTaken(const Register& report);
   void AddFilesIfNew(Link& link, Welcome& welcome) const;
   void Drop(uint64_t id);
+  bool PrecedesWelcome(const Dispatch& dispatch);
   void DeliverOne(Dispatch& dispatch);
 
   Loop& loop_;
@@ -64,7 +71,10 @@ class AgentLinks {
   Journal& journal_;
   const uint64_t epoch_;
   std::map<uint64_t, Link> links_;
-  std::map<std::string, Node> nodes_;
+  std::unordered_map<std::string, Node> nodes_;
+  std::deque<std::pair<uint64_t, Register>> arrivals_;  // Their links are paused.
+  Loop::TimerId next_batch_ = Loop::TimerId::kNone;
+  Duration batch_overhead_{};  // What ending the last batch's turn took.
   uint64_t last_link_ = 0;
   Duration last_check_;
 };

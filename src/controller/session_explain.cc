@@ -1,5 +1,7 @@
 // The part of Sessions that answers `drover why`. Its trials need the scheduler, and so this
 // thread. Questions therefore take turns, with a rest after each.
+#include <algorithm>
+
 #include "controller/sessions.h"
 #include "core/explain.h"
 
@@ -23,12 +25,26 @@ void Sessions::AnswerFirstQuestion() {
   surroundings_.loop.After(kRestPerWork * (surroundings_.loop.Uptime() - began), [this] {
     questions_.pop_front();
     std::erase_if(questions_, [this](SessionId id) { return Find(id) == nullptr; });
-    if (questions_.empty()) return;
+    if (questions_.empty()) return questioners_.clear();
+    ChooseNextQuestion();
     // An answer may tell only of what is durable.
     turns_.Join();
     turns_.EndNow();
     AnswerFirstQuestion();
   });
+}
+
+// Users take turns too.
+void Sessions::ChooseNextQuestion() {
+  const auto user_of = [this](SessionId id) { return Find(id)->caller.owner.uid; };
+  const auto next = std::ranges::find_if(
+      questions_, [&](SessionId id) { return !questioners_.contains(user_of(id)); });
+  if (next == questions_.end()) {
+    questioners_.clear();
+  } else {
+    std::rotate(questions_.begin(), next, next + 1);
+  }
+  questioners_.insert(user_of(questions_.front()));
 }
 
 void Sessions::AnswerQuestion(SessionId id, const Session& session) {

@@ -11,8 +11,17 @@
 #include "core/reservations.h"
 #include "core/share_queries.h"
 #include "core/step_access.h"
+#include "wire/node_pages.h"
 
 namespace drover {
+namespace {
+
+// Each holds a view. While a user has this many that want the worker, that user's next query waits.
+constexpr size_t kMaxListingsOfUser = 8;
+// Roughly, with eight devices.
+constexpr size_t kBytesOfNodeRow = 4096;
+
+}  // namespace
 
 void Sessions::Query(SessionId id, const Session& session) {
   const Request& request = session.request->request;
@@ -56,8 +65,7 @@ void Sessions::Query(SessionId id, const Session& session) {
     Send(id, text.ok() ? Reply(Script{*std::move(text)}) : Reply(text.error()));
 
   } else {
-    CHECK(std::holds_alternative<ListNodes>(request));
-    Send(id, ToReply(Answer(cluster_, session.caller, std::get<ListNodes>(request))));
+    QueryNodes(id, std::get<ListNodes>(request));
   }
 }
 
@@ -93,6 +101,29 @@ void Sessions::QueryJobs(SessionId id, const Session& session, const ListJobs& r
   FetchPage(id, std::move(pager));
 }
 
+void Sessions::QueryNodes(SessionId id, const ListNodes& request) {
+  Session& session = *Find(id);
+  // The rows are copies, which a command that does not read would keep in memory.
+  session.request_bytes += cluster_.config().nodes.size() * kBytesOfNodeRow;
+  if (const Status fits = session.ticket->Hold(session.request_bytes); !fits.ok())
+    return Send(id, fits.error());
+  Result<ClusterRows> rows = Answer(cluster_, session.caller, request);
+  if (!rows.ok() || rows->nodes.size() <= kNodesInPage) return Send(id, ToReply(std::move(rows)));
+  std::vector<NodeRow> nodes = std::exchange(rows->nodes, {});
+  FetchPage(id, std::make_shared<Pager>([first = *std::move(rows), nodes = std::move(nodes),
+                                         next = size_t{0}]() mutable {
+              ClusterRows page = std::exchange(first, {});
+              const size_t end = std::min(next + kNodesInPage, nodes.size());
+              page.nodes.reserve(end - next);
+              for (; next < end; ++next) page.nodes.push_back(std::move(nodes[next]));
+              return ReplyFrame{std::move(page), next < nodes.size()};
+            }));
+}
+
+bool Sessions::HasManyListings(uint32_t uid) const {
+  return pages_.UnfinishedOf(uid) >= kMaxListingsOfUser;
+}
+
 void Sessions::AskBooks(SessionId id, const Session& session) {
   if (session.connector && cluster_.config().accounting.uses_server && surroundings_.dial_server)
     return AskServerForBearer(id);
@@ -108,18 +139,25 @@ void Sessions::AskBooks(SessionId id, const Session& session) {
 }
 
 void Sessions::FetchPage(SessionId id, std::shared_ptr<Pager> pager) {
-  surroundings_.query_worker.Run([this, id, pager = std::move(pager)] {
+  const Session* asking = Find(id);
+  if (asking == nullptr) return;
+  const auto work = [this, id, pager = std::move(pager)]() -> std::function<void()> {
     const ReplyFrame page = (*pager)();
     // A finished view is let go here, since freeing a large one takes time.
     if (!page.more) *pager = nullptr;
-    surroundings_.loop.Post([this, id, pager, frame = Encode(page), more = page.more] {
+    return [this, id, pager, frame = Encode(page), more = page.more] {
       Send(id, frame, more);
-      Session* session = Find(id);
-      if (session == nullptr || !more || !session->request) return;
-      if (session->channel->QueuedBytes() == 0) return FetchPage(id, pager);
-      session->pager = pager;
-    });
-  });
+      if (Session* session = Find(id); session != nullptr && more && session->request) {
+        if (session->channel->QueuedBytes() == 0) {
+          FetchPage(id, pager);
+        } else {
+          session->pager = pager;
+        }
+      }
+      if (queries_.WantsRound()) turns_.Join();
+    };
+  };
+  pages_.Run(asking->caller.owner.uid, {[this, id] { return Find(id) != nullptr; }, work});
 }
 
 }  // namespace drover

@@ -24,6 +24,11 @@ constexpr size_t kMaxBytesOfUser = size_t{1} << 30;
 constexpr Duration kPatienceAfterHangUp = std::chrono::seconds(5);
 constexpr Duration kPatienceForCommand = std::chrono::minutes(5);
 
+// Half of the descriptors that the agents leave.
+size_t MaxSessionsOfUser(size_t descriptors, size_t nodes) {
+  return std::min(kMaxSessionsOfUser, (descriptors - std::min(nodes, descriptors / 2)) / 2);
+}
+
 const Dependencies* DependenciesOf(const Request& request) {
   if (const auto* submission = std::get_if<SubmitJob>(&request)) return &submission->dependencies;
   const auto* update = std::get_if<UpdateJobs>(&request);
@@ -65,7 +70,8 @@ Sessions::Sessions(const Controller::Surroundings& surroundings, Turns& turns,
       books_(books),
       tally_(tally),
       start_time_(surroundings.loop.Now()),
-      quota_({std::min(kMaxSessionsOfUser, surroundings.descriptors / 2), kMaxBytesOfUser}) {
+      quota_({MaxSessionsOfUser(surroundings.descriptors, cluster.config().nodes.size()),
+              kMaxBytesOfUser}) {
   // Whether their commands saw them start is not known, and ending a job in use is the worse error.
   for (const JobId id : cluster_.index().interactive) {
     attendance_[id] = {surroundings_.loop.Uptime(), HasStarted(*cluster_.FindJob(id))};
@@ -116,7 +122,8 @@ void Sessions::OnFrame(SessionId id, std::string_view frame) {
   if (status.ok()) status = AdoptBearer(session);
   if (status.ok()) status = CheckFrame(*session.request, RoleOf(cluster_, session.caller));
   if (!status.ok()) return Send(id, status.error());
-  Route(id);
+  // The end of a turn begins the next round.
+  if (!requests_.Offer(session.caller.owner.uid, id)) turns_.Join();
 }
 
 void Sessions::Route(SessionId id) {
@@ -135,7 +142,7 @@ void Sessions::Route(SessionId id) {
   } else if (std::optional<Reply> reply = DecideOn(session)) {
     replies_.emplace_back(id, *std::move(reply));
   } else {
-    queries_.push_back(id);
+    queries_.Add(session.caller.owner.uid, id);
   }
 }
 
@@ -248,9 +255,19 @@ void Sessions::Release() {
   for (auto& [id, reply] : std::exchange(replies_, {})) {
     if (!TakeToSiblings(id, reply)) Send(id, std::move(reply));
   }
-  for (const SessionId id : std::exchange(queries_, {})) {
-    if (const Session* session = Find(id)) Query(id, *session);
-  }
+  queries_.BeginRound();
+  RenewRations();
+}
+
+// What waits is served after the input that is ready, which may be other users'.
+void Sessions::RenewRations() {
+  if (!requests_.WantsRound() && !queries_.WantsRound()) return requests_.BeginRound();
+  if (std::exchange(round_posted_, true)) return;
+  surroundings_.loop.Post([this] {
+    round_posted_ = false;
+    requests_.BeginRound();
+    turns_.Join();
+  });
 }
 
 void Sessions::Send(SessionId id, Reply reply) {

@@ -13,8 +13,10 @@
 
 #include "controller/books.h"
 #include "controller/controller.h"
+#include "controller/fair_worker.h"
 #include "controller/followers.h"
 #include "controller/journal.h"
+#include "controller/rations.h"
 #include "controller/siblings.h"
 #include "controller/tally.h"
 #include "controller/token_desk.h"
@@ -90,6 +92,7 @@ class Sessions {
   Session* Find(SessionId id);
   void OnFrame(SessionId id, std::string_view frame);
   void Close(SessionId id);
+  void RenewRations();
   void Route(SessionId id);
   // Returns whether the site's plugins have refused the request, or are to route it later.
   bool Filter(SessionId id, Session& session);
@@ -102,6 +105,8 @@ class Sessions {
   ClusterInfo Describe(bool with_settings) const;
   void AskBooks(SessionId id, const Session& session);
   void QueryJobs(SessionId id, const Session& session, const ListJobs& request);
+  void QueryNodes(SessionId id, const ListNodes& request);
+  bool HasManyListings(uint32_t uid) const;
   void Report(SessionId id, const Session& session, const GetStatistics& request);
   void Report(SessionId id, const Session& session, const Explain& request);
   void Report(SessionId id, const Session& session, const DescribeCaller& request);
@@ -111,6 +116,7 @@ class Sessions {
   void AnswerFollower(SessionId id);
   void AskServerForBearer(SessionId id);
   void AnswerFirstQuestion();
+  void ChooseNextQuestion();
   void AnswerQuestion(SessionId id, const Session& session);
   void Serve(const Caller& caller, std::string frame, Passage passage,
              std::function<void(std::string reply)> on_reply);
@@ -140,16 +146,26 @@ class Sessions {
   std::map<JobId, std::set<SessionId>> waiting_;
   std::map<JobId, Attendance> attendance_;
   std::deque<SessionId> questions_;  // Of drover why. The first has been answered, or is next.
+  std::set<uint32_t> questioners_;   // Who have had an answer since each last had one.
   std::shared_ptr<LuaLink> lua_;
   TokenDesk tokens_{cluster_};
   Followers followers_{surroundings_.loop, journal_.feed(),
                        [this](SessionId id) { AnswerFollower(id); }};
   Siblings siblings_{
       {surroundings_, turns_, cluster_, journal_, books_, std::bind_front(&Sessions::Serve, this)}};
+  FairWorker pages_{surroundings_.loop, surroundings_.query_worker};
+  Rations requests_{surroundings_.loop, [this](SessionId id) {
+                      if (Find(id) != nullptr) Route(id);
+                    }};
+  Rations queries_{surroundings_.loop,
+                   [this](SessionId id) {
+                     if (const Session* session = Find(id)) Query(id, *session);
+                   },
+                   [this](uint32_t uid) { return HasManyListings(uid); }};
+  bool round_posted_ = false;
   // For the end of this turn.
   std::vector<SessionId> new_waits_;
   std::vector<std::pair<SessionId, Reply>> replies_;
-  std::vector<SessionId> queries_;
 };
 
 // Calls `visit` with the request if it is one of `Kinds`, and says whether it was.

@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "base/users.h"
 #include "wire/messages.h"
+#include "wire/node_pages.h"
 #include "wire/sockets.h"
 
 namespace drover::kube {
@@ -27,12 +28,14 @@ void ControllerLink::Aim(std::vector<Endpoint> controllers, std::string key) {
 }
 
 Status ControllerLink::Exchange(Request request, const std::function<void(Reply&)>& on_part) {
+  const bool of_nodes = std::holds_alternative<ListNodes>(request);
+  Reply joined;
   const std::string frame =
       Encode(RequestFrame{kProtocolVersion, RandomBytes(kRequestIdBytes), std::move(request)});
   bool begun = false;
   const auto deliver = [&](Reply& part) {
     begun = true;
-    on_part(part);
+    of_nodes ? AddNodePage(part, joined) : on_part(part);
   };
   Status outcome = Fail(ErrorCode::kUnreachable, "no controller is running");
   if (channel_) outcome = Converse(frame, deliver);
@@ -41,6 +44,7 @@ Status ControllerLink::Exchange(Request request, const std::function<void(Reply&
     outcome = Dial(controller);
     if (outcome.ok()) outcome = Converse(frame, deliver);
   }
+  if (of_nodes && outcome.ok()) on_part(joined);
   return outcome;
 }
 

@@ -18,6 +18,7 @@
 #include "wire/framing.h"
 #include "wire/locate.h"
 #include "wire/messages.h"
+#include "wire/node_pages.h"
 #include "wire/route.h"
 #include "wire/sockets.h"
 #include "wire/working_cluster.h"
@@ -355,9 +356,16 @@ Status Client::Exchange(Request request, const std::function<Status(Reply&)>& on
     }
     RETURN_IF_ERROR(alive);
   }
+  const bool of_nodes = std::holds_alternative<ListNodes>(request);
   Attempts attempts(*this,
                     {kProtocolVersion, RandomBytes(kRequestIdBytes), std::move(request), bearer_});
-  return attempts.Run(on_part);
+  if (!of_nodes) return attempts.Run(on_part);
+  Reply joined;
+  RETURN_IF_ERROR(attempts.Run([&](Reply& page) {
+    AddNodePage(page, joined);
+    return Status();
+  }));
+  return on_part(joined);
 }
 
 }  // namespace drover
