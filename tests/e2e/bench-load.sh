@@ -3,7 +3,7 @@
 # shellcheck source=tests/e2e/lib/harness.sh
 source "$(dirname "$0")/lib/harness.sh"
 bench=("$BUILD/bench/bench-load" "$BIN" "--folder=$TOP" --nodes=16 --users=8 --jobs=240 --queued=50
-  --seconds=1 --watchers=3 --flood=20 --ahead=20 --min-job-age=1)
+  --seconds=1 --watchers=3 --flood=300 --ahead=20 --min-job-age=1)
 
 "${bench[@]}" >figures
 expect_match '^  All [0-9]+ jobs are in the queue and the history, and none started twice' cat figures

@@ -1,6 +1,9 @@
 // A long queue on full nodes: the controller's memory, and its return from kill -9.
+#include <algorithm>
+
 #include "bench/load/figures.h"
 #include "bench/load/parts.h"
+#include "bench/load/repeated_command.h"
 #include "bench/load/rig.h"
 
 namespace drover::load {
@@ -19,6 +22,27 @@ void ShowMemory(std::string_view when, const Use& use) {
        static_cast<double>(use.resident_bytes) / kMegabyte, AtMost(kMemoryTargetMegabytes));
   Show("  and at its peak, MB", static_cast<double>(use.peak_resident_bytes) / kMegabyte,
        AtMost(kMemoryTargetMegabytes));
+}
+
+// Returns how many lines it printed.
+Result<uint64_t> TimeListing(Rig& rig, std::string_view name, std::vector<std::string> words) {
+  words.front() = JoinPath(rig.options().bin, words.front());
+  RepeatedCommand command({.words = [words](uint64_t) { return words; },
+                           .config_path = rig.controller().config_path(),
+                           .most_rounds = 1});
+  RETURN_IF_ERROR(rig.Until(words.front(), [&] { return command.stopped(); }));
+  const RepeatedCommand::Run& run = command.Finish().front();
+  RETURN_IF_ERROR(run.output);
+  Show(name, run.milliseconds);
+  return static_cast<uint64_t>(std::ranges::count(*run.output, '\n'));
+}
+
+Status TimeListings(Rig& rig) {
+  ASSIGN_OR_RETURN(const uint64_t nodes, TimeListing(rig, "sinfo -N, ms", {"sinfo", "-hN"}));
+  if (nodes != rig.options().nodes) return Fail("sinfo lists {} nodes", nodes);
+  const std::string uid = std::to_string(UserNumbered(0).owner.uid);
+  RETURN_IF_ERROR(TimeListing(rig, "squeue -u, ms", {"squeue", "-u", uid}));
+  return {};
 }
 
 // Returns the seconds until it was back in service.
@@ -63,6 +87,7 @@ Result<QueueCosts> MeasureQueue(const Options& options) {
 
   ASSIGN_OR_RETURN(const double service, KillAndReturn(*rig));
   costs.restart_microseconds_a_job = service * 1e6 / jobs;
+  RETURN_IF_ERROR(TimeListings(*rig));
   RETURN_IF_ERROR(rig->CheckQueue());
   RETURN_IF_ERROR(rig->CheckHistory());
   fmt::print("  All {} jobs are in the queue and the history, and none started twice.\n",
