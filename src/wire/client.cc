@@ -351,8 +351,9 @@ Status Client::Exchange(Request request, const std::function<Status(Reply&)>& on
             .Run([](Reply&) { return Status(); });
     reached_daemon_ = alive.ok();
     if (!alive.ok() && alive.error().code == ErrorCode::kTimedOut) {
-      return Fail(ErrorCode::kUnreachable, "Unable to contact {} (connect failure): it is silent",
-                  destination_->name);
+      return Fail(ErrorCode::kUnreachable,
+                  "Unable to contact {} (connect failure): cluster {} does not answer",
+                  destination_->name, destination_->cluster);
     }
     RETURN_IF_ERROR(alive);
   }

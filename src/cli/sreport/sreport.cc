@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <memory>
 #include <set>
 
 #include "base/text.h"
@@ -146,8 +147,9 @@ Result<Table> MakeTable(Settings& settings, const Report& report, Words words) {
   }
   // A report may take several questions about one cluster.
   session.client->OnNotice(
-      [quiet = session.quiet, said = std::set<std::string>()](const std::string& line) mutable {
-        if (!quiet && said.insert(line).second) Inform(kSreport, line);
+      [quiet = session.quiet,
+       said = std::make_shared<std::set<std::string>>()](const std::string& line) {
+        if (!quiet && said->insert(line).second) Inform(kSreport, line);
       });
   ASSIGN_OR_RETURN(const auto clusters, ChooseClusters(session, conditions));
   if (report.subject == Subject::kJobs)
