@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The commands in a federation of three: where jobs go, the views, and a sibling that is away.
+# The commands in a federation of three: where jobs go, the views, and changes from any member.
 # shellcheck source=tests/e2e/lib/harness.sh
 source "$(dirname "$0")/lib/harness.sh"
 drover up --dir "$CLUSTER" --clusters a,b,c >/dev/null
@@ -30,12 +30,13 @@ scontrol release "$job"
 await "$job" RUNNING
 expect_output 'c|RUNNING' sacct -nXP -j "$job" -o cluster,state
 expect_match '^b\|REQUEUED$' sacct -DnXP -j "$job" -o cluster,state
+expect_output $'a|REVOKED\nb|REQUEUED\nc|RUNNING' sacct --sibling -nXP -j "$job" -o cluster,state
 expect_match '^Cluster: c$' on b seff "$job"
 scancel "$job"
 until_true prints '' squeue --sibling -h
 
 # The run that failed on b does not stand for a job that was requeued afterwards.
-job=$(submit -w b-node1 --wrap 'exit 3')
+job=$(submit -J again -w b-node1 --wrap 'exit 3')
 await "$job" FAILED
 scontrol requeuehold "$job"
 for member in a b c; do
@@ -43,7 +44,12 @@ for member in a b c; do
   expect_output 'a|PENDING' on "$member" sacct -nXP -j "$job" -o cluster,state
   expect_match '^exit 3$' on "$member" scontrol write batch_script "$job" -
 done
-scancel "$job"
+# Without --jobs a held job is not listed, so that run is, until the next one.
+expect_output 'b|FAILED' sacct --federation -nXP --name=again -o cluster,state
+scontrol update job "$job" ReqNodeList=c-node1 StartTime=now
+scontrol release "$job"
+until_true prints 'c|FAILED' sacct --federation -nXP --name=again -o cluster,state
+expect_output 'b|FAILED' sacct -M a,b -nXP --name=again -o cluster,state
 expect_error "in no federation 'other'" scontrol show federation other
 
 # A held job that only b fitted is changed to fit its origin. Then a cancel names a sibling's node.
@@ -113,11 +119,14 @@ expect_output "$away.batch" squeue --federation -h -s -w b-node1 -o %i
 expect_output 'a,b,c 1,2,3' squeue -h -j "$waits" -O 'siblingsactive: ,siblingsviableraw:'
 expect_output $'a a-node1\nb b-node1\nc c-node1' sinfo --federation -h -o '%V %N'
 expect_match '^PARTITION CLUSTER  AVAIL' sinfo --federation
+expect_output "$(printf 'CLUSTER: %s\nNODELIST\n%s-node1\n\n' a a b b c c)" on b sinfo --sibling -o %N
+expect_output a-node1 sinfo --sibling --local -h -o %N
 expect_output "$waits a" sprio --federation -h -o '%i %c'
 expect_output $'a\nb\nc' sprio --sibling -h -o %c
 expect_output '' sacct -nXP --name=away -o cluster,state
 expect_output 'b|RUNNING' sacct --federation -nXP --name=away -o cluster,state
 expect_output $'a|REVOKED\nb|RUNNING' sacct --federation -DnXP --name=away -o cluster,state
+expect_match '\|away\|.*\|REVOKED\|.*\|a$' sacct --sibling -nXP --name=away
 for member in b c; do expect_match "[Cc]luster $member" drover why "$waits"; done
 
 sleep 1 # Usage is counted in whole seconds.
@@ -136,6 +145,7 @@ expect_output a-node1 sinfo -M a -h -o %N
 expect_output b sacct -nXP --name=away -o cluster
 expect_output "FED:drover|$total" used
 expect_match '^a\|' used --local
+expect_output "$(used -a)" used --sibling
 
 # Changes, from any member.
 expect_error 'Invalid cluster name' scancel --sibling=nope "$waits"
@@ -145,21 +155,20 @@ on c scontrol update job "$waits" Clusters=a
 until_true prints a copies
 expect_error 'Invalid cluster feature' scontrol update job "$waits" ClusterFeatures=none
 
-# A sibling that is silent, and then one that is gone. Its jobs don't seem to have ended.
-echo MessageTimeout=3 >>"$SLURM_CONF"
-controller=$(<"$members/b/slurmctld.pid")
-for signal in STOP KILL; do
-  kill "-$signal" "$controller"
-  expect_output "$whole" sorted timeout 30 squeue "${queue[@]}" 2>warning
-  expect_match '^squeue: warning: cluster b is left out' cat warning
-  expect_status 1 timeout 15 sinfo -M all -h -o %N >nodes 2>warning
-  expect_output $'a-node1\nc-node1' cat nodes
-  expect_match 'cluster b is left out' cat warning
-done
-expect_output $'a-node1\nc-node1' timeout 30 sinfo -h -o %N
-expect_match '^Sibling: +b:.*No/No Synced:No$' scontrol show federation
-sed -i /^MessageTimeout/d "$SLURM_CONF"
-drover up --dir "$CLUSTER" --clusters a,b,c >/dev/null
+# A name selects on every member, and a job with several records is changed once.
+twins=$(submit -J twin -t 10 --exclusive --wrap true),$(on b submit -J twin -t 10 --exclusive --wrap true)
+limits() { sorted squeue -h -n "$1" -o %l | xargs; }
+on c scontrol update JobName=twin TimeLimit=20
+on c scontrol update JobName=twin TimeLimit+=5
+expect_output '25:00 25:00' limits twin
+on c scontrol hold name=twin
+for job in ${twins/,/ }; do await_reason "$job" JobHeld; done
+scontrol --local update JobName=twin TimeLimit=30
+until_true prints '25:00 30:00' limits twin
+scontrol update job "$away" TimeLimit=100
+on c scontrol update JobName=away TimeLimit+=5
+expect_output 1:45:00 limits away
+expect_error 'No jobs with name' scontrol update JobName=nobody TimeLimit=5
 
 scancel --me
 until_true prints '' squeue --sibling -h

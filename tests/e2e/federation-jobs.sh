@@ -45,6 +45,11 @@ on_ok=$(submit -d "afterok:$first" --wrap 'echo ok')
 on_failure=$(submit -d "afternotok:$first" --wrap true)
 await_file "slurm-$on_ok.out"
 await_reason "$on_failure" DependencyNeverSatisfied
+# One that the sibling does not know is refused, as on one cluster.
+expect_error "there is no job $((first + 1000))" sbatch -d "afterok:$first:$((first + 1000))" --wrap true
+expect_error "there is no job ${first}_3" sbatch -d "afternotok:${first}_3" --wrap true
+expect_error 'Job dependency problem' scontrol update job "$on_failure" "Dependency=afterok:$((first + 1000))"
+sbatch -Q --wait -d "afterany:$((first + 1000))" --wrap true
 on_b scancel "$on_failure"
 
 # An array spreads, and is cancelled as a whole from either side.

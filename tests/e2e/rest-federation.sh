@@ -23,3 +23,7 @@ expect_status 1 wait "$waiter"
 expect_match "^$job CANCELLED" cat waited
 await_event all.events job.ended '.job.state == "CANCELLED"'
 expect_output "b CANCELLED" get "/slurmdb/v0.0.43/jobs?cluster=a,b&step=$job" '.jobs[] | "\(.cluster) \(.state.current[0])"'
+
+kill -KILL "$(<"$members/b/slurmctld.pid")"
+warns() { [[ $(get '/slurmdb/v0.0.43/jobs?cluster=a,b' '.warnings[].description') == *'cluster b does not answer'* ]]; }
+until_true warns

@@ -7,6 +7,7 @@
 #   start_site                      Starts the daemons, with a key file.
 #   user COMMAND...                 As user1, on login.
 #   leader                          The controller that last took over.
+#   take_over INDEX                 Has that controller lead, once it is able to.
 #   strike kill|pause|cut HOST      Its controller or member. `mend` with the same words undoes it.
 #   begin_load, end_load            Long jobs, and a steady stream of short ones. The latter checks
 #                                   that all were accepted and ran once.
@@ -24,6 +25,7 @@ now_ms() { echo $((${EPOCHREALTIME/./} / 1000)); }
 leader() { tail -n 1 "$WORK/leaders"; }
 leader_is() { [[ $(leader) == "$1" ]]; }
 leader_is_not() { ! leader_is "$1"; }
+take_over() { until_true on login scontrol takeover "$1" && until_true leader_is "${controllers[$1]}"; }
 controller_pid() { on "$1" cat /run/slurmctld.pid; }
 all_are_up() { [[ $(user scontrol ping | grep -c 'is UP$') == "${#controllers[@]}" ]]; }
 nodes_are_up() { [[ $(user sinfo -h -N -o %T | grep -cxE 'idle|mixed|allocated') == 2 ]]; }
@@ -43,7 +45,11 @@ start_member() {
   disown
 }
 
-leading_member() { ask_etcd endpoint status | awk -F ', ' '$5 == "true" { print "e" substr($1, 17, 1) }'; }
+# Sets $target. There is none during an election, and two may claim it just after.
+find_leading_member() {
+  target=$(ask_etcd endpoint status | awk -F ', ' '$5 == "true" { print "e" substr($1, 17, 1) }') &&
+    [[ $target == e? ]]
+}
 
 lay_out() {
   local host hosts=("${controllers[@]}" n1 n2 login) state="StateSaveLocation=$CLUSTER/state"
@@ -194,7 +200,7 @@ play_etcd_rounds() {
     if ((round % 2 == 0)); then
       target=$(leader)
     elif ((round / 6 % 2 == 0)); then
-      target=$(leading_member)
+      until_true find_leading_member
     else
       target=e1
     fi
