@@ -9,7 +9,6 @@ source "$HARNESS/failover.sh"
 lay_out etcd AuthType=auth/slurm MinJobAge=2 DroverEtcdParameters=quota_mib=64,lease_ms=9000
 start_site
 
-take_over() { until_true on login scontrol takeover "$1" && until_true leader_is "${controllers[$1]}"; }
 books() {
   on login sacct -aDP -S 2000-01-01 -o jobid,jobname,state,start,end
   on login sacctmgr -nP show assoc format=account,user

@@ -17,6 +17,7 @@ start_site
 
 waiting_on() { on "$1" setpriv --reuid=user2 sqlite3 -readonly /var/spool/slurmctld/outbox.db 'SELECT COUNT(*) FROM drover_outbox'; }
 has_none_waiting() { [[ $(waiting_on "$1") == 0 ]]; }
+has_some_waiting() { [[ $(waiting_on "$1") == [1-9]* ]]; }
 has_left_queue() { local left && left=$(user squeue -h -t all) && [[ -z $left ]]; }
 history_is() { [[ $(user sacct -nDXP -o jobname,state) == "$1" ]]; }
 
@@ -29,7 +30,7 @@ kill -KILL "$server"
 until_true has_ended "$server"
 user sbatch -Q -W -J missed --wrap true
 until_true has_left_queue
-has_none_waiting c2 && fail 'the standby has dropped what was never delivered'
+until_true has_some_waiting c2
 strike kill c1
 until_true leader_is c2
 user sbatch -Q -W -J after --wrap true

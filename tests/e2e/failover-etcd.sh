@@ -7,16 +7,16 @@ needs_root
 # shellcheck source=tests/e2e/lib/failover.sh
 source "$HARNESS/failover.sh"
 
-lay_out etcd AuthType=auth/slurm
+# With the usual lease, a busy host would change the leader unasked. bench/failover keeps that one.
+lease=lease_ms=3000
+lay_out etcd AuthType=auth/slurm DroverEtcdParameters=$lease
 start_site
 begin_load
 play_etcd_rounds "${2:-6}"
 cat rounds
 
-for index in 1 0; do
-  on login scontrol takeover "$index"
-  until_true leader_is "${controllers[index]}"
-done
+take_over 1
+take_over 0
 
 # A new primary that looks at the wrong keys puts no empty cluster there.
 replace_primary() {
@@ -29,7 +29,7 @@ replace_primary() {
   echo "$1" | cat "$TOP/slurm.conf" - | on c1 tee "$SLURM_CONF" >/dev/null
   start_controller c1
 }
-replace_primary DroverEtcdParameters=prefix=/mistyped
+replace_primary DroverEtcdParameters=$lease,prefix=/mistyped
 until_true grep 'has not found in etcd the state that c2 has' "$CLUSTER/log/c1.log"
 until_true stream_has_passed $(($(now_ms) + 3000))
 expect_output '' ask_etcd get --prefix --keys-only /mistyped

@@ -11,7 +11,7 @@ set_everywhere() {
   for host in c1 c2 n1 n2 login; do echo "$1" | on "$host" tee -a "$SLURM_CONF" >/dev/null; done
 }
 
-lay_out folder AuthType=auth/slurm SlurmctldTimeout=4
+lay_out folder AuthType=auth/slurm SlurmctldTimeout=8
 # With a key of its own making, it could take the lead and serve nobody.
 expect_error 'a backup controller needs the cluster' on c2 slurmctld
 expect_error 'key: error' on c2 drover check
@@ -82,7 +82,14 @@ on c1 mount -t tmpfs -o "uid=$(id -u user2),mode=700" tmpfs "$CLUSTER/state"
 start_controller c1
 logs c1 'cannot lead: StateSaveLocation .* is empty here, but not at c2'
 expect_error 'mount the shared folder' on login scontrol takeover 0
+# Not even when the leader goes, for longer than a primary listens to the others.
+pid=$(controller_pid c2)
+kill -TERM "$pid"
+until_true has_ended "$pid"
+sleep 3
 expect_output '' on c1 ls "$CLUSTER/state"
+start_controller c2
+until_true nodes_are_up
 on c1 umount --lazy "$CLUSTER/state"
 until_true leader_is c1
 

@@ -8,7 +8,7 @@ source "$HARNESS/failover.sh"
 is_registered() { [[ $(user sacctmgr -nP show cluster twin format=ControlHost) == "$1" ]]; }
 
 controllers=(c1 c2 c3)
-lay_out folder SlurmctldTimeout=3 SlurmctldParameters=enable_configless \
+lay_out folder SlurmctldTimeout=8 SlurmctldParameters=enable_configless \
   AccountingStorageType=accounting_storage/slurmdbd AccountingStorageHost=10.77.0.1
 for host in head c1 c2 c3 n1 n2 login; do start_munged "$host" key; done
 printf '%s\n' DbdHost=head SlurmUser=user2 "DroverStorageFile=$WORK/accounts.db" \
@@ -25,8 +25,7 @@ until_true is_registered c1
 begin_load
 
 expect_error 'only root and SlurmUser' user scontrol takeover 2
-on login scontrol takeover 2
-until_true leader_is c3
+take_over 2
 until_true is_registered c3
 
 # Neither a command that dials by itself nor slurmdbd waits for a leader that closes nothing.
@@ -39,7 +38,7 @@ mend pause c3
 until_true has_ended "$paused"
 
 # From another cluster's host, -M finds this one's leader through slurmdbd.
-on login scontrol takeover 1
+take_over 1
 until_true is_registered c2
 sed '/^SlurmctldHost=/d; s/ClusterName=twin/ClusterName=other SlurmctldHost=head/' "$TOP/slurm.conf" >"$TOP/other.conf"
 strike kill c2

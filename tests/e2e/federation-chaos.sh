@@ -63,23 +63,23 @@ sleep 0.2
 END
 touch ran expected
 
-# Of each ten jobs, five are an array, one fits only on another cluster, and one may not run here.
+# Of each ten jobs, five are an array, one fits only on one sibling, each in turn, and one may not run here.
 submit_from() {
-  local here=$1 next=$2 round token
+  local here=$1 others=("$2" "$3") round token
   batch() { until at "$here" env TOKEN="$token" sbatch -Q -o /dev/null "$@" job.sh; do sleep 1; done; }
-  for ((round = $3; round < jobs / 10; round += 3)); do
+  for ((round = $4; round < jobs / 10; round += 3)); do
     token=$round-array && batch --array=1-5 && printf "${token}_%s\n" 1 2 3 4 5
-    token=$round-fits && batch --constraint="on-$next" && echo "$token"
+    token=$round-fits && batch --constraint="on-${others[round % 2]}" && echo "$token"
     token=$round-list && batch --cluster-constraint="!is-$here" && echo "$token"
     for token in "$round"-plain{1,2,3}; do batch && echo "$token"; done
     ((jobs > 1000)) || sleep 2 # So that a small run, too, lasts for some faults.
   done >>expected 2>>refusals
 }
-submit_from a b 0 &
+submit_from a b c 0 &
 submitters=($!)
-submit_from b c 1 &
+submit_from b c a 1 &
 submitters+=($!)
-submit_from c a 2 &
+submit_from c a b 2 &
 submitters+=($!)
 
 # Without netem, a link that is slow and has a long queue. Without that, a controller is paused.
@@ -134,6 +134,8 @@ for ((turn = 0; SECONDS < deadline; turn++)); do
   inflict "${kinds[turn % 5]}"
 done
 
+wait "${submitters[@]}"
+
 # Once every record is gone, nothing can start any more.
 has_no_record() { local rows && rows=$(at "$1" squeue --local -a -h -t all) && [[ -z $rows ]]; }
 for name in "${clusters[@]}"; do until_true has_no_record "$name"; done
@@ -143,6 +145,8 @@ refused=$(grep -c 'submission failed' refusals || true)
 expect_equal "$refused" "$(grep -c 'did not answer' refusals || true)" "refusals: $(<refusals)"
 expect_equal $((jobs / 10 * 10)) "$(wc -l <ran)" 'the jobs do not add up'
 completed() { at a sacct --federation -anXP -S now-1day -o state | sort | uniq -c | xargs; }
+is_delivered() { [[ -z $(completed 2>&1 >/dev/null) ]]; }
+until_true is_delivered
 expect_output "$(wc -l <ran) COMPLETED" completed
 expect_equal 6 "$(cut -d' ' -f2,3 ran | grep -vE '1 a|2 b|3 c' | sort -u | wc -l)" \
   'not every cluster ran jobs of each sibling'

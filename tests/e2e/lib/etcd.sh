@@ -10,10 +10,15 @@ command -v etcd >/dev/null || skip 'this test needs etcd'
 
 member_pids=() member_options=() client_urls=() peer_urls=()
 
+# Below those that the kernel hands out, since any other test's connection could take one of those
+# before it is used.
 free_ports() {
   python3 -c '
-import socket, sys
-held = [socket.create_server(("127.0.0.1", 0)) for _ in range(int(sys.argv[1]))]
+import contextlib, random, socket, sys
+held = []
+while len(held) < int(sys.argv[1]):
+    with contextlib.suppress(OSError):
+        held.append(socket.create_server(("127.0.0.1", random.randrange(10000, 32000))))
 print(*(one.getsockname()[1] for one in held))' "$1"
 }
 
