@@ -24,7 +24,7 @@ class IdTable {
   const Entry& FindFrom(Id from) const {
     for (auto chunk = chunks_.lower_bound(ChunkOf(from)); chunk != chunks_.end(); ++chunk) {
       for (uint64_t i = chunk->first == ChunkOf(from) ? PlaceOf(from) : 0; i < kChunkSize; ++i) {
-        if (chunk->second->entries[i]) return chunk->second->entries[i];
+        if (chunk->second->entries[i]) return chunk->second->InTurn(i);
       }
     }
     return none_;
@@ -54,8 +54,8 @@ class IdTable {
   // By ascending id. `visit` must not change the table.
   void ForEach(const auto& visit) const {
     for (const auto& [first, chunk] : chunks_) {
-      for (const Entry& entry : chunk->entries) {
-        if (entry) visit(entry);
+      for (uint64_t i = 0; i < kChunkSize; ++i) {
+        if (chunk->entries[i]) visit(chunk->InTurn(i));
       }
     }
   }
@@ -64,6 +64,16 @@ class IdTable {
   static constexpr uint64_t kChunkSize = 256;
 
   struct Chunk {
+    // Values lie all over memory, and a scan would mostly wait for them. So it asks ahead for the
+    // next ones, and for what they point to.
+    const Entry& InTurn(uint64_t place) const {
+      __builtin_prefetch(entries[(place + 8) % kChunkSize].get());
+      if constexpr (requires(const Value& value) { value.Prefetch(); }) {
+        if (const Entry& soon = entries[(place + 4) % kChunkSize]) soon->Prefetch();
+      }
+      return entries[place];
+    }
+
     std::array<Entry, kChunkSize> entries;
     uint32_t count = 0;
     uint64_t generation = 0;  // If it is not the table's, a frozen copy may share the chunk.

@@ -239,6 +239,7 @@ Result<Duration> ParseTimeLimit(std::string_view text) {
 
 std::string FormatShortDuration(Duration duration) {
   const int64_t seconds = std::max<int64_t>(duration.count() / 1000, 0);
+  if (seconds == 0) return "0:00";  // Most lines of a long queue.
   if (seconds >= kDay) return FormatLongDuration(duration);
   if (seconds < kHour) return fmt::format("{}:{:02}", seconds / kMinute, seconds % kMinute);
   return fmt::format("{}:{:02}:{:02}", seconds / kHour, seconds / kMinute % 60, seconds % kMinute);

@@ -24,6 +24,10 @@ struct KeptRecord final : KeptJob {
 
   Shared<JobRecord> Open() const;
   Shared<Job> OpenJob() const override { return JobOf(Open()); }
+  void Prefetch() const {
+    __builtin_prefetch(delta.data());
+    __builtin_prefetch(delta.data() + delta.size() / 2);
+  }
 
   JobId id;
   uint32_t uid;

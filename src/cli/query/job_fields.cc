@@ -153,7 +153,9 @@ Text NodesOrReason(Line line) {
       state != JobState::kTimeout) {
     return ShownNodeList(*line.job);
   }
-  return fmt::format("({})", ReasonName(line.row->reason));
+  Text text(1, '(');
+  text.append(ReasonName(line.row->reason)).push_back(')');
+  return text;
 }
 
 Text ExecutingHost(Line line) {

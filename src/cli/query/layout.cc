@@ -123,11 +123,12 @@ void AppendCell(const Column& column, std::string_view value, std::string& out) 
       value = cleaned;
     }
   }
-  const size_t padding = column.width - std::min(column.width, value.size());
-  if (column.right_justified) out.append(padding, ' ');
-  out += value;
-  if (!column.right_justified) out.append(padding, ' ');
-  out += column.suffix;
+  const size_t width = std::max(column.width, value.size());
+  const size_t start = out.size();
+  out.append(width + column.suffix.size(), ' ');
+  char* const cell = out.data() + start;
+  std::ranges::copy(value, cell + (column.right_justified ? width - value.size() : 0));
+  std::ranges::copy(column.suffix, cell + width);
 }
 
 Result<std::vector<SortKey>> ParseSortList(std::string_view list, FieldLabels labels) {

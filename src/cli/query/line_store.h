@@ -18,8 +18,7 @@ class LineStore {
   // Orders the lines whose sort keys are equal. Where it is equal too, they stay as added.
   using Rank = std::array<int64_t, 4>;
 
-  LineStore(const Layout& layout, const std::vector<SortKey>& keys)
-      : layout_(layout), keys_(keys) {}
+  LineStore(const Layout& layout, const std::vector<SortKey>& keys);
 
   template <class Line>
   void Add(const Line& line, std::span<const Field<Line>> fields, const Rank& rank) {
@@ -29,7 +28,7 @@ class LineStore {
       AddSortValue(field.order ? field.order(line) : SortValue{.text = field.text(line)});
     }
     for (const Column& column : layout_.columns) {
-      if (column.field) AddCell(fields[*column.field].text(line));
+      AddCell(column, column.field ? fields[*column.field].text(line) : std::string());
     }
   }
 
@@ -47,17 +46,21 @@ class LineStore {
   };
 
   void AddSortValue(const SortValue& value);
-  void AddCell(std::string_view text);
+  void AddCell(const Column& column, std::string_view text);
+  void AppendLine(size_t line, std::string& text) const;
   std::string_view TextOfValue(size_t place) const;
   bool ComesBefore(size_t a, size_t b) const;
-  std::vector<size_t> Order() const;
+  void Sort(std::span<size_t> order) const;
 
   const Layout& layout_;
   const std::vector<SortKey>& keys_;
   std::vector<Stored> lines_;
   std::vector<Value> values_;  // One for each key, line by line.
   std::string sort_texts_;
-  std::string cells_;  // Each is its length in four bytes, and its text.
+  // Narrow lines are laid out at once, while the controller makes the next. Of others, each cell is
+  // kept as its length in four bytes, and its text.
+  bool laid_out_;
+  std::string cells_;
 };
 
 }  // namespace drover
