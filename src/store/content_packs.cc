@@ -27,8 +27,10 @@ std::array<char, 32> Sha256(std::string_view bytes) {
   // As in wire/tls.cc: whichever is first decides.
   OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, nullptr);
   std::array<char, 32> hash;
+  // EVP_sha256() would be looked up anew for each digest.
+  static const EVP_MD* const kSha256 = EVP_MD_fetch(nullptr, "SHA256", nullptr);
   CHECK(EVP_Digest(bytes.data(), bytes.size(), reinterpret_cast<unsigned char*>(hash.data()),
-                   nullptr, EVP_sha256(), nullptr) == 1);
+                   nullptr, kSha256, nullptr) == 1);
   return hash;
 }
 
@@ -37,6 +39,12 @@ std::array<char, 32> Sha256(std::string_view bytes) {
 std::string HashOfContent(std::string_view bytes) {
   const std::array<char, 32> hash = Sha256(bytes);
   return {hash.data(), hash.size()};
+}
+
+size_t ContentPacks::FrontOfHash::operator()(const Hash& hash) const noexcept {
+  size_t front = 0;
+  std::memcpy(&front, hash.data(), sizeof front);
+  return front;
 }
 
 ContentPacks::ContentPacks(Disk& disk, const std::string& folder)
@@ -177,13 +185,15 @@ void ContentPacks::RemoveEmptyPacks() {
 }
 
 void ContentPacks::Sweep(const std::set<std::string>& live) {
-  std::string key;
+  for (const std::string& hash : live) {
+    Hash key = {};
+    hash.copy(key.data(), key.size());
+    if (const auto entry = places_.find(key); entry != places_.end())
+      entry->second.generation = generation_;
+  }
   std::erase_if(places_, [&](const auto& entry) {
-    const auto& [hash, place] = entry;
-    if (place.generation == generation_ || place.pack == kUnflushed ||
-        live.contains(key.assign(hash.data(), hash.size()))) {
-      return false;
-    }
+    const Place& place = entry.second;
+    if (place.generation == generation_ || place.pack == kUnflushed) return false;
     Release(place);
     return true;
   });

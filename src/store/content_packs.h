@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "store/record_file.h"
@@ -36,6 +37,11 @@ class ContentPacks {
 
  private:
   using Hash = std::array<char, 32>;
+  struct FrontOfHash {
+    size_t operator()(const Hash& hash) const noexcept;
+  };
+  template <class Value>
+  using ByHash = std::unordered_map<Hash, Value, FrontOfHash>;
   static constexpr uint64_t kUnflushed = 0;
 
   struct Place {
@@ -58,7 +64,7 @@ class ContentPacks {
   void RemoveEmptyPacks();
 
   const FileSeries series_;
-  std::map<Hash, Place> places_;
+  ByHash<Place> places_;
   std::map<uint64_t, PackUse> packs_;  // The last is the one that is appended to.
   std::optional<RecordFile> last_pack_;
   std::string unflushed_;
@@ -66,8 +72,8 @@ class ContentPacks {
   std::vector<Hash> to_move_;  // What still lives in packs that are mostly dead.
   bool may_have_empty_packs_ = false;
   // When the first is full it takes the place of the second.
-  std::map<Hash, std::string> cache_;
-  std::map<Hash, std::string> older_cache_;
+  ByHash<std::string> cache_;
+  ByHash<std::string> older_cache_;
   size_t cached_bytes_ = 0;
 };
 
