@@ -39,6 +39,13 @@ uint32_t WeightWhenAsleep(uint32_t weight) {
   return kHalf + std::min(weight, kHalf - 1);
 }
 
+// Making a scheduler takes time, of which a large cluster would have none left while its nodes
+// first tell of their devices one by one. A small cluster gets no pause.
+Duration PauseBetweenSchedulers(size_t nodes, uint64_t jobs) {
+  constexpr Duration kUnit{100};
+  return kUnit * static_cast<int64_t>(nodes / 1000 + jobs / 5000);
+}
+
 bool HasProgressed(const Job& before, const Job& after) {
   return (before.state == JobState::kPending) != (after.state == JobState::kPending) ||
          IsFinished(before) != IsFinished(after) ||
@@ -141,7 +148,17 @@ void Cluster::FollowNodeChange(const NodeRecord& record) {
   } else {
     if (!scheduler_) return;
     const NodeConfig& was = scheduler_->table().nodes[place->second];
-    if (EffectiveConfig(node) != was) scheduler_ = nullptr;
+    if (const NodeConfig now = EffectiveConfig(node); now != was) {
+      const bool may_wait = now_ < next_scheduler_ && now.features == was.features &&
+                            now.weight == was.weight && !PresenceOf(record.name).connected &&
+                            !index_.by_node.contains(record.name);
+      if (may_wait) {
+        outdated_nodes_.insert(record.name);
+        LookAgainAt(next_scheduler_);
+      } else {
+        scheduler_ = nullptr;
+      }
+    }
     return UpdateService(record.name);
   }
   partitions_ = MergePartitions(*this);
@@ -173,6 +190,7 @@ void Cluster::SetTime(Time now) {
   const bool set_back = now < now_ - std::chrono::seconds(1);
   now_ = set_back ? now : std::max(now, now_);
   if (set_back) Rebuild();
+  if (!outdated_nodes_.empty() && now_ >= next_scheduler_) scheduler_ = nullptr;
   looks_.erase(looks_.begin(), looks_.upper_bound(now));
 }
 
@@ -184,6 +202,8 @@ Accountant& Cluster::accountant() {
 Scheduler& Cluster::scheduler() {
   if (scheduler_) return *scheduler_;
   federation_->host().ForgetPlaces();
+  outdated_nodes_.clear();
+  next_scheduler_ = now_ + PauseBetweenSchedulers(config_.nodes.size(), index_.unfinished);
   std::vector<NodeConfig> nodes;
   nodes.reserve(config_.nodes.size());
   for (const NodeConfig& node : config_.nodes) nodes.push_back(EffectiveConfig(node));
@@ -289,8 +309,9 @@ void Cluster::ChangePresence(const std::string& node,
 void Cluster::UpdateService(std::string_view node) {
   const auto place = node_places_.find(node);
   if (!scheduler_ || place == node_places_.end()) return;
-  scheduler_->SetInService(static_cast<NodeIndex>(place->second),
-                           IsInService(*this, config_.nodes[place->second]));
+  scheduler_->SetInService(
+      static_cast<NodeIndex>(place->second),
+      !outdated_nodes_.contains(node) && IsInService(*this, config_.nodes[place->second]));
 }
 
 void Cluster::Emit(Event event) {

@@ -139,6 +139,9 @@ class Cluster {
   // Each is null when it must be made afresh. The scheduler refers to the accountant.
   std::shared_ptr<Accountant> accountant_;
   std::unique_ptr<Scheduler> scheduler_;
+  // Nodes that have changed, and stay out of service until the next scheduler is made.
+  std::set<std::string, std::less<>> outdated_nodes_;
+  Time next_scheduler_;
   std::shared_ptr<FederationDesk> federation_;
   PassCounters pass_counters_;
   std::set<Time> looks_;

@@ -44,6 +44,26 @@ TEST(AdoptDevicesTest, PartsAreSpreadUnlessListed) {
             "gpu:1#0 gpu:1#1 mps:200#1 | gpu:2,mps:200");
 }
 
+using LargeClusterTest = ClusterFixture;
+
+TEST_F(LargeClusterTest, NodesThatTellOfTheirDevicesShareOneNewScheduler) {
+  for (int number = 3; number <= 1000; ++number) {
+    config_.nodes.push_back({.name = fmt::format("n{}", number), .hardware = kHardware});
+    config_.nodes.back().gres = {{"gpu", "", 1}};
+    config_.partitions.front().nodes.push_back(config_.nodes.back().name);
+  }
+  Restart();
+  for (const char* node : {"n3", "n4"}) {
+    RegisterNode(*cluster_,
+                 {node, {.hardware = kHardware, .devices = {{"gpu", "t4", 5}}}, "first"});
+    Submit(Script({.gres_per_node = {{"gpu", "", 1}}}));
+  }
+  EXPECT_TRUE(cluster_->index().by_node.empty());
+  EXPECT_LT(cluster_->NextWake().value_or(Time::max()), now_ + std::chrono::seconds(1));
+  Pass(1);
+  EXPECT_EQ(Queue(), "1 R, 2 R");
+}
+
 using NodeFaultTest = ClusterFixture;
 
 TEST_F(NodeFaultTest, AgentsFaultDrainsTheNodeUntilItIsMended) {
