@@ -9,5 +9,8 @@ drover_program(drover-client MAIN client_main.cc
                        sreport sdiag scrontab)
 # libc has ldexp too. Naming it first spares each command the loading of libm.
 target_link_libraries(drover-client PRIVATE -l:libc.so.6)
+# Relocating its tables would be a sixth of a command's time. It has no privilege and no listener.
+target_link_options(drover-client PRIVATE -no-pie)
 drover_program(drover-interactive MAIN interactive_main.cc LIBRARIES cli_interactive cli_visit daemon
                ALIASES srun salloc sstat sattach sbcast)
+target_link_libraries(drover-interactive PRIVATE -l:libc.so.6)

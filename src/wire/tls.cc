@@ -1,5 +1,6 @@
 #include "wire/tls.h"
 
+#define OPENSSL_SUPPRESS_DEPRECATED  // Nothing else loads error texts late.
 #include <openssl/err.h>
 #include <openssl/evp.h>
 #include <openssl/ssl.h>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "base/random.h"
+#include "wire/lean_openssl.h"
 #include "wire/socket_channel.h"
 
 namespace drover {
@@ -23,6 +25,8 @@ constexpr size_t kMaxRecordBytes = 16384;
 // A memory BIO never shrinks, so it is given little at a time.
 constexpr size_t kMaxBufferedBytes = kMaxRecordBytes;
 
+constexpr uint64_t kUsualStart = OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT;
+
 using Context = std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)>;
 
 Error TakeOpenSslError(std::string_view action) {
@@ -35,7 +39,10 @@ Error TakeOpenSslError(std::string_view action) {
     case SSL_R_TLSV1_ALERT_DECRYPT_ERROR:
       return Fail(ErrorCode::kDenied, "authentication failed: the two ends have different keys");
     default:
+      ERR_load_SSL_strings();
       const char* reason = ERR_reason_error_string(code);
+      if (reason == nullptr && code != 0)
+        return Fail("{}: see `openssl errstr {:08X}`", action, code);
       return Fail("{}: {}", action, reason != nullptr ? reason : "no reason given");
   }
 }
@@ -222,6 +229,13 @@ class OpenSslTls : public Tls {
 
 }  // namespace
 
+void KeepOpenSslLean() {
+  OPENSSL_init_ssl(kUsualStart | OPENSSL_INIT_NO_LOAD_SSL_STRINGS |
+                       OPENSSL_INIT_NO_LOAD_CRYPTO_STRINGS | OPENSSL_INIT_NO_ADD_ALL_CIPHERS |
+                       OPENSSL_INIT_NO_ADD_ALL_DIGESTS,
+                   nullptr);
+}
+
 Tls::NamedKey Tls::NameKey(std::string_view key) {
   constexpr size_t kFingerprintBytes = 8;
   NamedKey named = {"drover:", std::string(key)};
@@ -231,7 +245,7 @@ Tls::NamedKey Tls::NameKey(std::string_view key) {
 }
 
 Result<std::unique_ptr<Tls>> Tls::Create(Rehearsal rehearsal) {
-  OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, nullptr);
+  OPENSSL_init_ssl(kUsualStart, nullptr);
   Context context(SSL_CTX_new(TLS_method()), SSL_CTX_free);
   // SSL_OP_ALLOW_NO_DHE_KEX stays off, so a key that leaks does not open recorded traffic.
   if (!context || SSL_CTX_set_min_proto_version(context.get(), TLS1_3_VERSION) != 1 ||

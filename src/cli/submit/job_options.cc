@@ -245,16 +245,19 @@ bool WasTyped(const JobOptions& options, std::string_view name) {
 }
 
 std::vector<Option<JobOptions>> JobOptionTable(Submitter submitter) {
+  using Part = std::span<const Option<JobOptions>>;
+  const std::array<Part, 6> parts = {
+      submitter != Submitter::kForSalloc ? Part(kRemoteProgramOptions) : Part(),
+      kSchedulingOptions,
+      ResourceOptions(),
+      PlacementOptions(),
+      ContainerOptionTable(),
+      UnsupportedOptions()};
+  size_t count = 0;
+  for (const Part part : parts) count += part.size();
   std::vector<Option<JobOptions>> table;
-  const auto append = [&](std::span<const Option<JobOptions>> part) {
-    table.insert(table.end(), part.begin(), part.end());
-  };
-  if (submitter != Submitter::kForSalloc) append(kRemoteProgramOptions);
-  append(kSchedulingOptions);
-  append(ResourceOptions());
-  append(PlacementOptions());
-  append(ContainerOptionTable());
-  append(UnsupportedOptions());
+  table.reserve(count);
+  for (const Part part : parts) table.insert(table.end(), part.begin(), part.end());
   for (Option<JobOptions>& option : table) {
     option.spec.variables = VariablesOf(submitter, option.spec.variables);
   }

@@ -30,8 +30,11 @@ Status RecordUse(const OptionSpec& spec, const ParsedArguments::Use& use, const 
 // A submitter's whole table: its own options, and then the shared ones.
 template <class Own>
 std::vector<OptionSpec> SubmitterSpecs(Submitter submitter, std::span<const Option<Own>> own) {
-  std::vector<OptionSpec> specs = SpecsOf(own);
-  for (const Option<JobOptions>& option : JobOptionTable(submitter)) specs.push_back(option.spec);
+  const std::vector<Option<JobOptions>> shared = JobOptionTable(submitter);
+  std::vector<OptionSpec> specs;
+  specs.reserve(own.size() + shared.size() + 3);  // The parser adds --help, --usage and --version.
+  for (const Option<Own>& option : own) specs.push_back(option.spec);
+  for (const Option<JobOptions>& option : shared) specs.push_back(option.spec);
   return specs;
 }
 
@@ -39,8 +42,8 @@ std::vector<OptionSpec> SubmitterSpecs(Submitter submitter, std::span<const Opti
 template <class Own>
 Result<Own> ApplyLayers(Submitter submitter, std::span<const Option<Own>> own,
                         std::vector<OptionLayer> layers) {
-  const std::vector<Option<JobOptions>> shared = JobOptionTable(submitter);
   const std::vector<OptionSpec> specs = SubmitterSpecs(submitter, own);
+  const std::vector<Option<JobOptions>> shared = JobOptionTable(submitter);
   ASSIGN_OR_RETURN(const OptionLayer uses, MergeLayers(specs, std::move(layers)));
   Own options;
   for (const ParsedArguments::Use& use : uses) {

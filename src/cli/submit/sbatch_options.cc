@@ -171,9 +171,8 @@ Result<std::vector<OptionLayer>> ReadDirectives(const BatchScript& script, Diale
 
 // They go beneath all other layers.
 Status AddForeignDirectives(const BatchScript& script, std::vector<OptionLayer>& layers) {
-  const std::vector<OptionSpec> specs = SbatchSpecs();
   for (const OptionLayer& layer : layers) {
-    if (FindUse(specs, layer, "ignore-pbs") != nullptr) return {};
+    if (!layer.empty() && FindUse(SbatchSpecs(), layer, "ignore-pbs") != nullptr) return {};
   }
   for (const Dialect dialect : {Dialect::kLsf, Dialect::kPbs}) {
     ASSIGN_OR_RETURN(std::vector<OptionLayer> foreign, ReadDirectives(script, dialect));
