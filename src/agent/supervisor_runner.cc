@@ -140,6 +140,7 @@ class SpoolRunner : public SupervisorRunner {
     RETURN_IF_ERROR(equipment_);
     ASSIGN_OR_RETURN(const Fd listener, ListenUnix(spool_.SocketPath(order.run), 0600));
     RETURN_IF_ERROR(Connect(order.run));
+    spool_.LendFolder(order.run);
     return spawner_.Spawn(order, settings, *equipment_, listener);
   }
 

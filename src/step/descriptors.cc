@@ -13,6 +13,8 @@
 namespace drover {
 namespace {
 
+constexpr size_t kMaxParcelBytes = size_t{200} << 10;  // What fits a socket's buffer.
+
 struct alignas(cmsghdr) ControlSpace {
   std::array<char, CMSG_SPACE(kMaxParcelDescriptors * sizeof(int))> bytes = {};
 };
@@ -56,8 +58,10 @@ Status SendParcel(int socket, std::string_view bytes, const std::vector<int>& de
 }
 
 Result<Parcel> ReceiveParcel(int socket, size_t max_bytes) {
-  Parcel parcel{.bytes = std::string(max_bytes, '\0')};
-  iovec piece{parcel.bytes.data(), max_bytes};
+  // Few of its pages are ever touched.
+  std::array<char, kMaxParcelBytes> room;
+  CHECK(max_bytes <= room.size());
+  iovec piece{room.data(), max_bytes};
   ControlSpace space;
   msghdr message{.msg_iov = &piece,
                  .msg_iovlen = 1,
@@ -68,7 +72,7 @@ Result<Parcel> ReceiveParcel(int socket, size_t max_bytes) {
     if (errno == EAGAIN) return Fail(ErrorCode::kBusy, "nothing has come yet");
     return SystemError("cannot receive from another process");
   }
-  parcel.bytes.resize(count);
+  Parcel parcel{.bytes = std::string(room.data(), count)};
   const cmsghdr* header = CMSG_FIRSTHDR(&message);
   if (header != nullptr && header->cmsg_level == SOL_SOCKET && header->cmsg_type == SCM_RIGHTS) {
     std::vector<int> numbers((header->cmsg_len - CMSG_LEN(0)) / sizeof(int));
@@ -90,7 +94,10 @@ void CloseAllBut(std::vector<int> kept) {
   std::sort(kept.begin(), kept.end());
   int next = STDERR_FILENO + 1;
   for (const int fd : kept) {
-    for (; next < fd; ++next) close(next);
+    // Linux before 5.9 has no ranges.
+    if (next < fd && close_range(next, fd - 1, 0) != 0) {
+      for (; next < fd; ++next) close(next);
+    }
     next = std::max(next, fd + 1);
   }
   closefrom(next);

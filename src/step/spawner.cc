@@ -14,6 +14,7 @@
 #include <csignal>
 #include <ctime>
 #include <map>
+#include <optional>
 #include <set>
 #include <tuple>
 
@@ -22,6 +23,7 @@
 #include "base/users.h"
 #include "step/cgroup.h"
 #include "step/descriptors.h"
+#include "step/idle_supervisors.h"
 #include "step/process_tree.h"
 #include "step/supervisor.h"
 #include "wire/messages.h"
@@ -37,6 +39,7 @@ constexpr size_t kMaxRequestBytes = size_t{128} << 10;
 constexpr timeval kSendPatience = {.tv_sec = 5};
 constexpr auto kGroupsLifetime = std::chrono::seconds(30);
 constexpr int kSweepPauseMs = 10;
+constexpr Duration kIdlePatience = std::chrono::seconds(2);
 
 // Comes with the run's control socket and a file that holds the Launch, which only the supervisor
 // reads: what the spawner has read, every later supervisor inherits.
@@ -45,7 +48,8 @@ struct SpawnRequest {
   Owner owner;
   NodeSettings settings;
   Equipment equipment;
-  FIELDS(protocol, owner, settings, equipment)
+  std::vector<uint32_t> groups;  // The owner's, which the spawner adds.
+  FIELDS(protocol, owner, settings, equipment, groups)
 };
 
 // Tasks inherit ignored signals. The C library's sigaction() would not touch its own two.
@@ -68,10 +72,42 @@ Result<Launch> ReadLaunch(Fd file) {
   return std::move(*launch);
 }
 
+// The life of a newly forked supervisor.
+[[noreturn]] void SuperviseRuns(const NodeContext& context, const RunKind& kind, Parcel next,
+                                const Fd& door, Tls& tls) {
+  const auto quit = [](const Error& error) {
+    LogError("a supervisor cannot take up its run: {}", error.message);
+    _exit(1);
+  };
+  setsid();
+  const uint64_t max_open_files = RaiseOpenFileLimit();
+  Result<ProcessTree> tree = ProcessTree::Create();
+  if (!tree.ok()) quit(tree.error());
+  while (next.descriptors.size() == 2) {
+    SpawnRequest request;
+    if (const Status read = DecodeMessage(next.bytes, request); !read.ok()) quit(read.error());
+    Result<Launch> launch = ReadLaunch(std::move(next.descriptors[1]));
+    if (!launch.ok()) quit(launch.error());
+    Supervise({.context = context,
+               .settings = std::move(request.settings),
+               .launch = *std::move(launch),
+               .groups = std::move(request.groups),
+               .equipment = std::move(request.equipment),
+               .max_open_files = max_open_files},
+              std::move(next.descriptors[0]), *tree, tls);
+    next = AwaitAssignment(door, kind, kIdlePatience, kMaxRequestBytes);
+  }
+  _exit(0);
+}
+
 class SpawnService {
  public:
-  SpawnService(NodeContext context, Fd agent, ProcessTree tree, Tls& tls)
-      : context_(std::move(context)), agent_(std::move(agent)), tree_(std::move(tree)), tls_(tls) {}
+  SpawnService(NodeContext context, Fd agent, ProcessTree tree, IdleSupervisors idle, Tls& tls)
+      : context_(std::move(context)),
+        agent_(std::move(agent)),
+        tree_(std::move(tree)),
+        idle_(std::move(idle)),
+        tls_(tls) {}
 
   // Outlasts the agent while it has supervisors: should one be killed, its processes become ours.
   void Run() {
@@ -95,6 +131,7 @@ class SpawnService {
   void MoveTo(const std::vector<std::string>& cgroups) {
     if (cgroups == cgroups_) return;
     cgroups_ = cgroups;
+    ++moves_;
     for (const std::string& path : cgroups) {
       if (const Status moved = Cgroup(path).Write("cgroup.procs", "0"); !moved.ok()) {
         LogError("jobs may end when the agent's service stops: {}", moved.error().message);
@@ -106,14 +143,25 @@ class SpawnService {
   void TakeRequest() {
     Result<Parcel> parcel = ReceiveParcel(agent_.get(), kMaxRequestBytes);
     if (!parcel.ok()) return LogError("{}", parcel.error().message);
-    if (parcel->bytes.empty()) return agent_.Reset();
+    if (parcel->bytes.empty()) {
+      const IdleSupervisors dismissed = std::move(idle_);
+      return agent_.Reset();
+    }
     SpawnRequest request;
     if (!DecodeMessage(parcel->bytes, request).ok() || parcel->descriptors.size() != 2 ||
         request.protocol < kOldestProtocolVersion) {
       return LogError("drover-step cannot read its agent's request: restart the agent");
     }
     MoveTo(request.equipment.isolation.supervisor_cgroups);
-    const std::vector<uint32_t>& groups = GroupsOfOwner(request.owner);
+    request.groups = GroupsOfOwner(request.owner);
+    parcel->bytes = EncodeMessage(request);
+    const RunKind kind{request.owner.uid, moves_};
+    const std::vector<int> descriptors = {parcel->descriptors[0].get(),
+                                          parcel->descriptors[1].get()};
+    if (parcel->bytes.size() <= kMaxRequestBytes &&
+        idle_.Assign(kind, parcel->bytes, descriptors)) {
+      return;
+    }
     const pid_t pid = fork();
     if (pid < 0) return LogError("{}", SystemError("cannot start a supervisor").message);
     if (pid > 0) {
@@ -122,14 +170,8 @@ class SpawnService {
     }
     agent_.Reset();
     close(tree_.fd());
-    Result<Launch> launch = ReadLaunch(std::move(parcel->descriptors[1]));
-    if (!launch.ok()) {
-      LogError("a supervisor cannot read its order: {}", launch.error().message);
-      _exit(1);
-    }
-    Supervise({context_, std::move(request.settings), *std::move(launch), groups,
-               std::move(request.equipment)},
-              std::move(parcel->descriptors[0]), tls_);
+    const Fd door = IdleSupervisors(std::move(idle_)).TakeDoor();
+    SuperviseRuns(context_, kind, *std::move(parcel), door, tls_);
   }
 
   const std::vector<uint32_t>& GroupsOfOwner(const Owner& owner) {
@@ -145,10 +187,12 @@ class SpawnService {
   NodeContext context_;
   Fd agent_;
   ProcessTree tree_;
+  IdleSupervisors idle_;
   Tls& tls_;
   std::set<pid_t> supervisors_;
   bool has_orphans_ = false;
   std::vector<std::string> cgroups_;
+  uint32_t moves_ = 0;
   std::map<std::pair<std::string, uint32_t>, std::vector<uint32_t>> groups_;
   Clock::time_point groups_since_;
 };
@@ -170,7 +214,9 @@ Status Serve(const std::vector<std::string>& arguments) {
   tzset();
   ASSIGN_OR_RETURN(const std::unique_ptr<Tls> tls, Tls::Create());
   ASSIGN_OR_RETURN(ProcessTree tree, ProcessTree::Create());
-  SpawnService({arguments[0], arguments[1], arguments[2]}, std::move(agent), std::move(tree), *tls)
+  ASSIGN_OR_RETURN(IdleSupervisors idle, IdleSupervisors::Create());
+  SpawnService({arguments[0], arguments[1], arguments[2]}, std::move(agent), std::move(tree),
+               std::move(idle), *tls)
       .Run();
   return {};
 }

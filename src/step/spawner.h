@@ -1,4 +1,4 @@
-// The process, drover-step, that forks a supervisor for each of an agent's runs.
+// The process, drover-step, that finds or forks a supervisor for each of an agent's runs.
 //
 // Forking the agent would copy its threads' locks and other users' data, and running a program for
 // each run would cost more than a short job does. The spawner has TLS set up and knows no job.

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cstdio>
 #include <memory>
 #include <set>
 
@@ -21,6 +22,7 @@ namespace {
 constexpr uint32_t kRecordVersion = 1;
 constexpr size_t kMaxRecordBytes = size_t{1} << 20;
 constexpr size_t kMaxIdBytes = 256;
+constexpr size_t kMaxSpareFolders = 256;
 constexpr std::string_view kSocketSuffix = ".sock";
 // Scripts look for this name in $0 to learn that they run as a job.
 constexpr const char* kScriptName = "slurm_script";
@@ -80,9 +82,11 @@ Spool::Spool(std::string_view spool_folder, std::string_view node)
     : folder_(JoinPath(spool_folder, fmt::format("drover-{}", node))),
       runs_folder_(JoinPath(folder_, "runs")) {}
 
-Result<std::string> Spool::Prepare() const {
+Result<std::string> Spool::Prepare() {
   RETURN_IF_ERROR(MakeOwnFolder(folder_, 0711));
   RETURN_IF_ERROR(MakeOwnFolder(runs_folder_, 0700));
+  for (size_t spare = 0; spare < kMaxSpareFolders; ++spare) rmdir(SpareFolder(spare).c_str());
+  spare_folders_ = 0;
   // It lies among the records so that it is lost when they are.
   ASSIGN_OR_RETURN(const std::string spool_id, ReadOrMakeId(JoinPath(runs_folder_, "id")));
   ASSIGN_OR_RETURN(const std::string boot_id,
@@ -116,17 +120,27 @@ Result<RunRecord> Spool::ReadAbandoned(const RunKey& run) const {
   return record;
 }
 
-void Spool::Remove(const RunKey& run) const {
+void Spool::Remove(const RunKey& run) {
   if (run.step == StepId::kBatch) {
     const std::string folder = ScriptFolder(run);
-    unlink(JoinPath(folder, kScriptName).c_str());
-    rmdir(folder.c_str());
+    if (unlink(JoinPath(folder, kScriptName).c_str()) == 0 && spare_folders_ < kMaxSpareFolders &&
+        std::rename(folder.c_str(), SpareFolder(spare_folders_).c_str()) == 0) {
+      ++spare_folders_;
+    } else {
+      rmdir(folder.c_str());
+    }
   } else if (const std::string folder = ParentFolder(X11AuthorityPath(run));
              access(folder.c_str(), F_OK) == 0) {
     static_cast<void>(RemoveTree(folder));
   }
   unlink(SocketPath(run).c_str());
   unlink(RecordPath(run).c_str());
+}
+
+void Spool::LendFolder(const RunKey& run) {
+  if (run.step != StepId::kBatch || spare_folders_ == 0) return;
+  // If this fails, the supervisor makes a folder.
+  static_cast<void>(std::rename(SpareFolder(--spare_folders_).c_str(), ScriptFolder(run).c_str()));
 }
 
 Result<Fd> Spool::Lock() const {
@@ -186,6 +200,10 @@ Result<std::string> Spool::StoreX11Authority(const RunKey& run, std::string_view
 
 std::string Spool::X11AuthorityPath(const RunKey& run) const {
   return fmt::format("{}/x11-{}/xauthority", folder_, RunName(run));
+}
+
+std::string Spool::SpareFolder(size_t number) const {
+  return fmt::format("{}/spare{}", folder_, number);
 }
 
 std::string Spool::RecordPath(const RunKey& run) const {

@@ -31,13 +31,17 @@ class Spool {
   // For the agent.
 
   // Makes the folders and returns the incarnation. Refuses folders that others could change.
-  Result<std::string> Prepare() const;
+  Result<std::string> Prepare();
   // Every run that has a record or a socket.
   Result<std::vector<RunKey>> List() const;
   std::string SocketPath(const RunKey& run) const;
   // kNotFound: nothing of the run has executed. kBusy: its supervisor is alive.
   Result<RunRecord> ReadAbandoned(const RunKey& run) const;
-  void Remove(const RunKey& run) const;
+  // Keeps a script's folder as a spare: making and removing one takes a block of the disk each
+  // time.
+  void Remove(const RunKey& run);
+  // Gives a run that has its socket a spare folder, if it needs one and there is one.
+  void LendFolder(const RunKey& run);
 
   // For both. Waits until no other process of the node holds the lock, and holds it for as long as
   // the result is open.
@@ -60,10 +64,12 @@ class Spool {
  private:
   std::string RecordPath(const RunKey& run) const;
   std::string ScriptFolder(const RunKey& run) const;
+  std::string SpareFolder(size_t number) const;
   std::string X11AuthorityPath(const RunKey& run) const;
 
   std::string folder_;
   std::string runs_folder_;
+  size_t spare_folders_ = 0;
 };
 
 }  // namespace drover

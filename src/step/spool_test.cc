@@ -44,6 +44,22 @@ TEST_F(SpoolTest, FollowsRunFromClaimToRemoval) {
   EXPECT_TRUE(spool_.List()->empty());
 }
 
+TEST_F(SpoolTest, ScriptsFolderServesLaterRunWithoutTheScript) {
+  namespace fs = std::filesystem;
+  const Owner owner{.uid = geteuid()};
+  constexpr RunKey kLater{JobId{8}, 0, StepId::kBatch};
+  const std::string first = *spool_.StoreScript(kRun, "first", owner);
+  spool_.Remove(kRun);
+  EXPECT_FALSE(fs::exists(ParentFolder(first)));
+  EXPECT_TRUE(fs::is_empty(folder_ + "/drover-n1/spare0"));
+  spool_.LendFolder(kLater);
+  EXPECT_FALSE(fs::exists(folder_ + "/drover-n1/spare0"));
+  EXPECT_EQ(*ReadFile(*spool_.StoreScript(kLater, "later", owner), 100), "later");
+  spool_.Remove(kLater);
+  ASSERT_TRUE(Spool(folder_, "n1").Prepare().ok());
+  EXPECT_FALSE(fs::exists(folder_ + "/drover-n1/spare0"));
+}
+
 TEST_F(SpoolTest, TornRecordShowsRunThatMayHaveExecuted) {
   Result<Fd> record = spool_.Claim(kRun);
   ASSERT_TRUE(Spool::RecordExit(*record, {.run = kRun, .detail = "some words"}).ok());

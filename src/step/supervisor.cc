@@ -1,6 +1,7 @@
 #include "step/supervisor.h"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -34,6 +35,8 @@ namespace {
 constexpr Duration kForgetPatience{500};
 // How long srun may take over the last output of a step that was stopped.
 constexpr Duration kLastOutputLimit = std::chrono::minutes(10);
+// A task's peak memory counts that of the process which it was forked from.
+constexpr int64_t kMaxKibForAnotherRun = 12 << 10;
 
 std::string_view CauseSuffix(StopCause cause) {
   switch (cause) {
@@ -82,8 +85,9 @@ StartTasks BatchOrder(const RunPlan& plan, std::string script_path) {
 
 class Supervisor {
  public:
-  Supervisor(IoLoop& loop, RunPlan plan, Fd listener, Tls& tls)
+  Supervisor(IoLoop& loop, RunPlan plan, Fd listener, ProcessTree& tree, Tls& tls)
       : loop_(loop),
+        tree_(tree),
         tls_(tls),
         plan_(std::move(plan)),
         spool_(plan_.context.spool_folder, plan_.context.node),
@@ -136,9 +140,7 @@ class Supervisor {
   }
 
   Status Begin() {
-    plan_.max_open_files = RaiseOpenFileLimit();
-    ASSIGN_OR_RETURN(ProcessTree tree, ProcessTree::Create());
-    tasks_.emplace(loop_, plan_, std::move(tree), TaskHandlers());
+    tasks_.emplace(loop_, plan_, tree_, TaskHandlers());
     // Before what may fail, so that srun is told why.
     if (plan_.launch.run.step < StepId::kBatch) AwaitSrun();
     ASSIGN_OR_RETURN(record_, BlameNode(spool_.Claim(exited_.run)));
@@ -250,7 +252,7 @@ class Supervisor {
       }
       StopTasks(stop->cause, stop->at_once);
     } else if (std::holds_alternative<Forget>(order)) {
-      end_is_safe_ = reported_;
+      end_is_safe_ = forgotten_ = reported_;
     } else if (gone_) {
       return;
     } else if (const auto* readings = std::get_if<GpuReadings>(&order)) {
@@ -362,7 +364,24 @@ class Supervisor {
     const bool streaming = session_ && !session_->over();
     if (!reported_ && (!streaming || stopped_by_controller_)) ReportExit();
     const bool watched = session_ && !session_->viewers().empty();
-    if (end_is_safe_ && !watched && !(streaming && session_->connected())) _exit(0);
+    if (end_is_safe_ && !watched && !(streaming && session_->connected())) Leave();
+  }
+
+  void Leave() {
+    if (!IsFitForAnotherRun()) _exit(0);
+    loop_.Stop();
+  }
+
+  // Hooks, containers and private folders hold locks and namespaces until the process ends.
+  bool IsFitForAnotherRun() {
+    if (!forgotten_ || exited_.how != Exited::How::kRan || IsNodeFault(exited_) || job_run_ ||
+        order_.container || plan_.settings.hooks.contain) {
+      return false;
+    }
+    tree_.Reap();
+    rusage own = {};
+    return tree_.empty() && getrusage(RUSAGE_SELF, &own) == 0 &&
+           own.ru_maxrss <= kMaxKibForAnotherRun;
   }
 
   void ReportExit() {
@@ -386,6 +405,7 @@ class Supervisor {
   }
 
   IoLoop& loop_;
+  ProcessTree& tree_;
   Tls& tls_;
   RunPlan plan_;
   Spool spool_;
@@ -405,17 +425,16 @@ class Supervisor {
   bool told_cancelled_ = false;
   bool gone_ = false;  // No process of the run is left, and none will start.
   bool reported_ = false;
+  bool forgotten_ = false;
   bool end_is_safe_ = false;  // On the controller's disk, or on ours.
 };
 
 }  // namespace
 
-void Supervise(RunPlan plan, Fd listener, Tls& tls) {
-  setsid();
+void Supervise(RunPlan plan, Fd listener, ProcessTree& tree, Tls& tls) {
   const std::unique_ptr<IoLoop> loop = IoLoop::Create();
-  Supervisor supervisor(*loop, std::move(plan), std::move(listener), tls);
+  Supervisor supervisor(*loop, std::move(plan), std::move(listener), tree, tls);
   loop->Run();
-  _exit(1);
 }
 
 }  // namespace drover

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "step/container_host.h"
+#include "step/direct_start.h"
 #include "step/process_tree.h"
 #include "step/task_hooks.h"
 #include "step/task_starter.h"
@@ -29,13 +30,14 @@ class TaskGroup {
     std::function<void()> on_unkillable;
   };
 
-  TaskGroup(IoLoop& loop, const RunPlan& plan, ProcessTree tree, Handlers handlers);
+  TaskGroup(IoLoop& loop, const RunPlan& plan, ProcessTree& tree, Handlers handlers);
 
   // Sets up what keeps the run apart from others. A failure is the node's fault.
   Status Enclose();
   // For a child of the supervisor that serves the tasks: call it there, while still root. Such a
   // child is killed when the tasks have ended.
   Status JoinEnclosure() const;
+  // `order` must outlast the group's work.
   Status Start(const StartTasks& order, std::vector<StreamEnds> ends,
                std::vector<TaskExtras> extras = {});
   bool started() const { return starter_.pid != 0; }
@@ -76,7 +78,10 @@ class TaskGroup {
   void StopSweeping();
   void Finish();
   void RemoveEnclosure(int attempts_left);
+  void WatchReports();
   void ReadReports();
+  // Says whether a starter has taken its place.
+  bool ConcludeDirectStart();
   void OnAllStarted();
   void EndTask(uint32_t local_task, int wait_status);
   // Kills everything, again and again, until nothing is left.
@@ -85,10 +90,13 @@ class TaskGroup {
 
   IoLoop& loop_;
   const RunPlan& plan_;
-  ProcessTree tree_;
+  ProcessTree& tree_;
   Handlers handlers_;
   Enclosure enclosure_;
   std::unique_ptr<IoLoop::Watch> children_watch_;
+  const StartTasks* order_ = nullptr;
+  std::unique_ptr<DirectStart> direct_;  // While it stands in for the starter.
+  std::vector<StreamEnds> direct_ends_;
   StarterProcess starter_;
   std::optional<int> starter_status_;
   std::unique_ptr<IoLoop::Watch> reports_watch_;
