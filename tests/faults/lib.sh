@@ -96,7 +96,8 @@ holdings() {
   done
   for pid in $(own_processes); do sed 's/^/runs /' "/proc/$pid/comm" 2>/dev/null || true; done |
     grep -vxE 'runs (bash|grep|sed|sort|comm)' || true
-  find "$CLUSTER/spool" -mindepth 1
+  # An agent keeps a bounded number of empty folders for later scripts.
+  find "$CLUSTER/spool" -mindepth 1 ! \( -type d -name 'spare[0-9]*' \)
   sed -n 's/.*jobs get cgroups (v.) in //p' "$CLUSTER"/log/slurmd-n?.log | sort -u |
     while read -r folder; do [[ ! -d $folder ]] || find "$folder" -type d; done
   scontrol -o show node | grep -oE '(CPUAlloc|AllocMem|AllocTRES)=[^ ]*'
@@ -119,6 +120,8 @@ start_all() {
   for name in "${daemons[@]}"; do start_daemon "$name"; done
   take_everything
   until_true prints '' find "$CLUSTER/spool" -name '[0-9]*'
+  # Supervisors wait a moment for another run, and then only the spawners are left.
+  until_true prints 2 pgrep -cf "^[^ ]*drover-step n[12] $CLUSTER/"
   holdings | sort >"$TOP/at-rest"
 }
 
