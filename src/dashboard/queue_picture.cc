@@ -75,7 +75,8 @@ void QueuePicture::Add(const JobRow& row) {
               .start = waits || HasStarted(job) ? ShownStartTime(row, time) : Time(),
               .end = ShownEndTime(row, time),
               .elapsed = HasStarted(job) ? RunTime(job, time) : Duration(),
-              .limit = job.time_limit});
+              .limit = job.time_limit,
+              .tasks = IsArray(job) ? job.array.tasks.size() : 1});
   if (line.phase == Phase::kEnded) return;
   Count(row, line);
   AddTenants(row, line);
@@ -83,10 +84,9 @@ void QueuePicture::Add(const JobRow& row) {
 
 void QueuePicture::Count(const JobRow& row, const JobLine& line) {
   const Job& job = *row.job;
-  const uint64_t tasks = IsArray(job) ? job.array.tasks.size() : 1;
   const auto count_in = [&](Totals& sum) {
     if (line.phase == Phase::kWaiting) {
-      sum.waiting += tasks;
+      sum.waiting += line.tasks;
     } else {
       sum = {sum.running + 1, sum.waiting, sum.cpus + line.cpus, sum.gpus + line.gpus};
     }
@@ -97,7 +97,7 @@ void QueuePicture::Count(const JobRow& row, const JobLine& line) {
   count_in(by_account_and_user[{job.request->account, job.owner.user}]);
   if (line.phase == Phase::kRunning) return count_in(by_partition[job.partition]);
   for (const std::string& partition : job.request->partitions) count_in(by_partition[partition]);
-  waiting_by_reason[row.reason] += tasks;
+  waiting_by_reason[row.reason] += line.tasks;
   if (IsSet(job.eligible_time) && job.eligible_time <= time &&
       (!IsSet(waiting_since) || job.eligible_time < waiting_since))
     waiting_since = job.eligible_time;

@@ -40,6 +40,7 @@ struct JobLine {
   Time end;
   Duration elapsed{};
   Duration limit{};
+  uint64_t tasks = 1;  // More for the line of an array's waiting tasks.
 };
 
 // What a job holds on one node, or has been promised there.

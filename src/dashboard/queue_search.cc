@@ -96,7 +96,7 @@ Result<FoundLines> SearchAfresh(const QueuePicture& queue, const QueueSearch& se
     if (!users[line.user] || !accounts[line.account] || !partitions[line.partition] ||
         !std::ranges::all_of(terms, [&](const SearchTerm& term) { return term.Matches(line); }))
       continue;
-    ++found.by_phase[static_cast<size_t>(line.phase)];
+    found.by_phase[static_cast<size_t>(line.phase)] += line.tasks;
     if (search.phases.empty() || std::ranges::count(search.phases, line.phase) != 0)
       keyed.emplace_back(reversed ? -key(line) : key(line), i);
   }

@@ -26,7 +26,7 @@ struct QueueSearch {
 
 struct FoundLines {
   std::vector<uint32_t> lines;
-  std::array<size_t, 3> by_phase{};  // How many would be found in each.
+  std::array<size_t, 3> by_phase{};  // The jobs and tasks that would be found in each.
 };
 
 // Safe on any thread.

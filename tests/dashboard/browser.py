@@ -7,6 +7,8 @@ import time
 
 from selenium import webdriver
 from selenium.common.exceptions import (
+    ElementClickInterceptedException,
+    ElementNotInteractableException,
     NoSuchElementException,
     StaleElementReferenceException,
 )
@@ -14,7 +16,14 @@ from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.by import By
 
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 100
+# The page is drawn again every second, also between finding an element and using it.
+REDRAWN = (
+    ElementClickInterceptedException,
+    ElementNotInteractableException,
+    NoSuchElementException,
+    StaleElementReferenceException,
+)
 
 
 def run(*command):
@@ -35,7 +44,7 @@ def until(condition, what):
         try:
             if outcome := condition():
                 return outcome
-        except (NoSuchElementException, StaleElementReferenceException):
+        except REDRAWN:
             pass
         time.sleep(0.1)
     raise AssertionError(f"gave up waiting for {what}")
@@ -62,6 +71,7 @@ class Browser:
         options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
         service = Service(shutil.which("chromedriver"))
         self.driver = webdriver.Chrome(service=service, options=options)
+        self.driver.set_script_timeout(PATIENCE_SECONDS)
         self.resize(width, height)
 
     def __enter__(self):

@@ -13,6 +13,14 @@ def edges_of(browser, job):
     return browser.script(source + "return [box.left, box.right]", f".bar[href$='{job}']")
 
 
+def packed(browser, *needs):
+    source = """const [needs, done] = arguments;
+        import('/ui/files/lib/packing.js').then(({ pack }) => done(pack(needs)));"""
+    needs = [dict(zip(("from", "to", "height"), need, strict=True)) for need in needs]
+    bars = browser.driver.execute_async_script(source, needs)
+    return [[(piece["top"], piece["height"]) for piece in pieces] for pieces in bars]
+
+
 with Browser() as browser:
     browser.sign_in()
     browser.see(".tile", "GPUs allocated", "25%", "2 of 8", "80% busy")
@@ -36,6 +44,9 @@ with Browser() as browser:
     browser.see(".bar.promised", "next", "user2")
     browser.see(".reserved", "repairs")
     assert abs(edges_of(browser, RUNNING)[1] - edges_of(browser, PROMISED)[0]) < 3
+    # Room that opens above and beneath a job is used as it is, and the others keep their heights.
+    bars = packed(browser, (0, 1, 0.25), (0, 9, 0.5), (0, 1, 0.25), (1, 9, 0.5))
+    assert bars == [[(0, 0.25)], [(0.25, 0.5)], [(0.75, 0.25)], [(0, 0.25), (0.75, 0.25)]], bars
     browser.click(".bar.promised", "next")
     browser.see(".why", "is waiting")
 

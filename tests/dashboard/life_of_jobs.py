@@ -62,7 +62,10 @@ def watch_srun(browser):
 
 def hold_and_cancel(browser):
     running = submit("-N2", "--exclusive", "--wrap", "sleep 600")
+    until(lambda: state_of(running).startswith("RUNNING"), "the nodes to be taken")
     array = submit("--array=1-5", "--wrap", "true")
+    browser.go("queue")
+    browser.see(".segments", "Waiting5")
     browser.go(f"jobs/{array}")
     browser.see(".why", "waiting")
     browser.click(".actions button", "Hold")
@@ -78,7 +81,7 @@ def hold_and_cancel(browser):
     browser.click(".actions button", "Cancel")
     browser.click("dialog button", "Cancel the job")
     browser.see(".heading .pill", "Cancelled")
-    assert state_of(running).startswith("CANCELLED")
+    until(lambda: state_of(running).startswith("CANCELLED"), "the job to be gone")
 
     browser.go(f"jobs/{array}")
     browser.click(".actions button", "Release")

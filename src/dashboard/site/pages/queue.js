@@ -58,7 +58,9 @@ const COLUMNS = [
     sort: "priority",
     title: "Priority",
     kind: "number spare",
-    cell: (job) => (job.phase === "waiting" ? count(job.priority) : ""),
+    cell: (job) =>
+      job.phase !== "ended" &&
+      h("span", { class: job.phase === "running" && "faint" }, count(job.priority)),
   },
   { sort: "time", title: "Time", kind: "number", cell: timeCell },
   {

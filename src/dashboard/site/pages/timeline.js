@@ -7,13 +7,15 @@ import { now, withQuery } from "../lib/gateway.js";
 import { arrowsAmong } from "../lib/keys.js";
 import { live } from "../lib/live.js";
 import { LongList } from "../lib/long-list.js";
+import { pack } from "../lib/packing.js";
 import { heading, placeholder, swatch } from "../parts/blocks.js";
 import { spanChoice } from "../parts/controls.js";
 import { nodeFilters, nodeSearch, noNodes } from "./nodes.js";
 
 /**
  * @typedef {{from: number, to: number}} Period
- * @typedef {Period & {job: Tenant, top: number, height: number}} Bar
+ * @typedef {Period & {job: Tenant, top: number, height: number, number: number}} Bar
+ * A job has several, numbered from 0, if the room that it gets is not in one piece.
  */
 
 const ROW_HEIGHT = 72;
@@ -28,34 +30,28 @@ const list = new LongList(ROW_HEIGHT, 10);
  * @param {TimelineRow} node
  * @returns {Bar[]}
  */
-function pack(node) {
+function barsOf(node) {
   const bars = node.jobs.map((job) => ({
     job,
     from: job.start || now(),
     to: job.end === null ? Number.MAX_SAFE_INTEGER : Math.max(job.end, now()),
-    top: 0,
     height: Math.max(part(job.cpusHere, node.cpus), part(job.gpusHere, node.gpus)),
   }));
   const running = bars.filter(({ job }) => job.phase === "running").sort((a, b) => b.to - a.to);
   const promised = bars
     .filter(({ job }) => job.phase === "waiting")
     .sort((a, b) => a.from - b.from);
-  /** @type {Bar[]} */
-  const placed = [];
-  for (const bar of [...running, ...promised]) {
-    const slack = bar.job.phase === "waiting" ? MINUTE / 2 : -Infinity;
-    const beside = placed.filter(
-      (other) => other.from + slack < bar.to && bar.from + slack < other.to,
-    );
-    for (const other of beside.sort((a, b) => a.top - b.top)) {
-      if (other.top < bar.top + bar.height - 1e-6)
-        bar.top = Math.max(bar.top, other.top + other.height);
-    }
-    placed.push(bar);
-  }
-  // One job may have most of the CPUs and another most of the GPUs.
-  const depth = Math.max(1, ...placed.map(({ top, height }) => top + height));
-  return placed.map((bar) => ({ ...bar, top: bar.top / depth, height: bar.height / depth }));
+  const ordered = [...running, ...promised];
+  // A promise may begin a moment before the job that it waits for is due to end.
+  const pieces = pack(
+    ordered.map((bar) => ({
+      ...bar,
+      from: bar.job.phase === "running" ? -Infinity : Math.min(bar.from + MINUTE / 2, bar.to - 1),
+    })),
+  );
+  return ordered.flatMap((bar, place) =>
+    pieces[place].map((piece, number) => ({ ...bar, ...piece, number })),
+  );
 }
 
 /** @param {Period} shown @param {number} time */
@@ -86,8 +82,9 @@ function barView(shown, bar) {
   return h(
     "a.bar",
     {
-      key: job.page,
+      key: `${job.page}/${bar.number}`,
       class: promised && "promised",
+      ...(bar.number > 0 && { tabindex: -1, "aria-hidden": true }),
       href: jobLink(job.page),
       title,
       "aria-label": title,
@@ -132,7 +129,7 @@ function nodeRow(shown, node) {
             period.name,
           ),
         ),
-      pack(node)
+      barsOf(node)
         .filter(isShown)
         .map((bar) => barView(shown, bar)),
     ),
@@ -187,7 +184,7 @@ export function timelinePage(who) {
       ? placeholder(feed)
       : h(
           "div.card.sheet.timeline",
-          arrowsAmong("a"),
+          arrowsAmong("a:not([aria-hidden])"),
           axis(shown),
           found.total === 0 && noNodes(who),
           list.view(found.total, (row) => nodeRow(shown, found.nodes[row - found.first]), {
