@@ -32,7 +32,7 @@ StandardOutput=tty
 UNIT
 # The emulated processor is slow enough for systemd to give up on a service.
 put guest /etc/systemd/system.conf <<<$'[Manager]\nDefaultTimeoutStartSec=10min'
-on guest systemctl --quiet --root=/ enable slurmctld slurmd
+on guest systemctl --quiet --root=/ enable slurmctld slurmd slurmrestd
 on guest systemctl --quiet --root=/ mask getty.target ldconfig.service
 on guest rm /usr/sbin/policy-rc.d
 stop_host guest

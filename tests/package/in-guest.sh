@@ -9,7 +9,7 @@ main_pid() { systemctl show --value -p MainPID "$1"; }
 
 [[ $(stat -fc %T /sys/fs/cgroup) == cgroup2fs ]]
 # Each has told systemd that it is ready, or this would not have started.
-[[ $(systemctl is-active munge slurmctld slurmd | uniq) == active ]]
+[[ $(systemctl is-active munge slurmctld slurmd slurmrestd | uniq) == active ]]
 [[ $(ps -o user= -p "$(main_pid slurmctld)") == slurm ]]
 
 cd /tmp
@@ -22,9 +22,16 @@ agent=$(main_pid slurmd)
 systemctl restart slurmd
 [[ $(main_pid slurmd) != "$agent" ]]
 in_state "$job" RUNNING
-systemctl reload slurmctld slurmd
+systemctl reload slurmctld slurmd slurmrestd
 
-# An upgrade replaces the programs and restarts both daemons.
+# slurmrestd has a dynamic user, and answers on loopback.
+[[ $(ps -o uid= -p "$(main_pid slurmrestd)") -ge 61184 ]]
+export "$(scontrol token)"
+exec {api}<>/dev/tcp/127.0.0.1/6820
+printf 'GET /slurm/v0.0.43/jobs/state HTTP/1.0\r\nX-SLURM-USER-TOKEN: %s\r\n\r\n' "$SLURM_JWT" >&"$api"
+[[ $(cat <&"$api") == *"\"job_id\":\"$job\""* ]]
+
+# An upgrade replaces the programs and restarts the daemons.
 controller=$(main_pid slurmctld)
 dpkg --force-unsafe-io --install /root/drover.deb >/dev/null
 [[ $(main_pid slurmctld) != "$controller" ]]

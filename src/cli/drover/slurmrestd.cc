@@ -12,7 +12,6 @@
 #include "cli/drover/commands.h"
 #include "daemon/notify.h"
 #include "daemon/process.h"
-#include "daemon/service_user.h"
 #include "dashboard/routes.h"
 #include "gateway/gateway.h"
 
@@ -41,6 +40,7 @@ Status RequirePlugins(std::string_view value, const std::vector<std::string>& ow
 }
 
 Status SetSpecifications(RestFlags& flags, std::string_view value) {
+  if (SplitList(value).empty()) return Fail("the list is empty");
   RETURN_IF_ERROR(RequirePlugins(value, {"slurmctld", "slurmdbd"}));
   flags.gateway.serves_slurm = value.find("slurmctld") != std::string_view::npos;
   flags.gateway.serves_slurmdb = value.find("slurmdbd") != std::string_view::npos;
@@ -128,13 +128,20 @@ Result<HttpServer::Options> ListenerAt(const std::string& text, HttpServer::Opti
   return listener;
 }
 
+// With a group, it keeps no other; with only a user, it has all of that user's.
 Status ChangeIdentity(const RestFlags& flags) {
-  if (!flags.gid) return flags.uid ? BecomeUser(*flags.uid) : Status();
-  const gid_t gid = *flags.gid;
-  if (gid != getegid() && (setgroups(1, &gid) != 0 || setgid(gid) != 0))
-    return SystemError("cannot change to the group {}", GroupName(gid));
-  if (flags.uid && setuid(*flags.uid) != 0)
-    return SystemError("cannot change to the user {}", UserName(*flags.uid));
+  const uint32_t uid = flags.uid.value_or(geteuid());
+  if (!flags.gid && uid == geteuid()) return {};
+  std::vector<uint32_t> groups = {flags.gid.value_or(0)};
+  uint32_t gid = groups.front();
+  if (!flags.gid) {
+    ASSIGN_OR_RETURN(const UserEntry user, FindUser(uid));
+    gid = user.gid;
+    groups = GroupsOf(user.name, gid);
+  }
+  if ((geteuid() == 0 && setgroups(groups.size(), groups.data()) != 0) || setgid(gid) != 0 ||
+      setuid(uid) != 0)
+    return SystemError("cannot change to user {} and group {}", UserName(uid), GroupName(gid));
   return {};
 }
 
@@ -199,7 +206,8 @@ Status RunRest(const Arguments& arguments) {
 const Command kSlurmrestd = {
     .name = "slurmrestd",
     .synopsis = "[OPTION...] [HOST:PORT|:PORT|unix:PATH]...",
-    .summary = "Serves Slurm's REST API, the cluster's events, and metrics for Prometheus",
+    .summary =
+        "Serves Slurm's REST API, the cluster's events, metrics for Prometheus and the dashboard",
     .details =
         "It listens on 127.0.0.1:6820 unless told otherwise, stays in the foreground, and logs to "
         "standard error. It needs no privilege and holds no key: each request is made with its "
