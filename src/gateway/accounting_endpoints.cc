@@ -1,4 +1,4 @@
-// The history, accounts, users, associations and QOS.
+// The history, and the state of whoever keeps it.
 #include <algorithm>
 #include <chrono>
 
@@ -8,7 +8,6 @@
 #include "gateway/endpoint.h"
 #include "gateway/response.h"
 #include "model/federated_job.h"
-#include "shapes/directory.h"
 #include "shapes/history.h"
 
 namespace drover {
@@ -35,6 +34,32 @@ Status SendStorePing(WebVisit& visit) {
   const std::string& host =
       server.host.empty() ? visit.controller.config().controller_host : server.host;
   return SendDocument(visit, [&](ShapeWriter& out) { WriteStorePing(out, host, latency); });
+}
+
+void WriteStoreStatistics(ShapeWriter& out, const Statistics& statistics) {
+  const std::vector<std::string> for_store = {"REQUEST_JOB_HISTORY",     "REQUEST_USAGE_REPORT",
+                                              "REQUEST_UPDATE_ACCOUNTS", "REQUEST_ACCOUNT_INFO",
+                                              "REQUEST_IMPORT_JOBS",     "REQUEST_CONTROL_SERVER",
+                                              "REQUEST_EVENT_INFO"};
+  std::vector<RequestStatistics> rows = statistics.by_type;
+  std::erase_if(rows, [&](const RequestStatistics& row) { return !IsListed(for_store, row.name); });
+  out.Object("statistics", [&] {
+    out.Integer("time_start", UnixSeconds(statistics.since));
+    out.List("RPCs", rows, [&](const RequestStatistics& row) {
+      out.Text("rpc", row.name);
+      out.Integer("count", row.count);
+      out.Object("time", [&] {
+        out.Integer("average", row.microseconds / std::max<uint64_t>(row.count, 1));
+        out.Integer("total", row.microseconds);
+      });
+    });
+  });
+}
+
+// The store counts nothing itself, and its sums need no rollups.
+Status SendStoreStatistics(WebVisit& visit) {
+  ASSIGN_OR_RETURN(const Statistics statistics, visit.controller.Call(GetStatistics()));
+  return SendDocument(visit, [&](ShapeWriter& out) { WriteStoreStatistics(out, statistics); });
 }
 
 // Seconds since 1970, or any form of sacct's.
@@ -121,68 +146,15 @@ Status SendHistory(WebVisit& visit) {
   return document.Finish();
 }
 
-// As much of it as the caller may see.
-Result<Directory> FetchDirectory(WebVisit& visit) {
-  Directory whole;
-  RETURN_IF_ERROR(visit.controller.Stream(
-      ListDirectory{.home = visit.caller.cluster_name, .as_records = true},
-      [&](DirectoryRows& part) {
-        if (!part.records) return;
-        ForEachTable([](auto& all, auto& more) { all.insert(all.end(), more.begin(), more.end()); },
-                     whole, *part.records);
-      }));
-  return whole;
-}
-
-bool IsAmong(const std::vector<std::string>& wanted, std::string_view name) {
-  return wanted.empty() || std::ranges::any_of(wanted, [&](const std::string& one) {
-           return EqualsIgnoreCase(one, name);
-         });
-}
-
-// All the table's rows, or the one that the path names.
-template <class Row>
-Status SendNamedRows(WebVisit& visit, std::vector<Shared<Row>> Directory::* table,
-                     void (*write)(ShapeWriter&, const Directory&, const shapes::Wanted<Row>&)) {
-  ASSIGN_OR_RETURN(const Directory directory, FetchDirectory(visit));
-  std::vector<std::string> names = ListParameter(visit, "name");
-  if (!visit.captures.empty()) names = {visit.captures.begin()->second};
-  const auto wanted = [&](const Row& row) { return IsAmong(names, row.name); };
-  if (!visit.captures.empty() &&
-      std::ranges::none_of(directory.*table, [&](const Shared<Row>& row) { return wanted(*row); }))
-    return Fail(ErrorCode::kNotFound, "Nothing found with the name {}", Quoted(names.front()));
-  return SendDocument(visit, [&](ShapeWriter& out) { write(out, directory, wanted); });
-}
-
-Status SendAccounts(WebVisit& visit) {
-  return SendNamedRows(visit, &Directory::accounts, shapes::WriteAccounts);
-}
-Status SendUsers(WebVisit& visit) {
-  return SendNamedRows(visit, &Directory::users, shapes::WriteUsers);
-}
-Status SendQos(WebVisit& visit) { return SendNamedRows(visit, &Directory::qos, shapes::WriteQos); }
-
-Status SendAssociations(WebVisit& visit) {
-  ASSIGN_OR_RETURN(const Directory directory, FetchDirectory(visit));
-  const auto wanted = [accounts = ListParameter(visit, "account"),
-                       clusters = ListParameter(visit, "cluster"),
-                       partitions = ListParameter(visit, "partition"),
-                       users = ListParameter(visit, "user")](const Association& row) {
-    return IsAmong(accounts, row.account) && IsAmong(clusters, row.cluster) &&
-           IsAmong(partitions, row.partition) && IsAmong(users, row.user);
-  };
-  return SendDocument(visit,
-                      [&](ShapeWriter& out) { shapes::WriteAssociations(out, directory, wanted); });
-}
-
 std::vector<QueryParameter> HistoryParameters() {
+  using enum QueryParameter::Kind;
   std::vector<QueryParameter> parameters = {
-      {"start_time", "Seconds since 1970, or as for sacct. Midnight, unless step is given"},
-      {"end_time", "Likewise. Now by default"},
+      {"start_time", "Seconds since 1970, or as for sacct. Midnight, unless step is given", kValue},
+      {"end_time", "Likewise. Now by default", kValue},
       {"step", "Only these jobs and steps, as for sacct -j"},
-      {"skip_steps", "Leave the steps out"},
-      {"show_duplicates", "Show each attempt at a job"},
-      {"whole_hetjob", "Show all components of a heterogeneous job with any one"}};
+      {"skip_steps", "Leave the steps out", kFlag},
+      {"show_duplicates", "Show each attempt at a job", kFlag},
+      {"whole_hetjob", "Show all components of a heterogeneous job with any one", kFlag}};
   for (const char* name : {"account", "association", "cluster", "constraints", "groups", "job_name",
                            "node", "partition", "qos", "reservation", "state", "users", "wckey"}) {
     parameters.push_back({name, "A comma-separated list, as for sacct"});
@@ -193,8 +165,6 @@ std::vector<QueryParameter> HistoryParameters() {
 }  // namespace
 
 std::vector<ApiEndpoint> AccountingEndpoints() {
-  const std::vector<QueryParameter> extras = {{"with_assocs", "Associations are always shown"},
-                                              {"with_coords", "Coordinators are always shown"}};
   const auto get = [&](std::string_view path, std::string_view operation, std::string_view summary,
                        Status (*serve)(WebVisit&), DocumentKind kind,
                        std::vector<QueryParameter> parameters = {}) {
@@ -208,24 +178,16 @@ std::vector<ApiEndpoint> AccountingEndpoints() {
        .summary = "Ping whoever keeps the accounts",
        .serve = SendStorePing,
        .members = [](ShapeWriter& out) { WriteStorePing(out, {}, 0); }},
+      {.method = "GET",
+       .path = SlurmdbPath("diag/"),
+       .operation = "get_diag",
+       .summary = "Count the requests for history and accounts that came to the controller",
+       .serve = SendStoreStatistics,
+       .members = [](ShapeWriter& out) { WriteStoreStatistics(out, {}); }},
       get("jobs/", "get_jobs", "List jobs of the history", SendHistory, DocumentKind::kHistory,
           HistoryParameters()),
       get("job/{job_id}", "get_job", "Show a job of the history", SendHistory,
           DocumentKind::kHistory),
-      get("accounts/", "get_accounts", "List the accounts", SendAccounts, DocumentKind::kAccounts,
-          extras),
-      get("account/{account_name}", "get_account", "Show an account", SendAccounts,
-          DocumentKind::kAccounts, extras),
-      get("users/", "get_users", "List the users", SendUsers, DocumentKind::kUsers, extras),
-      get("user/{name}", "get_user", "Show a user", SendUsers, DocumentKind::kUsers, extras),
-      get("qos/", "get_qos", "List the QOS", SendQos, DocumentKind::kQos, {{"name", "Only these"}}),
-      get("qos/{qos}", "get_single_qos", "Show a QOS", SendQos, DocumentKind::kQos),
-      get("associations/", "get_associations", "List the associations", SendAssociations,
-          DocumentKind::kAssociations,
-          {{"account", "Only those of these accounts"},
-           {"cluster", "Only those of these clusters"},
-           {"partition", "Only those of these partitions"},
-           {"user", "Only those of these users"}}),
   };
 }
 

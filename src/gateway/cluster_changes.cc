@@ -72,6 +72,8 @@ constexpr auto kNodeUpdateFields = std::to_array<ChangeField<UpdateNodes>>({
     {{"extra"}, TakeText<&UpdateNodes::extra>},
     {{"features", FieldType::kList}, TakeFeatures},
     {{"hostname", FieldType::kList}, TakeParsed<&UpdateNodes::hostnames, ExpandHostList>},
+    {{"name", FieldType::kList, "A host list, unless the path has one"},
+     TakeParsed<&UpdateNodes::nodes, ExpandHostList>},
     {{"reason"}, TakeText<&UpdateNodes::reason>},
     {{"state", FieldType::kList, "One state, as for scontrol update"}, TakeNodeState},
     {{"weight", FieldType::kAmount}, TakeParsed<&UpdateNodes::weight, ParseUint32>},
@@ -122,7 +124,7 @@ using Booking = ChangeReservation;
 constexpr auto kReservationFields = std::to_array<ChangeField<Booking>>({
     {{"accounts", FieldType::kList}, TakeNames<&Booking::accounts>},
     {{"duration", FieldType::kAmount, "Minutes"}, TakeParsed<&Booking::duration, ParseDuration>},
-    {{"end_time", FieldType::kAmount}, TakeParsed<&Booking::end, ParseUnixTime>},
+    {{"end_time", FieldType::kTime}, TakeParsed<&Booking::end, ParseTimeField>},
     {{"features"}, TakeText<&Booking::features>},
     {{"flags", FieldType::kList, "As for scontrol. NO_ before one clears it"},
      TakeReservationFlags},
@@ -132,8 +134,8 @@ constexpr auto kReservationFields = std::to_array<ChangeField<Booking>>({
     {{"node_count", FieldType::kAmount}, TakeParsed<&Booking::node_count, ParseUint32>},
     {{"node_list", FieldType::kList}, TakeReservedNodes},
     {{"partition"}, TakeText<&Booking::partition>},
-    {{"start_time", FieldType::kAmount, "Seconds since 1970. A new one's is now by default"},
-     TakeParsed<&Booking::start, ParseUnixTime>},
+    {{"start_time", FieldType::kTime, "Seconds since 1970. A new one's is now by default"},
+     TakeParsed<&Booking::start, ParseTimeField>},
     {{"users", FieldType::kList}, TakePeople<&Booking::users, ParseUid, UserName>},
 });
 
@@ -144,6 +146,9 @@ std::vector<FieldSpec> NodeUpdateFields() { return FieldSpecsOf(kNodeUpdateField
 Result<UpdateNodes> ReadNodeUpdate(const BodyValue& body) {
   using Wished = UpdateNodes::State;
   ASSIGN_OR_RETURN(UpdateNodes update, ReadChange(body, kNodeUpdateFields));
+  if (update.state == Wished::kUnchanged && !update.reason && !update.comment && !update.extra &&
+      !update.weight && !update.features && update.addresses.empty() && update.hostnames.empty())
+    return Fail(ErrorCode::kUsage, "No changes specified");
   if ((update.state == Wished::kDown || update.state == Wished::kDrain ||
        update.state == Wished::kFail) &&
       update.reason.value_or("").empty()) {

@@ -9,7 +9,7 @@
 namespace drover {
 
 std::vector<FieldSpec> NodeUpdateFields();
-// Without the nodes.
+// Its nodes are those of the field `name`, if any.
 Result<UpdateNodes> ReadNodeUpdate(const BodyValue& body);
 
 std::vector<FieldSpec> ReservationFields();

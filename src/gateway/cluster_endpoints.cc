@@ -55,12 +55,15 @@ Status SendShares(WebVisit& visit) {
 }
 
 Status SendNodes(WebVisit& visit) {
+  RETURN_IF_ERROR(CheckListingParameters(visit));
+  const bool with_future = HasListingFlag(visit, "FUTURE");
   ASSIGN_OR_RETURN(const Shared<shapes::Site> site,
                    FetchSiteFacts(visit.controller, {.partitions_optional = true}));
   const std::string* name = CapturedName(visit);
   std::vector<const NodeRow*> nodes;
   for (const NodeRow& node : site->rows().nodes) {
-    if (name != nullptr ? node.config.name == *name : !node.future) nodes.push_back(&node);
+    if (name != nullptr ? node.config.name == *name : with_future || !node.future)
+      nodes.push_back(&node);
   }
   if (name != nullptr && nodes.empty())
     return Fail(ErrorCode::kNotFound, "Invalid node name specified: {}", Quoted(*name));
@@ -69,6 +72,7 @@ Status SendNodes(WebVisit& visit) {
 }
 
 Status SendPartitions(WebVisit& visit) {
+  RETURN_IF_ERROR(CheckListingParameters(visit));
   ASSIGN_OR_RETURN(const Shared<shapes::Site> site,
                    FetchSiteFacts(visit.controller, {.nodes_optional = true}));
   const std::string* name = CapturedName(visit);
@@ -83,15 +87,17 @@ Status SendPartitions(WebVisit& visit) {
   });
 }
 
-Result<std::vector<std::string>> NodesInPath(const WebVisit& visit) {
-  const Result<std::vector<std::string>> nodes = ExpandHostList(*CapturedName(visit));
-  return nodes.ok() ? nodes : FieldError("node_name", nodes.error());
-}
-
 Status ChangeNodes(WebVisit& visit) {
   ASSIGN_OR_RETURN(const BodyValue body, ReadJsonBody(visit));
   ASSIGN_OR_RETURN(UpdateNodes update, ReadNodeUpdate(body));
-  ASSIGN_OR_RETURN(update.nodes, NodesInPath(visit));
+  if (const std::string* hosts = CapturedName(visit)) {
+    Result<std::vector<std::string>> nodes = ExpandHostList(*hosts);
+    if (!nodes.ok()) return FieldError("node_name", nodes.error());
+    if (!update.nodes.empty() && update.nodes != *nodes)
+      return FieldError("name", Fail("the path names other nodes"));
+    update.nodes = *std::move(nodes);
+  }
+  if (update.nodes.empty()) return FieldError("name", Fail("no node is named"));
   RETURN_IF_ERROR(visit.controller.Call(std::move(update)));
   return ApiDocument(visit).Finish();
 }
@@ -103,6 +109,7 @@ Status DeleteNodes(WebVisit& visit) {
 }
 
 Status SendReservations(WebVisit& visit) {
+  RETURN_IF_ERROR(CheckListingParameters(visit));
   ASSIGN_OR_RETURN(ReservationRows rows, visit.controller.Call(ListReservations()));
   if (const std::string* name = CapturedName(visit)) {
     std::erase_if(rows.reservations, [&](const Reservation& one) { return one.name != *name; });
@@ -146,7 +153,7 @@ Status ReadConfigurationAgain(WebVisit& visit) {
 }  // namespace
 
 std::vector<ApiEndpoint> ClusterEndpoints() {
-  const std::vector<QueryParameter> since = {{"update_time", "All is sent whatever this says"}};
+  const std::vector<QueryParameter> since = ListingParameters();
   const auto get = [&](std::string_view path, std::string_view operation, std::string_view summary,
                        Status (*serve)(WebVisit&), DocumentKind kind,
                        std::vector<QueryParameter> parameters = {}) {
@@ -175,6 +182,12 @@ std::vector<ApiEndpoint> ClusterEndpoints() {
        .path = SlurmPath("node/{node_name}"),
        .operation = "post_node",
        .summary = "Change a node, or those of a host list",
+       .serve = ChangeNodes,
+       .body = NodeUpdateFields()},
+      {.method = "POST",
+       .path = SlurmPath("nodes/"),
+       .operation = "post_nodes",
+       .summary = "Change the nodes that the body names",
        .serve = ChangeNodes,
        .body = NodeUpdateFields()},
       {"DELETE", SlurmPath("node/{node_name}"), "delete_node", "Delete a dynamic node",

@@ -5,22 +5,44 @@
 
 #include "base/text.h"
 #include "base/users.h"
+#include "gateway/body_budget.h"
 #include "gateway/openapi.h"
 #include "shapes/document.h"
 
 namespace drover {
 namespace {
 
+Status CheckQuery(const HttpPairs& query, const std::vector<QueryParameter>& known) {
+  using Kind = QueryParameter::Kind;
+  for (const auto& [name, value] : query) {
+    const auto parameter = std::ranges::find(known, name, &QueryParameter::name);
+    if (parameter == known.end())
+      return Fail(ErrorCode::kUsage, "Parameter {} is unknown or not supported", Quoted(name));
+    if (parameter->kind != Kind::kFlag && SplitList(value).empty())
+      return FieldError(name, Fail("it is empty"));
+    if (parameter->kind != Kind::kList &&
+        std::ranges::count(query, name, &HttpPairs::value_type::first) > 1)
+      return FieldError(name, Fail("it is given twice"));
+  }
+  return {};
+}
+
+// Or else a DELETE with a signal in its body would cancel the job.
+Status RefuseBody(HttpExchange& http) {
+  if (LongestBodyOf(http.head()) == 0) return {};
+  ASSIGN_OR_RETURN(const std::string text, http.ReadBody());
+  if (IsListed({"", "{}", "null"}, Trim(text))) return {};
+  return Fail(ErrorCode::kUsage, "This operation takes no body");
+}
+
 WebRoute RouteOf(ApiEndpoint endpoint) {
+  const bool refuses_body = endpoint.body.empty() && !endpoint.write_body_schema &&
+                            endpoint.access == WebRoute::Access::kToken;
   return {std::string(endpoint.method), endpoint.path, endpoint.access,
-          [known = std::move(endpoint.parameters),
+          [refuses_body, known = std::move(endpoint.parameters),
            serve = std::move(endpoint.serve)](WebVisit& visit) -> Status {
-            for (const auto& parameter : visit.http.head().query) {
-              if (std::ranges::count(known, parameter.first, &QueryParameter::name) == 0) {
-                return Fail(ErrorCode::kUsage, "Parameter {} is unknown or not supported",
-                            Quoted(parameter.first));
-              }
-            }
+            RETURN_IF_ERROR(CheckQuery(visit.http.head().query, known));
+            if (refuses_body) RETURN_IF_ERROR(RefuseBody(visit.http));
             return serve(visit);
           }};
 }
@@ -46,8 +68,8 @@ std::string SlurmdbPath(std::string_view rest) {
 std::vector<WebRoute> ApiRoutes(const Gateway::Options& options) {
   std::vector<ApiEndpoint> endpoints;
   for (const std::vector<ApiEndpoint>& group :
-       {JobEndpoints(), ClusterEndpoints(), AccountingEndpoints(), EventEndpoints(),
-        MonitoringEndpoints(options.open_metrics)}) {
+       {JobEndpoints(), ClusterEndpoints(), AccountingEndpoints(), DirectoryEndpoints(),
+        DirectoryChangeEndpoints(), EventEndpoints(), MonitoringEndpoints(options.open_metrics)}) {
     endpoints.insert(endpoints.end(), group.begin(), group.end());
   }
   std::erase_if(endpoints, [&](const ApiEndpoint& endpoint) {
@@ -128,6 +150,33 @@ Result<JobFilter> ReadJobFilter(const WebVisit& visit) {
   ASSIGN_OR_RETURN(filter.users, ReadUsers("user", ListParameter(visit, "user")));
   ASSIGN_OR_RETURN(filter.states, ReadStates("state", ListParameter(visit, "state")));
   return filter;
+}
+
+std::vector<QueryParameter> ListingParameters() {
+  return {{"update_time", "Seconds since 1970. All is sent, with a warning",
+           QueryParameter::Kind::kValue},
+          {"flags", "FUTURE adds nodes in that state. ALL, DETAIL, LOCAL and MIXED always hold"}};
+}
+
+Status CheckListingParameters(WebVisit& visit) {
+  for (const std::string& flag : ListParameter(visit, "flags")) {
+    if (!IsListed({"ALL", "DETAIL", "FUTURE", "LOCAL", "MIXED"}, ToUpper(flag)))
+      return FieldError("flags",
+                        Fail("{} is not ALL, DETAIL, FUTURE, LOCAL or MIXED", Quoted(flag)));
+  }
+  const Result<Time> since =
+      ParseTimeField(visit.http.head().Parameter("update_time").value_or("0"));
+  if (!since.ok()) return FieldError("update_time", since.error());
+  // Reasons, priorities and loads change with no record of when, so "nothing new" could be wrong.
+  if (IsSet(*since)) {
+    visit.warnings.emplace_back(
+        "All is sent, whatever update_time says; /drover/v1/events tells of changes");
+  }
+  return {};
+}
+
+bool HasListingFlag(const WebVisit& visit, std::string_view flag) {
+  return std::ranges::count(ListParameter(visit, "flags"), flag, ToUpper) != 0;
 }
 
 Result<JobFilter> NamedJobs(const WebVisit& visit) {

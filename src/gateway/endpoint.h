@@ -13,9 +13,17 @@
 
 namespace drover {
 
+// Only a flag may be empty, since a script's unset variable must not widen a filter.
 struct QueryParameter {
+  enum class Kind : uint8_t {
+    kList,  // Comma-separated. It may be given several times.
+    kValue,
+    kFlag,
+  };
+
   std::string_view name;
   std::string_view help;
+  Kind kind = Kind::kList;
 };
 
 struct ApiEndpoint {
@@ -32,6 +40,8 @@ struct ApiEndpoint {
   std::string_view other_type;             // ...unless it has this content type.
   std::vector<QueryParameter> parameters;  // Any other is refused.
   std::vector<FieldSpec> body;
+  std::function<void(JsonWriter& json)>
+      write_body_schema;  // For a body that `body` can't describe.
   WebRoute::Access access = WebRoute::Access::kToken;
 };
 
@@ -41,6 +51,8 @@ std::string SlurmdbPath(std::string_view rest);
 std::vector<ApiEndpoint> JobEndpoints();
 std::vector<ApiEndpoint> ClusterEndpoints();
 std::vector<ApiEndpoint> AccountingEndpoints();
+std::vector<ApiEndpoint> DirectoryEndpoints();
+std::vector<ApiEndpoint> DirectoryChangeEndpoints();
 std::vector<ApiEndpoint> EventEndpoints();
 std::vector<ApiEndpoint> MonitoringEndpoints(bool open_metrics);
 
@@ -59,6 +71,10 @@ Result<std::vector<JobState>> ReadStates(std::string_view name,
 // Of the parameters that FilterParameters() lists.
 Result<JobFilter> ReadJobFilter(const WebVisit& visit);
 std::vector<QueryParameter> FilterParameters();
+// Slurm's `update_time` and `flags`, which its listings of jobs, nodes and so on take.
+std::vector<QueryParameter> ListingParameters();
+Status CheckListingParameters(WebVisit& visit);
+bool HasListingFlag(const WebVisit& visit, std::string_view flag);
 // The path's {job_id}.
 Result<JobFilter> NamedJobs(const WebVisit& visit);
 Result<BodyValue> ReadJsonBody(WebVisit& visit);

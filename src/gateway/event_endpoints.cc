@@ -77,7 +77,8 @@ Status StreamEvents(WebVisit& visit) {
 
 std::vector<ApiEndpoint> EventEndpoints() {
   std::vector<QueryParameter> parameters = FilterParameters();
-  parameters.push_back({"after", "The id of the last event seen, as in the header Last-Event-ID"});
+  parameters.push_back({"after", "The id of the last event seen, as in the header Last-Event-ID",
+                        QueryParameter::Kind::kValue});
   return {{.method = "GET",
            .path = "/drover/v1/events",
            .operation = "get_events",

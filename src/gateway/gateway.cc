@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "gateway/body_budget.h"
 #include "gateway/doorkeeper.h"
 #include "gateway/endpoint.h"
 #include "gateway/response.h"
@@ -13,6 +14,8 @@ namespace drover {
 namespace {
 
 using Captures = decltype(WebVisit::captures);
+
+constexpr Duration kLongestWaitForBodyRoom = std::chrono::seconds(5);
 
 // Slashes at the end, or doubled, make no difference.
 std::vector<std::string> SegmentsOf(std::string_view path) {
@@ -122,16 +125,27 @@ class RunningGateway final : public Gateway {
     if (route.access == WebRoute::Access::kOpen) return route.serve(visit);
     ASSIGN_OR_RETURN(visit.bearer, BearerOf(visit.http.head()));
     ASSIGN_OR_RETURN(visit.caller, doorkeeper_.Identify(visit.controller, visit.bearer));
-    const std::shared_ptr<void> place = doorkeeper_.Admit(visit.caller.owner.uid);
-    if (place) return route.serve(visit);
-    SendError(visit, Fail("a user may have {} requests under way", Doorkeeper::kMaxRequestsOfUser),
-              429, {{"Retry-After", "1"}});
+    const uint32_t uid = visit.caller.owner.uid;
+    const std::shared_ptr<void> place = doorkeeper_.Admit(uid);
+    if (!place) {
+      return PutOff(visit,
+                    Fail("a user may have {} requests under way", Doorkeeper::kMaxRequestsOfUser));
+    }
+    const std::shared_ptr<void> room = body_budget_.Take(
+        uid, MemoryForBody(LongestBodyOf(visit.http.head())), kLongestWaitForBodyRoom);
+    if (!room) return PutOff(visit, Fail("too many large requests are under way"));
+    return route.serve(visit);
+  }
+
+  static Status PutOff(WebVisit& visit, const Error& why) {
+    SendError(visit, why, 429, {{"Retry-After", "1"}});
     return {};
   }
 
   const Options options_;
   std::vector<Mounted> routes_;
   Doorkeeper doorkeeper_;
+  BodyBudget body_budget_;
   std::vector<std::unique_ptr<HttpServer>> servers_;  // Last, since their threads use the rest.
 };
 

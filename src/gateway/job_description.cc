@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/submit/inheritance.h"
+#include "cli/submit/option_values.h"
 #include "cli/submit/submission.h"
 #include "gateway/job_fields.h"
 #include "model/mail.h"
@@ -166,9 +167,9 @@ Status ReadLateChange(const GivenField& field, UpdateJobs& update) {
     if (field.text.empty()) return {};
     ASSIGN_OR_RETURN(update.dependencies, ParseDependencies(field.text));
   } else if (field.name == "end_time") {
-    ASSIGN_OR_RETURN(update.end_time, ParseUnixTime(field.text));
+    ASSIGN_OR_RETURN(update.end_time, ParseTimeField(field.text));
   } else if (field.name == "minimum_cpus") {
-    ASSIGN_OR_RETURN(update.cpus, ParseUint32(field.text));
+    ASSIGN_OR_RETURN(update.cpus, ParseCount(field.text));
   }
   return {};
 }
@@ -203,18 +204,28 @@ Result<SubmitJob> ReadSubmission(const BodyValue& body) {
 
 Result<JobUpdate> ReadJobUpdate(const BodyValue& description) {
   ASSIGN_OR_RETURN(const DescribedJob job, ReadDescription(description, JobField::Use::kUpdate));
-  if (job.fields.empty()) return Fail(ErrorCode::kUsage, "No changes specified");
   JobUpdate update;
   for (const GivenField& field : job.fields) {
     if (field.name == "hold") {
       update.hold = field.flag();
       continue;
     }
+    if (field.name == "priority" && field.text == kInfiniteAmount) {
+      update.hold = update.hold.value_or(false);
+      continue;
+    }
+    if (field.name == "job_id") {
+      update.job = field.text;
+      continue;
+    }
+    if (Trim(field.text).empty() && IsListed({"name", "nodes", "partition"}, field.name))
+      return FieldError(field.name, Fail("it can't be cleared"));
     if (!update.changes) update.changes.emplace();
     JobFieldTable()[field.place].change(job, *update.changes);
     if (const Status read = ReadLateChange(field, *update.changes); !read.ok())
       return FieldError(field.name, read.error());
   }
+  if (!update.changes && !update.hold) return Fail(ErrorCode::kUsage, "No changes specified");
   return update;
 }
 

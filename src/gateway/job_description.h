@@ -20,6 +20,7 @@ Result<SubmitJob> ReadSubmission(const BodyValue& body);
 struct JobUpdate {
   std::optional<UpdateJobs> changes;  // Without a filter.
   std::optional<bool> hold;
+  std::string job;  // If the description names one.
 };
 
 Result<JobUpdate> ReadJobUpdate(const BodyValue& description);

@@ -41,17 +41,9 @@ Result<Shared<shapes::Site>> SiteForJobs(SitesForJobs& sites, WebVisit& visit) {
   return own ? *own : fetch();
 }
 
-Status CheckShowFlags(const WebVisit& visit) {
-  for (const std::string& flag : ListParameter(visit, "flags")) {
-    if (!IsListed({"ALL", "DETAIL", "LOCAL"}, ToUpper(flag)))
-      return FieldError("flags", Fail("{} is not ALL, DETAIL or LOCAL", Quoted(flag)));
-  }
-  return {};
-}
-
 Status SendJobs(SitesForJobs& sites, WebVisit& visit, const Result<JobFilter>& filter, bool named) {
   RETURN_IF_ERROR(filter);
-  RETURN_IF_ERROR(CheckShowFlags(visit));
+  RETURN_IF_ERROR(CheckListingParameters(visit));
   ASSIGN_OR_RETURN(const Shared<shapes::Site> site, SiteForJobs(sites, visit));
   ApiDocument document(visit);
   shapes::BeginJobs(document.out());
@@ -105,7 +97,7 @@ void ListVariables(BodyValue& member) {
   if (member.name != "environment" || member.kind != BodyValue::Kind::kObject) return;
   member.kind = BodyValue::Kind::kList;
   for (BodyValue& variable : member.items) {
-    if (variable.kind == BodyValue::Kind::kInteger) variable.kind = BodyValue::Kind::kText;
+    if (!variable.text.empty()) variable.kind = BodyValue::Kind::kText;
     variable.text = fmt::format("{}={}", variable.name, variable.text);
   }
 }
@@ -205,6 +197,8 @@ Status UpdateDescribed(WebVisit& visit) {
   ASSIGN_OR_RETURN(const JobFilter filter, NamedJobs(visit));
   ASSIGN_OR_RETURN(const BodyValue body, ReadJsonBody(visit));
   ASSIGN_OR_RETURN(JobUpdate update, ReadJobUpdate(body));
+  if (!update.job.empty() && update.job != visit.captures.at("job_id"))
+    return FieldError("job_id", Fail("the path names another job"));
   const auto notices = std::make_shared<std::vector<std::string>>();
   visit.controller.OnNotice([notices](const std::string& line) { notices->push_back(line); });
   Result<JobOutcomes> outcomes = JobOutcomes();
@@ -249,10 +243,8 @@ Status SendKill(WebVisit& visit, JobFilter filter, std::string_view signal,
 
 Status KillNamed(WebVisit& visit) {
   ASSIGN_OR_RETURN(JobFilter filter, NamedJobs(visit));
-  const std::optional<std::string_view> signal = visit.http.head().Parameter("signal");
-  // A script's unset variable must not turn a signal into a cancel.
-  if (signal && signal->empty()) return FieldError("signal", Fail("it is empty"));
-  return SendKill(visit, std::move(filter), signal.value_or(""), ListParameter(visit, "flags"));
+  return SendKill(visit, std::move(filter), visit.http.head().Parameter("signal").value_or(""),
+                  ListParameter(visit, "flags"));
 }
 
 constexpr auto kKillFields = std::to_array<FieldSpec>({
@@ -274,6 +266,11 @@ constexpr auto kKillFields = std::to_array<FieldSpec>({
 Status KillMatching(WebVisit& visit) {
   ASSIGN_OR_RETURN(const BodyValue body, ReadJsonBody(visit));
   ASSIGN_OR_RETURN(const std::vector<GivenField> fields, ReadFields(body, kKillFields));
+  // A script's unset variable must not widen the choice, nor turn a signal into a cancel.
+  for (const GivenField& field : fields) {
+    if (field.name != "flags" && SplitList(field.text).empty())
+      return FieldError(field.name, Fail("it is empty"));
+  }
   bool selects = false;
   const auto text = [&](std::string_view name) {
     const GivenField* field = FindField(fields, name);
@@ -315,9 +312,7 @@ Status KillMatching(WebVisit& visit) {
 
 std::vector<ApiEndpoint> JobListings() {
   const auto sites = std::make_shared<SitesForJobs>();
-  const std::vector<QueryParameter> slurms = {
-      {"update_time", "All jobs are sent whatever this says; follow /drover/v1/events instead"},
-      {"flags", "ALL, DETAIL and LOCAL, which always hold"}};
+  const std::vector<QueryParameter> slurms = ListingParameters();
   std::vector<QueryParameter> with_filter = FilterParameters();
   with_filter.insert(with_filter.end(), slurms.begin(), slurms.end());
   return {
@@ -378,7 +373,7 @@ std::vector<ApiEndpoint> JobEndpoints() {
        .summary = "Cancel or signal a job",
        .serve = KillNamed,
        .members = [](ShapeWriter& out) { WriteKillResults(out, {}); },
-       .parameters = {{"signal", "Send this, and do not cancel"},
+       .parameters = {{"signal", "Send this, and do not cancel", QueryParameter::Kind::kValue},
                       {"flags", "BATCH_JOB, FULL_JOB or CRON_JOBS"}}},
       {.method = "DELETE",
        .path = SlurmPath("jobs/"),

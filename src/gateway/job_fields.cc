@@ -40,12 +40,12 @@ Status LeaveForLater(DescribedJob& /*job*/, Field /*field*/) { return {}; }
 void ChangeLater(const DescribedJob& /*job*/, UpdateJobs& /*update*/) {}
 
 Status ReadBeginTime(DescribedJob& job, Field field) {
-  ASSIGN_OR_RETURN(job.request.begin, ParseUnixTime(field.text));
+  ASSIGN_OR_RETURN(job.request.begin, ParseTimeField(field.text));
   return {};
 }
 
 Status ReadDeadline(DescribedJob& job, Field field) {
-  ASSIGN_OR_RETURN(job.request.resources.deadline, ParseUnixTime(field.text));
+  ASSIGN_OR_RETURN(job.request.resources.deadline, ParseTimeField(field.text));
   return {};
 }
 
@@ -153,6 +153,10 @@ Status ReadMailTypes(DescribedJob& job, Field field) {
   return types.empty() ? Status() : GiveOption(job, "mail-type", Join(types, ","));
 }
 
+Status ReadPriority(DescribedJob& job, Field field) {
+  return field.text == kInfiniteAmount ? Status() : GiveOption(job, "priority", field.text);
+}
+
 Status ReadSharing(DescribedJob& job, Field field) {
   if (field.text.empty()) return {};
   return GiveOption(job, "exclusive", EqualsIgnoreCase(field.text, "none") ? "" : field.text);
@@ -176,7 +180,7 @@ constexpr auto kJobFields = std::to_array<JobField>({
      }},
     {{"argv", kList, "The script's name, and then its arguments"}, "", nullptr, LeaveForLater},
     {{"array", kText, "As for sbatch --array"}, "", nullptr, LeaveForLater},
-    {{"begin_time", kAmount, "Seconds since 1970"},
+    {{"begin_time", kTime, "Seconds since 1970, or as for sbatch --begin"},
      "",
      CopyAsked<&Asked::begin, &Changed::begin>,
      ReadBeginTime},
@@ -201,13 +205,13 @@ constexpr auto kJobFields = std::to_array<JobField>({
      "",
      CopyAsked<&Asked::work_dir, &Changed::work_dir>,
      ReadFolder},
-    {{"deadline", kAmount, "Seconds since 1970"},
+    {{"deadline", kTime, "Seconds since 1970, or as for sbatch --deadline"},
      "",
      CopyWanted<&Wants::deadline, &Changed::deadline>,
      ReadDeadline},
     {{"dependency"}, "dependency", ChangeLater},
     {{"distribution"}, "distribution"},
-    {{"end_time", kAmount, "Only in an update"}, "", ChangeLater},
+    {{"end_time", kTime, "Only in an update"}, "", ChangeLater},
     {{"environment", kList, "NAME=VALUE. Without it, the job gets the user's login environment"},
      "",
      nullptr,
@@ -224,6 +228,7 @@ constexpr auto kJobFields = std::to_array<JobField>({
      ReadJobFlags},
     {{"group_id", kText, "Only the token's own"}, "", nullptr, LeaveForLater},
     {{"hold", kBool, "In an update, false releases the job"}, "hold", ChangeLater},
+    {{"job_id", kText, "Only in an update, and as in its path"}, "", ChangeLater},
     {{"kill_on_node_fail", kBool}, "", nullptr, ReadKillOnNodeFail},
     {{"kill_warning_delay", kAmount, "Seconds before the time limit"}, "", nullptr, ReadWarning},
     {{"kill_warning_flags", kList, "BATCH_JOB"}, "", nullptr, ReadWarning},
@@ -266,7 +271,10 @@ constexpr auto kJobFields = std::to_array<JobField>({
     {{"prefer"},
      "prefer",
      CopyWanted<&Wants::preferred_constraint, &Changed::preferred_constraint>},
-    {{"priority", kAmount}, "priority", CopyAsked<&Asked::priority, &Changed::priority>},
+    {{"priority", kAmount, "Infinite leaves it to the scheduler, and so releases a job"},
+     "",
+     CopyAsked<&Asked::priority, &Changed::priority>,
+     ReadPriority},
     {{"qos"}, "qos", CopyAsked<&Asked::qos, &Changed::qos>},
     {{"reboot", kBool}, "reboot"},
     {{"requeue", kBool},

@@ -80,11 +80,13 @@ void WriteOperation(JsonWriter& json, const ApiEndpoint& endpoint) {
   for (const QueryParameter& parameter : endpoint.parameters)
     WriteParameter(json, parameter.name, false, parameter.help);
   json.EndArray();
-  if (!endpoint.body.empty()) {
+  if (!endpoint.body.empty() || endpoint.write_body_schema) {
     json.Key("requestBody").BeginObject();
     json.Key("required").Bool(true);
-    WriteContent(json, "application/json",
-                 [&] { WriteFieldsSchema(json, endpoint.body, kDescriptionSchema); });
+    WriteContent(json, "application/json", [&] {
+      endpoint.write_body_schema ? endpoint.write_body_schema(json)
+                                 : WriteFieldsSchema(json, endpoint.body, kDescriptionSchema);
+    });
     json.EndObject();
   }
   WriteResponses(json, endpoint);

@@ -11,7 +11,7 @@ namespace {
 
 using BodyKind = BodyValue::Kind;
 
-constexpr size_t kMaxBodyDepth = 8;
+constexpr size_t kMaxBodyDepth = 10;  // That of a resource in a limit of a QOS.
 // A value takes a hundred bytes here, and may take two in the request.
 constexpr size_t kMaxBodyValues = 100'000;
 constexpr uint64_t kLatestUnixSecond = 253'402'300'799;
@@ -104,47 +104,15 @@ Result<bool> ReadWrappedAmount(const BodyValue& value, GivenField& field) {
   return true;
 }
 
-// Returns whether it is set.
-Result<bool> ReadField(const BodyValue& value, FieldType type, GivenField& field) {
-  const auto require = [](bool holds, std::string_view what) -> Result<bool> {
-    if (!holds) return Fail("it must be {}", what);
-    return true;
-  };
-  if (value.kind == BodyKind::kNull) return false;
-  field.text = value.text;
-  switch (type) {
-    case FieldType::kText:
-      return require(value.kind == BodyKind::kText || value.kind == BodyKind::kInteger, "a string");
-    case FieldType::kAmount:
-    case FieldType::kInteger:
-      if (type == FieldType::kAmount && value.kind == BodyKind::kObject)
-        return ReadWrappedAmount(value, field);
-      // Slurm takes digits in quotes too.
-      return require(ParseSigned(value.text, INT64_MIN, INT64_MAX).ok(), "an integer");
-    case FieldType::kBool:
-      return require(value.kind == BodyKind::kBool, "true or false");
-    case FieldType::kList:
-      if (value.kind == BodyKind::kText) field.items = {value.text};
-      for (const BodyValue& item : value.items) field.items.push_back(item.text);
-      field.text = Join(field.items, ",");
-      return require(value.kind == BodyKind::kText || AllAre(value, BodyKind::kText),
-                     "a list of strings");
-    case FieldType::kObject:
-      return require(value.kind == BodyKind::kObject, "an object");
-    case FieldType::kObjects:
-      return require(AllAre(value, BodyKind::kObject), "a list of objects");
-  }
-  return false;
-}
-
 void WriteTypeSchema(JsonWriter& json, const FieldSpec& spec, std::string_view inner) {
   const auto refer = [&] {
     json.Key("$ref").String(fmt::format("#/components/schemas/{}", inner));
   };
   if (spec.type == FieldType::kObject) return refer();
   if (!spec.help.empty()) json.Key("description").String(spec.help);
-  if (spec.type == FieldType::kAmount) {
+  if (spec.type == FieldType::kAmount || spec.type == FieldType::kTime) {
     json.Key("oneOf").BeginArray();
+    if (spec.type == FieldType::kTime) json.Literal(R"({"type":"string"})");
     json.Literal(R"({"type":"integer","format":"int64"})");
     WriteFieldsSchema(json, kAmountFields);
     json.EndArray();
@@ -170,11 +138,58 @@ const BodyValue* BodyValue::Find(std::string_view member) const {
 
 Result<BodyValue> ParseBody(std::string_view json) {
   BodyBuilder builder;
+  if (Trim(json).empty())
+    return Fail(ErrorCode::kUsage, "The request needs a JSON object as its body");
   if (nlohmann::json::sax_parse(json, &builder) && builder.root.kind != BodyKind::kObject)
     builder.problem = "it is no JSON object";
   if (!builder.problem.empty())
     return Fail(ErrorCode::kUsage, "Unable to parse the request's body: {}", builder.problem);
   return std::move(builder.root);
+}
+
+size_t MemoryForBody(size_t bytes) {
+  return bytes + std::min(bytes / 2, kMaxBodyValues) * sizeof(BodyValue);
+}
+
+bool GivenField::flag() const {
+  const Result<bool> truth = ParseBool(text);
+  return truth.ok() && *truth;
+}
+
+Result<bool> ReadField(const BodyValue& value, FieldType type, GivenField& field) {
+  const auto require = [](bool holds, std::string_view what) -> Result<bool> {
+    if (!holds) return Fail("it must be {}", what);
+    return true;
+  };
+  if (value.kind == BodyKind::kNull) return false;
+  field.text = value.text;
+  switch (type) {
+    case FieldType::kText:
+      return require(value.kind == BodyKind::kText || value.kind == BodyKind::kInteger, "a string");
+    case FieldType::kTime:
+    case FieldType::kAmount:
+    case FieldType::kInteger:
+      if (type == FieldType::kTime && value.kind == BodyKind::kText) return true;
+      if (type != FieldType::kInteger && value.kind == BodyKind::kObject)
+        return ReadWrappedAmount(value, field);
+      // As Python writes the result of a division.
+      if (value.text.ends_with(".0")) field.text.resize(field.text.size() - 2);
+      // Slurm takes digits in quotes too.
+      return require(ParseSigned(field.text, INT64_MIN, INT64_MAX).ok(), "an integer");
+    case FieldType::kBool:
+      return require(ParseBool(value.text).ok(), "true or false");
+    case FieldType::kList:
+      if (value.kind == BodyKind::kText) field.items = {value.text};
+      for (const BodyValue& item : value.items) field.items.push_back(item.text);
+      field.text = Join(field.items, ",");
+      return require(value.kind == BodyKind::kText || AllAre(value, BodyKind::kText),
+                     "a list of strings");
+    case FieldType::kObject:
+      return require(value.kind == BodyKind::kObject, "an object");
+    case FieldType::kObjects:
+      return require(AllAre(value, BodyKind::kObject), "a list of objects");
+  }
+  return false;
 }
 
 Result<std::vector<GivenField>> ReadFields(const BodyValue& object,
@@ -211,6 +226,11 @@ Error FieldError(std::string_view name, const Error& problem) {
 Result<Time> ParseUnixTime(std::string_view text) {
   ASSIGN_OR_RETURN(const uint64_t seconds, ParseUnsigned(text, kLatestUnixSecond));
   return Time(std::chrono::seconds(seconds));
+}
+
+Result<Time> ParseTimeField(std::string_view text) {
+  if (ParseSigned(text, INT64_MIN, INT64_MAX).ok()) return ParseUnixTime(text);
+  return ParseTime(text, WallClockNow(), Looking::kAhead);
 }
 
 void WriteFieldsSchema(JsonWriter& json, std::span<const FieldSpec> specs, std::string_view inner) {

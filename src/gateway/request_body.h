@@ -27,11 +27,14 @@ struct BodyValue {
 
 // All errors here are kUsage. The body must be an object.
 Result<BodyValue> ParseBody(std::string_view json);
+// What a body of that length and its values can take.
+size_t MemoryForBody(size_t bytes);
 
 enum class FieldType : uint8_t {
   kText,
   kInteger,
   kAmount,  // An integer, plain or in Slurm's {"set", "infinite", "number"}.
+  kTime,    // An amount of seconds since 1970, or a text as the commands take it.
   kBool,
   kList,  // Of texts. A text alone is a list of one.
   kObject,
@@ -54,9 +57,11 @@ struct GivenField {
   std::vector<std::string> items;
   const BodyValue* value = nullptr;
 
-  bool flag() const { return text == "true"; }
+  bool flag() const;
 };
 
+// Fills in the text and the items. Returns whether it is set.
+Result<bool> ReadField(const BodyValue& value, FieldType type, GivenField& field);
 // In the order of `specs`. Leaves out those that are null or not "set", and refuses any other name.
 Result<std::vector<GivenField>> ReadFields(const BodyValue& object,
                                            std::span<const FieldSpec> specs);
@@ -65,6 +70,8 @@ const GivenField* FindField(std::span<const GivenField> fields, std::string_view
 Error FieldError(std::string_view name, const Error& problem);
 // Seconds since 1970. Zero is "not set".
 Result<Time> ParseUnixTime(std::string_view text);
+// The text of a kTime.
+Result<Time> ParseTimeField(std::string_view text);
 
 // An OpenAPI schema. Fields of kObject and kObjects refer to the component `inner`.
 void WriteFieldsSchema(JsonWriter& json, std::span<const FieldSpec> specs,

@@ -18,6 +18,7 @@ ApiDocument::ApiDocument(WebVisit& visit, int status, HttpPairs headers)
                .user = visit.caller.owner.user,
                .group = visit.caller.owner.group,
                .cluster = visit.caller.cluster_name};
+  for (const std::string& warning : visit.warnings) Warn(warning);
   headers_.emplace_back("Cache-Control", "no-store");
   shapes::BeginDocument(out_);
 }

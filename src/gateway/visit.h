@@ -25,6 +25,7 @@ struct WebVisit {
   // Asks the controller whose a token is. Fails with kDenied if it is no good.
   std::function<Result<CallerFacts>(const Bearer& bearer)> identify;
   bool indents_json = false;
+  std::vector<std::string> warnings;  // For the answer, if that is one of Slurm's documents.
 };
 
 struct WebRoute {

@@ -319,4 +319,34 @@ void WriteQos(ShapeWriter& out, const Directory& directory, const Wanted<Qos>& w
               [&](const Qos& qos) { WriteOneQos({out, lookup}, qos); });
 }
 
+void WriteClusters(ShapeWriter& out, const Directory& directory,
+                   const Wanted<ClusterEntry>& wanted) {
+  WriteWanted(out, "clusters", directory.clusters, wanted, [&](const ClusterEntry& cluster) {
+    const auto root = std::ranges::find_if(directory.associations, [&](const auto& row) {
+      return row->cluster == cluster.name && row->parent == AssociationId::kNone;
+    });
+    out.Text("name", cluster.name);
+    out.Object("controller", [&] {
+      out.Text("host", cluster.contact.host);
+      out.Integer("port", cluster.contact.port);
+    });
+    out.Integer("rpc_version", cluster.contact.protocol);
+    out.Flags("flags", {FlagIf(!cluster.membership.federation.empty(), "FEDERATION")});
+    out.Object("associations", [&] {
+      out.Optional("root", root != directory.associations.end(), [&] {
+        WriteAssociationName(out, root != directory.associations.end() ? **root : Association());
+      });
+    });
+  });
+}
+
+void WriteTrackedResources(ShapeWriter& out, const Directory& directory) {
+  const DirectoryLookup lookup(directory);
+  std::vector<TresAmount> all;
+  all.reserve(kFixedTres.size() + lookup.tracked_gres().size());
+  for (const std::string_view name : kFixedTres) all.push_back({std::string(name), 0});
+  for (const std::string& name : lookup.tracked_gres()) all.push_back({TrackedName(name), 0});
+  WriteTres(out, "TRES", all, lookup.tracked_gres());
+}
+
 }  // namespace drover::shapes

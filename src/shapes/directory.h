@@ -1,5 +1,6 @@
-// Accounts, users, associations and QOS. Each function writes all such rows of `directory` that
-// `wanted` accepts, or all if it is empty. Take out beforehand what the reader may not see.
+// Clusters, accounts, users, associations and QOS. Each function writes all such rows of
+// `directory` that `wanted` accepts, or all if it is empty. Take out beforehand what the reader may
+// not see.
 #pragma once
 
 #include <functional>
@@ -22,5 +23,10 @@ void WriteAssociations(ShapeWriter& out, const Directory& directory,
                        const Wanted<Association>& wanted = {});
 // "qos".
 void WriteQos(ShapeWriter& out, const Directory& directory, const Wanted<Qos>& wanted = {});
+// "clusters", each with its controller and its root association.
+void WriteClusters(ShapeWriter& out, const Directory& directory,
+                   const Wanted<ClusterEntry>& wanted = {});
+// "TRES": the resources that any of the clusters tracks.
+void WriteTrackedResources(ShapeWriter& out, const Directory& directory);
 
 }  // namespace drover::shapes

@@ -1,7 +1,6 @@
 #include "shapes/parts.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/files.h"
 #include "base/signal_names.h"
@@ -14,10 +13,8 @@ namespace {
 // Zero for a resource that is not tracked.
 int64_t TresId(std::string_view name, const std::vector<std::string>& tracked_gres) {
   constexpr int64_t kFirstGresId = 1001;
-  constexpr auto kFixed = std::to_array<std::string_view>(
-      {"cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages"});
-  if (const auto* fixed = std::ranges::find(kFixed, name); fixed != kFixed.end())
-    return fixed - kFixed.begin() + 1;
+  if (const auto* fixed = std::ranges::find(kFixedTres, name); fixed != kFixedTres.end())
+    return fixed - kFixedTres.begin() + 1;
   const auto tracked = std::ranges::find(tracked_gres, name, TrackedName);
   return tracked == tracked_gres.end() ? 0 : kFirstGresId + (tracked - tracked_gres.begin());
 }

@@ -1,6 +1,7 @@
 // Members that several shapes have.
 #pragma once
 
+#include <array>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,6 +15,10 @@ namespace drover::shapes {
 
 // Slurm's number for Fairshare=parent.
 inline constexpr uint32_t kSharesOfParent = INT32_MAX;
+
+// In the order of their ids.
+inline constexpr auto kFixedTres = std::to_array<std::string_view>(
+    {"cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages"});
 
 void WriteExit(ShapeWriter& out, std::string_view key, ExitStatus exit);
 

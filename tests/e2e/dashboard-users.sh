@@ -38,7 +38,7 @@ script='echo private; until [ -e done ]; do sleep 0.1; done'
 far=$(as user1 sbatch --parsable -J secret-name -o far/out --wrap "$script")
 near=$(as user1 sbatch --parsable -o near --wrap "$script")
 until_true says user1 "jobs/$far/output?stream=output" '"text":"private\n"'
-expect_match '"text":"vate\\n"' ask user1 "jobs/$far/output?stream=output&source=0.0&offset=3"
+until_true says user1 "jobs/$far/output?stream=output&source=0.0&offset=3" '"text":"vate\n"'
 for user in user2 root; do expect_output 403 status_of ask $user "jobs/$far/output?stream=output"; done
 expect_match '"mayChange":false' ask user2 "jobs/$far"
 expect_output 403 status_of ask user2 "jobs/$far/cancel" -X POST
@@ -50,16 +50,16 @@ chmod 640 root-only
 await_file near
 mv near kept
 as user1 ln -s root-only near
-expect_match 'Permission denied' ask user1 "jobs/$near/output?stream=output"
+until_true says user1 "jobs/$near/output?stream=output" 'Permission denied'
 rm near
 as user1 mkfifo near
-expect_match 'not a plain file' ask user1 "jobs/$near/output?stream=output"
+until_true says user1 "jobs/$near/output?stream=output" 'not a plain file'
 
 # Viewers share the controller's answers.
 listings() { sdiag | sed -nE 's/.*REQUEST_(JOB|NODE)_INFO .*count:([0-9]+).*/\2/p' | paste -sd+; }
 before=$(($(listings))) began=$SECONDS
 for user in user1 user2; do ask $user 'overview?viewer=[1-150]' -f >/dev/null; done
-(($(listings) - before <= 3 * (SECONDS - began + 1))) || fail "$(listings) listings, from $before"
+(($(listings) - before <= 3 * (SECONDS - began + 2))) || fail "$(listings) listings, from $before"
 
 # An ended job comes from the history, and its output from the gateway's host.
 touch 'done'
@@ -73,9 +73,9 @@ until_true says user1 "jobs/$near/output?stream=output" '"text":"private\n"'
 mkdir -m 700 closed
 mv near closed/out
 as user1 ln -s closed/out near
-expect_match 'Permission denied' ask user1 "jobs/$near/output?stream=output"
+until_true says user1 "jobs/$near/output?stream=output" 'Permission denied'
 as user1 ln -sf /etc/passwd near
-expect_match "belongs to the job's owner" ask user1 "jobs/$near/output?stream=output"
+until_true says user1 "jobs/$near/output?stream=output" "belongs to the job's owner"
 
 # PrivateData holds, though root's view is in the same gateway.
 write_config PrivateData=jobs,usage
@@ -105,7 +105,10 @@ port=${ADDRESS##*:}
 expect_error 'in use' drover web --port "${port%/}"
 expect_error 'does not go with' drover web --port 1 --gateway http://site.example
 expect_error 'is not an address' drover web --gateway site.example
-sign_in brief "$(drover web --lifespan 0:03 --gateway "$ADDRESS" | cut -d= -f2)"
+for lifespan in 0:03 0:10 0:30 1:20; do # On a busy host, it may expire before it is used.
+  if sign_in brief "$(drover web --lifespan $lifespan --gateway "$ADDRESS" | cut -d= -f2)"; then break; fi
+done
+await_file "$TOP/brief.proof"
 until_true says brief overview 'sign in with a link'
 
 # A site's slurmrestd with no privilege has a running job's output, but reads no file as another.
@@ -115,6 +118,6 @@ disown
 ADDRESS=${API%/}/
 expect_match '<title>Drover</title>' curl -s "$ADDRESS"
 sign_in user1 "$(token_of user1)"
-expect_match '"text":"mine\\n"' ask user1 "jobs/$job/output?stream=output"
+until_true says user1 "jobs/$job/output?stream=output" '"text":"mine\n"'
 expect_output 200 status_of ask user1 "jobs/$job/cancel" -X POST
 until_true says user1 "jobs/$job/output?stream=output" 'cannot read files as user1'

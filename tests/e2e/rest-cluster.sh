@@ -22,6 +22,14 @@ expect_http 400 "'gres' is unknown" POST node/c1 '{"gres": "gpu:1"}'
 expect_http 200 '' POST 'node/c[1-2]' '{"state": ["DRAIN"], "reason": "dust"}'
 expect_output 'c[1-2] dust' sinfo -h -t drain -o '%N %E'
 expect_http 200 '' POST node/c1 '{"state": "RESUME"}'
+expect_http 200 '' POST nodes '{"name": ["g[1-2]"], "comment": "new"}'
+expect_output 'g1 g2' get 'nodes?flags=ALL,DETAIL' '[.nodes[] | select(.comment == "new").name] | join(" ")'
+expect_http 400 'no node is named' POST nodes '{"comment": "new"}'
+expect_http 400 'the path names other' POST node/c1 '{"name": "c2", "comment": "new"}'
+expect_http 400 'No changes' POST node/c1 '{"name": "c1", "address": []}'
+expect_http 200 'whatever update_time says' GET 'partitions?flags=ALL&update_time=5'
+expect_http 400 'Invalid update_time' GET 'nodes?update_time=soon'
+expect_http 400 'Invalid flags' GET 'nodes?flags=FEDERATION'
 expect_output dust get nodes '.nodes[].reason | select(. != "")'
 
 expect_http 400 'A new reservation needs' POST reservation '{"name": "class"}'
@@ -34,6 +42,10 @@ expect_output stars get "$db/account/science" '.accounts[].description'
 expect_output 7 get "$db/qos/fast" '.qos[].priority.number'
 expect_output '3 fast' get "$db/associations?account=science&user=$USER" '.associations[] | "\(.max.jobs.active.number) \(.qos[0])"'
 expect_http 404 'Nothing found' GET "$db/account/nope"
+expect_output 0 get "$db/account/science?with_assocs=false" '.accounts[].associations | length'
+expect_output 'lab root' get "$db/clusters" '.clusters[] | "\(.name) \(.associations.root.account)"'
+expect_output "$(sacctmgr -nP show tres)" get "$db/tres" '.TRES[] | "\(.type)|\(.name)|\(.id)"'
+expect_output 3 get "$db/diag" '.statistics.RPCs[] | select(.rpc == "REQUEST_UPDATE_ACCOUNTS").count'
 
 api GET /openapi.json >openapi.json
 conforms() { python3 "$HARNESS/check_openapi.py" openapi.json "$@" || fail "the $3 of $1 $2 is not as described"; }
@@ -48,7 +60,7 @@ jq -r '.paths | to_entries[] | select(.value.get.responses["200"].content["appli
 (($(wc -l <paths) > 20)) || fail 'the document lacks operations'
 while read -r path; do
   real=$(sed "s/{job_id}/$job/; s/{node_name}/g1/; s/{partition_name}/gpu/; s/{reservation_name}/class/
-    s/{account_name}/science/; s/{qos}/fast/; s/{name}/$USER/" <<<"$path")
+    s/{account_name}/science/; s/{qos}/fast/; s/{cluster_name}/lab/; s|association/|&?id=1|; s/{name}/$USER/" <<<"$path")
   api GET "$real" '' --fail-with-body >answer || fail "$real: $(<answer)"
   conforms get "$path" response <answer
   TOKEN='' expect_http 401 'scontrol token' GET "$real"
@@ -60,7 +72,7 @@ expect_output true jq '[.paths[][].operationId] | length == (unique | length)' o
 expect_http 200 '' DELETE reservation/class
 expect_output '' get reservations '.reservations[]'
 for path in /openapi.json /metrics /drover/v1/events; do TOKEN='' expect_http 401 '' GET "$path"; done
-TOKEN='' expect_http 200 ok GET /health
+await_health
 expect_http 200 '"UP"' GET ping '' --unix-socket rest.sock
 stop_gateway
 [[ ! -e rest.sock ]] || fail 'the socket is left'
@@ -69,6 +81,7 @@ start_gateway -s openapi/slurmdbd -d v0.0.43 -a rest_auth/jwt
 expect_http 404 '' GET ping
 expect_http 200 '' GET "$db/ping"
 expect_error "'v0.0.40' is not supported" slurmrestd -d v0.0.40 127.0.0.1:0
+expect_error 'the list is empty' slurmrestd -s '' 127.0.0.1:0
 expect_error 'is not HOST:PORT' slurmrestd 6820
 kill_daemon slurmctld TERM
 is_unhealthy() { [[ $(TOKEN='' api GET /health) == 'no controller answers' ]]; }

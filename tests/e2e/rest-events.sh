@@ -9,6 +9,8 @@ start_gateway
 TOKEN=$(token)
 story() { events_in "$1" "select(.job.job_id == $2 and .type != \"job.changed\") | \"\(.type) \(.job.state)\""; }
 
+done_before=$(submit --wrap true)
+drover wait -q "$done_before"
 follow all.events ''
 drover events --json >printed &
 await_file printed
@@ -26,8 +28,9 @@ has_event all.events partition.changed '.state == "DOWN"'
 # A requeue is no end, and nor is a crash.
 job=$(submit --wrap 'until [ -e go ]; do sleep 0.1; done')
 array=$(submit -H -a 1-4 --wrap true)
-drover wait "$job" "${array}_[2-3]" >waited &
+drover wait "$done_before" "$job" "${array}_[2-3]" >waited &
 waiter=$!
+await_file waited # It has found all its jobs.
 follow one.events "?job_id=$array"
 await "$job" RUNNING
 scontrol requeuehold "$job"
@@ -38,9 +41,11 @@ touch go
 scontrol update job="$job" starttime=now
 scontrol release "$job" "${array}_2" "${array}_3"
 wait "$waiter" || fail "drover wait failed: $(<waited)"
-expect_output "$job COMPLETED 0:0"$'\n'"${array}_2 COMPLETED 0:0"$'\n'"${array}_3 COMPLETED 0:0" sort waited
+expect_equal "$(printf '%s COMPLETED 0:0\n' "$done_before" "$job" "${array}_"{2,3})" "$(sort waited)"
 expect_output $'drover wait: error: the jobs have not finished in time\nexit 124' try drover wait -t 1 "$array"
 expect_status 2 drover wait "$array" 7
+expect_error 'a job is needed' drover wait "$done_before" ''
+for option in -u -A -p -n; do expect_error 'the list is empty' drover events "$option" ''; done
 scancel "$array"
 expect_status 1 drover wait -q "$array"
 last='.job.state == "CANCELLED"'

@@ -29,7 +29,7 @@ job=$(submit_json 'argv: ["name", "one", "t w o"], environment: ["A=b=c", "SLURM
 drover wait -q "$job"
 expect_output "t w o b=c none $WORK" cat "slurm-$job.out"
 expect_output 'COMPLETED batch' get "/slurmdb/v0.0.43/job/$job" '.jobs[0] | "\(.state.current[0]) \(.steps[0].step.name)"'
-expect_output "$job" get '/slurmdb/v0.0.43/jobs?state=completed&skip_steps' '.jobs[].job_id'
+expect_output "$job" get '/slurmdb/v0.0.43/jobs?state=completed&skip_steps&start_time=now-1day' '.jobs[].job_id'
 expect_output '' get '/slurmdb/v0.0.43/jobs?start_time=1&end_time=2' '.jobs[]'
 
 array=$(submit_json 'array: "1-3%1", hold: true')
@@ -46,6 +46,27 @@ job=$(submit_json 'environment: {A: "b=c", N: 1}, minimum_cpus: 3, cpus_per_task
   kill_warning_flags: [], flags: ["PREFER_MINIMUM_NODE_COUNT"]' 'echo "$A $N $SLURM_CPUS_ON_NODE"')
 drover wait -q "$job"
 expect_output 'b=c 1 4' cat "slurm-$job.out"
+job=$(submit_json 'hold: "true", requeue: 0, time_limit: "5", begin_time: "2099-01-01T08:00", deadline: "2099-02-01"')
+expect_output $'Requeue=0\nStartTime=2099-01-01T08:00:00\nDeadline=2099-02-01T00:00:00' field job "$job" Requeue StartTime Deadline
+expect_http 200 '' POST "job/$job" "{\"job_id\": $job, \"time_limit\": 6.0}"
+expect_output 6:00 squeue -h -j "$job" -o %l
+expect_http 200 '' POST "job/$job" '{"priority": {"infinite": true}}'
+await_reason "$job" BeginTime
+
+# What is empty, repeated or misplaced is not passed over.
+for name in nodes name partition; do expect_http 400 "Invalid $name" POST "job/$job" "{\"$name\": \"\"}"; done
+expect_http 400 'Invalid minimum_cpus' POST "job/$job" '{"minimum_cpus": 0}'
+expect_http 400 'Invalid job_id' POST "job/$job" '{"job_id": 7, "name": "other"}'
+expect_http 400 'No changes' POST "job/$job" "{\"job_id\": $job}"
+for path in 'jobs?user=' 'jobs?state=,' '/slurmdb/v0.0.43/jobs?users' '/drover/v1/events?account='; do
+  expect_http 400 'it is empty' GET "$path"
+done
+expect_http 400 'Invalid user_name: it is empty' DELETE jobs '{"user_name": "", "partition": "cpu"}'
+expect_http 400 'Invalid jobs: it is empty' DELETE jobs '{"jobs": [], "partition": "cpu"}'
+expect_http 400 'given twice' DELETE "job/$job?signal=KILL&signal=USR1"
+expect_http 400 'takes no body' DELETE "job/$job" '{"signal": "USR1"}'
+expect_http 400 'needs a JSON object' POST "job/$job"
+in_state "$job" PENDING
 
 refused() { expect_http 400 "$1" POST job/submit "$(job_json "$2")"; }
 refused "'burst_buffer' is unknown or not supported" 'burst_buffer: "x"'
@@ -57,6 +78,8 @@ refused 'zero byte' 'environment: {"A\u0000": "b"}'
 refused 'Invalid environment' 'environment: {A: []}'
 refused "'end_time' is not supported in a submission" 'end_time: 5'
 refused 'Invalid tasks: it must be an integer' 'tasks: 1.5'
+refused 'Invalid deadline' 'deadline: "soon"'
+refused 'Invalid hold' 'hold: "perhaps"'
 refused 'Invalid tasks' 'tasks: -1'
 refused "Invalid time_limit: Field 'minutes'" 'time_limit: {minutes: 1}'
 refused 'Invalid required_nodes: no node' "required_nodes: [\"$SLURM_CONF\"]"
@@ -79,7 +102,7 @@ expect_http 404 'Invalid job id' GET job/7
 expect_http 404 'Invalid job id' DELETE job/7
 expect_http 404 'Invalid job id' GET /slurmdb/v0.0.43/job/7
 expect_http 404 openapi.json GET /slurm/v0.0.40/ping
-expect_http 405 'not supported' POST /slurmdb/v0.0.43/accounts '{}'
+expect_http 405 'not supported' POST /slurmdb/v0.0.43/clusters '{}'
 
 job=$(submit_json 'hold: true, comment: "old"' 'trap "echo caught" USR1; echo ready; while :; do sleep 0.1; done')
 expect_http 200 '' POST "job/$job" "{\"name\": \"new\", \"time_limit\": 7, \"comment\": \"\", \"dependency\": \"after:$array\"}"

@@ -12,4 +12,4 @@ API=$API timeout 100 bash example >shown
 expect_output $'stream.ready\njob.submitted\njob.started\njob.ended' \
   sed -n '/job.changed/d; s/^event: //p' shown
 expect_equal CANCELLED "$(tail -n 1 shown | jq -r '.jobs[0].state.current[0]')"
-expect_output 'hello|00:05:00' sacct -nXP -o jobname,timelimit
+expect_output 'hello|00:05:00' sacct -S now-1day -nXP -o jobname,timelimit

@@ -48,7 +48,7 @@ until_true grep -q 'msg="Listening on"' prometheus.log
 server=$(sed -n 's/.*msg="Listening on" address=//p' prometheus.log)
 answers() { [[ $(promtool query instant "http://$server" "$1") == *"=> $2 @"* ]]; }
 until_true answers 'sum(drover_gpus)' 8
-answers 'sum(drover_jobs{state="pending"})' 6
+until_true answers 'sum(drover_jobs{state="pending"})' 6
 
 stop_gateway
 SLURMRESTD_OPEN_METRICS=1 start_gateway

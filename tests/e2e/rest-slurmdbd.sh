@@ -17,12 +17,15 @@ db=/slurmdb/v0.0.43
 TOKEN=$(token username=user1)
 job=$(submit_json)
 expect_output "$job COMPLETED 0:0" as user1 drover wait "$job"
-expect_output "$job user1 science" get "$db/jobs" '.jobs[] | "\(.job_id) \(.user) \(.account)"'
+expect_output "$job user1 science" get "$db/jobs?start_time=now-1day" '.jobs[] | "\(.job_id) \(.user) \(.account)"'
 expect_output 'root science' get "$db/accounts" '[.accounts[].name] | join(" ")'
 expect_output true get "$db/ping" '.pings[].responding'
 TOKEN=$(token username=user2)
 expect_http 404 '' GET "$db/job/$job"
 expect_output user2 get "$db/users" '.users[].name'
+expect_http 403 denied POST "$db/accounts" '{"accounts": [{"name": "mine"}]}'
+TOKEN=$(token) expect_http 200 '' POST "$db/accounts" '{"accounts": [{"name": "arts"}]}'
+expect_output arts sacctmgr -nP show account arts format=account
 
 # The dashboard must not pass an operator's report on, although slurm.conf hides nothing.
 page_of() {
@@ -45,4 +48,5 @@ kill_daemon slurmdbd
 expect_http 503 'Unable to contact slurmdbd' GET "$db/qos"
 expect_http 200 '' GET jobs
 start_server
+until_true api GET "$db/qos" '' --fail
 expect_output normal get "$db/qos" '.qos[].name'

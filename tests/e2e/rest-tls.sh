@@ -31,8 +31,14 @@ job=$(api POST job/submit @large.json | jq .job_id)
 expect_output 3.0.3 get /openapi.json .openapi
 
 head -c 9000000 /dev/zero >huge
-expect_http 413 'body may have' POST job/submit @huge
-expect_http 413 'body may have' POST job/submit @huge -H 'Transfer-Encoding: chunked'
+# curl waits for leave to send, and a stranger gets none.
+patient=(--expect100-timeout 100 -H 'Expect: 100-continue')
+expect_http 413 'body may have' POST job/submit @huge "${patient[@]}"
+expect_output '401 0' "${CURL[@]}" "${patient[@]}" --json @large.json -o /dev/null \
+  -w '%{http_code} %{size_upload}' "$API/slurm/v0.0.43/job/submit"
+# A sender that is slow to finish may find the connection closed before it reads the refusal.
+is_too_long() { [[ $(api POST job/submit @huge -H 'Transfer-Encoding: chunked') == *'body may have'* ]]; }
+until_true is_too_long
 expect_http 431 'head may have' GET ping '' -H "X-Filler: $(printf %020000d 0)"
 jq -nc '{job: {argv: [range(100001)]}}' >many.json
 expect_http 400 'more than 100000 values' POST job/submit @many.json
@@ -40,12 +46,28 @@ expect_http 400 'more than 100000 values' POST job/submit @many.json
 cp second.pem live.pem
 kill -HUP "$GATEWAY"
 until_true grep -q 'keeping the old certificate' "$CLUSTER/log/slurmrestd.log"
-expect_http 200 ok GET /health
+await_health
 cp second.key live.key
 kill -HUP "$GATEWAY"
-until_true api GET /health '' --cacert second.pem
+await_health --cacert second.pem
 scancel "$job"
 await_event all.events job.ended
+stop_gateway
+
+# One user's bodies can't take all the memory, and the user's other requests go on meanwhile.
+start_gateway
+# Sets $status, and leaves the connection open.
+announce_body() {
+  exec {stream}<>"/dev/tcp/127.0.0.1/${API##*:}"
+  printf 'POST /slurm/v0.0.43/job/submit HTTP/1.1\r\nAuthorization: Bearer %s\r\n%s\r\n\r\n' \
+    "$TOKEN" $'Content-Length: 8000000\r\nExpect: 100-continue' >&"$stream"
+  read -r -u "$stream" _ status _
+}
+announce_body
+expect_equal 100 "$status"
+is_put_off() { announce_body && ((status == 429)); }
+until_true is_put_off
+expect_http 200 '' GET jobs
 stop_gateway
 
 # One user's streams can't take every connection.
@@ -59,6 +81,6 @@ for _ in {1..128}; do
   streams+=("$stream")
 done
 expect_http 429 'under way' GET ping
-expect_http 200 ok GET /health
+await_health
 for stream in "${streams[@]}"; do exec {stream}>&-; done
 until_true api GET ping '' --fail

@@ -34,6 +34,11 @@ expect_output '' get jobs '.jobs[]'
 expect_output user2 get "$db/users" '.users[].name'
 expect_output '' get "$db/accounts" '.accounts[]'
 expect_output 'user2 9' get "$db/associations" '.associations[] | "\(.user) \(.max.jobs.active.number)"'
+expect_http 403 'denied' POST "$db/qos" '{"qos": [{"name": "mine"}]}'
+expect_http 403 'denied' POST "$db/users" '{"users": [{"name": "user2", "administrator_level": ["Operator"]}]}'
+expect_http 403 'denied' POST "$db/associations" '{"associations": [{"account": "science", "user": "user2", "max": {"jobs": {"active": 99}}}]}'
+expect_http 403 'denied' DELETE "$db/user/user2"
+expect_http 404 '' DELETE "$db/user/user1"
 expect_http 403 '' GET nodes
 expect_http 403 '' POST node/c1 '{"comment": "mine"}'
 expect_http 403 '' GET reconfigure
@@ -53,15 +58,30 @@ expect_error 'has no user' scontrol token username=nope
 expect_error 'Invalid lifespan' scontrol token lifespan=soon
 
 # A stream ends with its token.
-TOKEN=$(token lifespan=8)
-follow short.events ''
-wait "$FOLLOWER"
+for lifespan in 3 10 30 90; do # On a busy host, it may expire before it is used.
+  TOKEN=$(token "lifespan=$lifespan")
+  api GET /drover/v1/events >short.events
+  if has_event short.events stream.ready; then break; fi
+done
 has_event short.events stream.end '.reason | contains("expired")'
 expect_http 401 expired GET ping
 
 kill_daemon slurmctld
 start_daemons
 TOKEN=$one expect_http 200 '' GET jobs
+
+# It gives up root and root's groups, and a user whom no file lists will do, as systemd's dynamic one.
+identity() { grep -E '^(Uid|Gid|Groups):' "/proc/$GATEWAY/status" | cut -f2- | xargs; }
+GATEWAY_RUNNER=(setpriv --groups=4)
+for choice in '-u user1:61001 61001' '-u user1 -g user2:61001 61002' '-u user1 -g root:61001 0' '-u 61999 -g 61998:61999 61998'; do
+  stop_gateway
+  read -r uid gid <<<"${choice#*:}"
+  # shellcheck disable=SC2086
+  start_gateway ${choice%:*}
+  expect_output "$uid $uid $uid $uid $gid $gid $gid $gid $gid" identity
+  TOKEN=$two expect_http 200 '"user":"user2"' GET jobs
+done
+expect_error 'cannot change to user user2' as user1 slurmrestd -u user2 127.0.0.1:0
 
 # The site's keys, with tokens that are made elsewhere.
 base64url() { basenc --base64url -w0 | tr -d =; }

@@ -22,7 +22,7 @@ struct EventSettings {
 template <std::vector<std::string> JobFilter::* kMember>
 Status SetEventNames(EventSettings& settings, std::string_view value) {
   settings.filter.*kMember = SplitList(value);
-  return {};
+  return (settings.filter.*kMember).empty() ? Fail("the list is empty") : Status();
 }
 
 constexpr Option<EventSettings> kEventOptions[] = {
@@ -59,6 +59,7 @@ constexpr Option<EventSettings> kEventOptions[] = {
      SetEventNames<&JobFilter::partitions>},
     {{"user", 'u', "USERS", "Only the jobs of these users"},
      [](EventSettings& s, std::string_view value) -> Status {
+       if (SplitList(value).empty()) return Fail("the list is empty");
        for (const std::string& user : SplitList(value)) {
          ASSIGN_OR_RETURN(s.filter.users.emplace_back(), ParseUid(user));
        }

@@ -173,7 +173,11 @@ Result<int> WaitForJobs(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const Arguments operands,
                    ReadOptions<WaitSettings>(kDroverWait, kWaitOptions, arguments,
                                              Operands::kMixWithOptions, settings));
-  if (operands.empty()) return Fail(ErrorCode::kUsage, "a job is needed");
+  // A script's unset variable must not pass for a job that has completed.
+  if (operands.empty() || std::ranges::any_of(operands, [](const std::string& word) {
+        return SplitList(word).empty();
+      }))
+    return Fail(ErrorCode::kUsage, "a job is needed");
   ASSIGN_OR_RETURN(const std::vector<JobRef> refs, ParseJobRefs(Join(operands, ",")));
   ASSIGN_OR_RETURN(const Fd timer, StartWaitTimer(settings.timeout));
   ASSIGN_OR_RETURN(Client home, OpenCluster(settings.cluster));

@@ -8,6 +8,7 @@
 #   get PATH FILTER                  The answer through jq -rc.
 #   submit_json [FIELDS [COMMAND]]   Prints the job's id. FIELDS are members of a JSON object.
 #   expect_http STATUS TEXT METHOD PATH [BODY]
+#   await_health [CURL_OPTION...]
 #   follow FILE QUERY [CURL_OPTION...]   Events into FILE, in the background. Sets FOLLOWER.
 #   events_in FILE FILTER            The events' objects through jq -rc.
 for program in curl jq; do
@@ -62,6 +63,9 @@ expect_http() {
   [[ ${answer: -3} == "$1" && $answer == *"$2"* ]] || fail "not $1 with \"$2\" for $3 $4: $answer"
 }
 
+# /health gives the controller only two seconds, which a busy host may not.
+await_health() { TOKEN='' until_true api GET /health '' --fail "$@"; }
+
 follow() {
   "${CURL[@]}" -N -H "Authorization: Bearer $TOKEN" "$API/drover/v1/events$2" "${@:3}" >"$1" &
   FOLLOWER=$!
@@ -69,7 +73,8 @@ follow() {
   until_true grep -q '^event: stream.ready' "$1"
 }
 
-events_in() { sed -n 's/^data: //p' "$1" | jq -rc "$2"; }
+# The last line may be half written.
+events_in() { sed -n 's/^data: //p' "$1" | jq -Rrc "fromjson? | $2"; }
 has_event() { [[ -n $(events_in "$1" "select(.type == \"$2\" and (${3:-true}))") ]]; }
 # await_event FILE TYPE [CONDITION]
 await_event() { until_true has_event "$@"; }
