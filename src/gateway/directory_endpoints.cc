@@ -74,6 +74,18 @@ Result<Directory> FetchDirectory(WebVisit& visit) {
         ForEachTable([](auto& all, auto& more) { all.insert(all.end(), more.begin(), more.end()); },
                      whole, *part.records);
       }));
+  // A controller that keeps its own store does not register with it.
+  for (Shared<ClusterEntry>& cluster : whole.clusters) {
+    if (!cluster->contact.host.empty() ||
+        !EqualsIgnoreCase(cluster->name, visit.caller.cluster_name))
+      continue;
+    ASSIGN_OR_RETURN(ClusterInfo info, visit.controller.Call(GetClusterInfo()));
+    ClusterEntry own = *cluster;
+    own.contact.host = std::move(info.controller_host);
+    own.contact.port = visit.controller.config().controller_port;
+    own.contact.tracked_gres = std::move(info.tracked_gres);
+    cluster = Share(std::move(own));
+  }
   return whole;
 }
 

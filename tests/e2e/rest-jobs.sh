@@ -47,11 +47,12 @@ job=$(submit_json 'environment: {A: "b=c", N: 1}, minimum_cpus: 3, cpus_per_task
 drover wait -q "$job"
 expect_output 'b=c 1 4' cat "slurm-$job.out"
 job=$(submit_json 'hold: "true", requeue: 0, time_limit: "5", begin_time: "2099-01-01T08:00", deadline: "2099-02-01"')
-expect_output $'Requeue=0\nStartTime=2099-01-01T08:00:00\nDeadline=2099-02-01T00:00:00' field job "$job" Requeue StartTime Deadline
+expect_output $'Requeue=0\nDeadline=2099-02-01T00:00:00' field job "$job" Requeue Deadline
 expect_http 200 '' POST "job/$job" "{\"job_id\": $job, \"time_limit\": 6.0}"
 expect_output 6:00 squeue -h -j "$job" -o %l
 expect_http 200 '' POST "job/$job" '{"priority": {"infinite": true}}'
 await_reason "$job" BeginTime
+expect_output EligibleTime=2099-01-01T08:00:00 field job "$job" EligibleTime
 
 # What is empty, repeated or misplaced is not passed over.
 for name in nodes name partition; do expect_http 400 "Invalid $name" POST "job/$job" "{\"$name\": \"\"}"; done

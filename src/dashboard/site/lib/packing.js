@@ -18,7 +18,11 @@ function gapsAmong(taken) {
   return [...gaps, { top, height: Infinity }];
 }
 
-/** In one piece if the row has room for that. @param {Piece[]} gaps @param {number} height */
+/**
+ * In one piece if the row has room for that.
+ * @param {Piece[]} gaps
+ * @param {number} height
+ */
 function fill(gaps, height) {
   const whole = gaps.find((gap) => gap.height > height - HAIR && gap.top + height < 1 + HAIR);
   if (whole) return [{ top: whole.top, height }];
