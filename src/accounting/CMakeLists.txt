@@ -1,1 +1,1 @@
-drover_library(accounting core directory SQLite::SQLite3 ${CMAKE_DL_LIBS})
+drover_library(accounting core directory views SQLite::SQLite3 ${CMAKE_DL_LIBS})

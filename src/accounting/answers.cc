@@ -25,13 +25,23 @@ Privacy HiddenFrom(const Inquiry& inquiry) {
   return LevelOf(inquiry) == AdminLevel::kNone ? inquiry.privacy : Privacy();
 }
 
-void LookUpIds(const DirectoryIndex& directory, HistoryRow& row) {
-  const JobRequest& request = *row.job.request;
-  if (const Qos* qos = directory.FindQos(request.qos)) row.qos_id = Number(qos->id);
-  const std::string_view name = request.wckey;
-  if (const Wckey* wckey =
-          directory.FindWckey(row.job.owner.user, name.substr(name.starts_with('*'))))
-    row.wckey_id = wckey->id;
+void LookUpIds(const DirectoryIndex& directory, StoredRow& row) {
+  const Qos* const qos = directory.FindQos(row.qos);
+  row.encoded.qos_id = qos == nullptr ? 0 : Number(qos->id);
+  const Wckey* const wckey =
+      directory.FindWckey(row.user, row.wckey.substr(row.wckey.starts_with('*')));
+  row.encoded.wckey_id = wckey == nullptr ? 0 : wckey->id;
+}
+
+// Decodes it, and adds what the audience may see of it.
+Status AddCensored(const Audience& audience, const EncodedRow& encoded, bool packed,
+                   HistoryRows& part) {
+  HistoryRow row;
+  RETURN_IF_ERROR(DecodeRow(encoded, row));
+  if (!audience.MaySee(row.job)) return {};
+  audience.Censor(row.job);
+  packed ? PackRow(row, part.packed) : part.rows.push_back(std::move(row));
+  return {};
 }
 
 // The history has these too, although AccountingStorageTRES may not list them.
@@ -87,19 +97,22 @@ AdminLevel LevelOf(const Inquiry& inquiry) {
 
 Result<Answers> Answer(const History& history, Inquiry inquiry, const ListHistory& request) {
   RETURN_IF_ERROR(CheckLimits(request.query.filter));
-  const Audience audience(inquiry.viewer, LevelOf(inquiry) == AdminLevel::kAdministrator,
+  const bool is_administrator = LevelOf(inquiry) == AdminLevel::kAdministrator;
+  const Audience audience(inquiry.viewer, is_administrator,
                           HiddenFrom(inquiry).jobs ? inquiry.directory : nullptr);
-  return Answers([history, query = request.query, audience, inquiry = std::move(inquiry),
+  return Answers([history, request, audience, is_administrator, inquiry = std::move(inquiry),
                   cursor = HistoryCursor()]() mutable -> AnswerPart {
-    Result<std::vector<HistoryRow>> rows = history.Query(query, inquiry.now, cursor);
-    if (!rows.ok()) return {rows.error()};
-    std::erase_if(*rows, [&](const HistoryRow& row) { return !audience.MaySee(row.job); });
-    for (HistoryRow& row : *rows) {
-      audience.Censor(row.job);
+    HistoryRows part = {.now = inquiry.now, .tracked_gres = inquiry.contact.tracked_gres};
+    const auto add = [&](StoredRow& row) -> Status {
       LookUpIds(*inquiry.directory, row);
-    }
-    return {HistoryRows{*std::move(rows), inquiry.now, inquiry.contact.tracked_gres},
-            !cursor.finished};
+      if (!request.packed || (!is_administrator && row.uid != inquiry.viewer.uid))
+        return AddCensored(audience, row.encoded, request.packed, part);
+      PackRow(row.encoded, part.packed);
+      return {};
+    };
+    const Status read = history.Query(request.query, inquiry.now, cursor, add);
+    if (!read.ok()) return {read.error()};
+    return {std::move(part), !cursor.finished};
   });
 }
 

@@ -179,8 +179,8 @@ class Utilisation {
 
  private:
   Result<std::vector<uint64_t>> ReadSeries(const Series& series, const std::vector<int64_t>& cuts) {
-    ASSIGN_OR_RETURN(const int64_t id, usage_.Find(series));
-    return usage_.SumBetween(id, tres_, cuts);
+    ASSIGN_OR_RETURN(const UsageReader::Found found, usage_.Find(series));
+    return usage_.SumBetween(found, tres_, cuts);
   }
 
   Status AddReservation(const ReservationSpan& span) {
@@ -274,7 +274,8 @@ Result<std::vector<ReservationUse>> ReadReservations(ClusterTables tables, Usage
     if (found.size() == kMaxReservationRows)
       return Fail("the period has more than {} reservations", kMaxReservationRows);
     const Period period = Overlap(span.period, {0, UnixSeconds(now)});
-    ASSIGN_OR_RETURN(const int64_t series, usage.Find(SeriesOfReservation(span.reservation.id)));
+    ASSIGN_OR_RETURN(const UsageReader::Found series,
+                     usage.Find(SeriesOfReservation(span.reservation.id)));
     ASSIGN_OR_RETURN(const Amounts used, usage.Sum(series, period.from, period.to));
     found.push_back({span.reservation.name, span.reservation.id, TimeAt(period.from),
                      TimeAt(period.to), std::string(span.nodes), FlagsText(span.reservation)});

@@ -172,12 +172,17 @@ Result<ImportOutcome> History::Import(const std::vector<Shared<Job>>& jobs) {
   return ImportOutcome{added, jobs.size() - added};
 }
 
+Status History::Query(const HistoryQuery& query, Time now, HistoryCursor& cursor,
+                      const TakeStoredRow& take) const {
+  return With(Access::kRead,
+              [&](ClusterTables tables) { return ReadPage(tables, query, now, cursor, take); });
+}
+
 Result<std::vector<HistoryRow>> History::Query(const HistoryQuery& query, Time now,
                                                HistoryCursor& cursor) const {
   std::vector<HistoryRow> page;
-  RETURN_IF_ERROR(With(Access::kRead, [&](ClusterTables tables) -> Status {
-    ASSIGN_OR_RETURN(page, ReadPage(tables, query, now, cursor));
-    return {};
+  RETURN_IF_ERROR(Query(query, now, cursor, [&](const StoredRow& row) {
+    return DecodeRow(row.encoded, page.emplace_back());
   }));
   return page;
 }

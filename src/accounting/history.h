@@ -14,6 +14,7 @@
 #include "model/history.h"
 #include "model/reports.h"
 #include "model/server_requests.h"
+#include "views/packed_history.h"
 
 namespace drover {
 
@@ -31,7 +32,8 @@ struct ReportContext {
 struct HistoryCursor {
   struct Planned {
     int64_t row = 0;
-    size_t image_bytes = 0;
+    uint32_t image_bytes = 0;
+    bool shares_id = false;  // With another row of the last plan.
     // An array's shared record is read with the plan, since tasks that leave it later get rows
     // that the plan lacks.
     Shared<std::string> image;
@@ -46,6 +48,16 @@ struct HistoryCursor {
   std::vector<int64_t> last_sort_key;  // Of the plan's last row.
   std::optional<int64_t> last_step;    // The last one delivered, if the next row is partly done.
 };
+
+// A row of an answer, valid until the next. It lacks the ids of its QOS and wckey.
+struct StoredRow {
+  EncodedRow encoded;
+  uint32_t uid = 0;
+  std::string_view user;
+  std::string_view qos;  // In lower case, as is the next.
+  std::string_view wckey;
+};
+using TakeStoredRow = std::function<Status(StoredRow&)>;
 
 struct EventCursor {
   bool finished = false;
@@ -72,6 +84,9 @@ class History final : public HistorySink {
 
   // The next page of rows, in order of submission and of a bounded size. It may be empty before the
   // cursor is finished. Any connection may serve any page.
+  Status Query(const HistoryQuery& query, Time now, HistoryCursor& cursor,
+               const TakeStoredRow& take) const;
+  // The same, decoded.
   Result<std::vector<HistoryRow>> Query(const HistoryQuery& query, Time now,
                                         HistoryCursor& cursor) const;
   // The latest attempt of job `id` or, if that is an array's id, of each of its records.

@@ -181,6 +181,25 @@ class MysqlRow final : public SqlRow {
     return fields_[column].type == MYSQL_TYPE_NEWDECIMAL ? SqlValue(bytes) : SqlBlob{bytes};
   }
 
+  int64_t Integer(int column) const override {
+    const SqlValue value = Value(column);
+    if (const auto* integer = std::get_if<int64_t>(&value)) return *integer;
+    // A DECIMAL comes as text. Sums wrap around, as they do in memory.
+    const std::string_view text = Bytes(column);
+    uint64_t number = 0;
+    for (const char digit : text.substr(text.starts_with('-'))) {
+      if (digit < '0' || digit > '9') break;
+      number = number * 10 + static_cast<uint64_t>(digit - '0');
+    }
+    return static_cast<int64_t>(text.starts_with('-') ? 0 - number : number);
+  }
+
+  std::string_view Bytes(int column) const override {
+    const Cell& cell = cells_[static_cast<size_t>(column)];
+    if (cell.is_null != 0 || IsInteger(static_cast<size_t>(column))) return {};
+    return {cell.bytes.data(), cell.length};
+  }
+
  private:
   struct Cell {
     int64_t integer = 0;

@@ -1,11 +1,11 @@
 #include "accounting/page_reader.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <set>
 #include <utility>
 
+#include "accounting/page_planner.h"
 #include "accounting/selection.h"
 #include "base/text.h"
 
@@ -15,205 +15,185 @@ namespace {
 using Planned = HistoryCursor::Planned;
 
 constexpr size_t kMaxPageBytes = size_t{256} << 10;  // Of images read. One more may end the page.
-constexpr size_t kMaxPlannedRows = 250'000;
-constexpr size_t kMaxPlannedImageBytes = size_t{4} << 20;
+constexpr size_t kMaxRowsInPage = 1024;
 constexpr size_t kMaxStepsInRead = 1024;
-
-constexpr std::string_view kSortKey = "submit_ms, COALESCE(array_id, id), task, id, attempt";
-constexpr int kSortKeyColumns = 5;
-constexpr size_t kTaskInSortKey = 2;
-
-class PagePlanner {
- public:
-  PagePlanner(ClusterTables tables, const SqlCondition& condition, HistoryCursor& cursor)
-      : database_(tables.database), cursor_(cursor), condition_(condition) {
-    condition_.text += " AND cluster = ?";
-    condition_.values.emplace_back(tables.cluster);
-    if (cursor.last_sort_key.empty()) return;
-    condition_.text += fmt::format(" AND ({}) > (?, ?, ?, ?, ?)", kSortKey);
-    condition_.values.insert(condition_.values.end(), cursor.last_sort_key.begin(),
-                             cursor.last_sort_key.end());
-  }
-
-  Status Plan(const Selection& selection) {
-    RETURN_IF_ERROR(cursor_.query->filter.jobs.empty() ? FindInWindow() : FindNamed(selection));
-    Trim();
-    cursor_ = {.now = cursor_.now, .query = cursor_.query};
-    ASSIGN_OR_RETURN(cursor_.newest_row,
-                     database_.ReadInteger("SELECT MAX(row_id) FROM drover_jobs"));
-    size_t image_bytes = 0;
-    for (const Found& found : found_) {
-      Planned& planned = cursor_.plan.emplace_back(Planned{found.row, found.image_bytes});
-      if (found.sort_key[kTaskInSortKey] == kSharedTask) {
-        RETURN_IF_ERROR(ReadImage(planned));
-        image_bytes += planned.image_bytes;
-      }
-      if (cursor_.plan.size() < kMaxPlannedRows && image_bytes < kMaxPlannedImageBytes) continue;
-      cursor_.last_sort_key.assign(found.sort_key.begin(), found.sort_key.end());
-      return {};
-    }
-    cursor_.plan_is_last = true;
-    return {};
-  }
-
- private:
-  struct Found {
-    std::array<int64_t, kSortKeyColumns> sort_key{};
-    int64_t row = 0;
-    size_t image_bytes = 0;
-  };
-
-  std::string Select(std::string_view index) const {
-    return fmt::format("SELECT {}, row_id, LENGTH(image) FROM drover_jobs {} WHERE {}", kSortKey,
-                       database_.UsingIndex(index), condition_.text);
-  }
-
-  Status FindInWindow() {
-    const bool by_user = !cursor_.query->filter.users.empty();
-    return database_.Run(Select(by_user ? "jobs_by_user" : "jobs_by_end") + first_rows_,
-                         condition_.values, add_);
-  }
-
-  Status FindNamed(const Selection& selection) {
-    const std::string of_tasks = Select("jobs_by_task");
-    std::vector<int64_t> ids;
-    std::vector<int64_t> whole_arrays;
-    for (const Selection::WantedRows& rows : selection.RowsWanted()) {
-      if (ids.empty() || ids.back() != ToColumn(rows.id)) ids.push_back(ToColumn(rows.id));
-      if (rows.first_task == 0 && rows.last_task == kSharedTask) {
-        whole_arrays.push_back(ids.back());
-        continue;
-      }
-      SqlValues values = condition_.values;
-      values.insert(values.end(), {ids.back(), rows.first_task, rows.last_task});
-      RETURN_IF_ERROR(database_.Run(
-          of_tasks + " AND array_id = ? AND task BETWEEN ? AND ?" + first_rows_, values, add_));
-    }
-    RETURN_IF_ERROR(database_.RunForKeys(of_tasks + " AND array_id IS NOT NULL AND array_id",
-                                         condition_.values, whole_arrays, first_rows_, add_));
-    return database_.RunForKeys(Select("jobs_by_id") + " AND id", condition_.values, ids,
-                                first_rows_, add_);
-  }
-
-  bool Add(const SqlRow& row) {
-    Found& found = found_.emplace_back();
-    for (int i = 0; i < kSortKeyColumns; ++i)
-      found.sort_key[static_cast<size_t>(i)] = row.Integer(i);
-    found.row = row.Integer(kSortKeyColumns);
-    found.image_bytes = static_cast<size_t>(row.Integer(kSortKeyColumns + 1));
-    if (found_.size() >= 2 * kMaxPlannedRows) Trim();
-    return true;
-  }
-
-  void Trim() {
-    if (!std::ranges::is_sorted(found_, {}, &Found::sort_key))
-      std::ranges::sort(found_, {}, &Found::sort_key);
-    found_.erase(std::ranges::unique(found_, {}, &Found::row).begin(), found_.end());
-    found_.resize(std::min(found_.size(), kMaxPlannedRows));
-  }
-
-  Status ReadImage(Planned& planned) {
-    return database_.Run("SELECT image FROM drover_jobs WHERE row_id = ?", {planned.row},
-                         [&](const SqlRow& row) {
-                           planned.image = Share(std::string(row.Bytes(0)));
-                           return false;
-                         });
-  }
-
-  Database& database_;
-  HistoryCursor& cursor_;
-  SqlCondition condition_;
-  const std::string first_rows_ = fmt::format(" ORDER BY {} LIMIT {}", kSortKey, kMaxPlannedRows);
-  const Database::RowHandler add_ = [this](const SqlRow& row) { return Add(row); };
-  std::vector<Found> found_;
-};
 
 class PageReader {
  public:
-  PageReader(ClusterTables tables, SqlCondition condition, HistoryCursor& cursor)
+  PageReader(ClusterTables tables, SqlCondition condition, HistoryCursor& cursor,
+             const TakeStoredRow& take)
       : tables_(tables),
         database_(tables.database),
         query_(*cursor.query),
         condition_(std::move(condition)),
         selection_(query_),
-        cursor_(cursor) {}
+        cursor_(cursor),
+        take_(take) {}
 
-  Result<std::vector<HistoryRow>> Read() {
+  Status Read() {
     if (cursor_.next == cursor_.plan.size() && !cursor_.plan_is_last)
-      RETURN_IF_ERROR(PagePlanner(tables_, condition_, cursor_).Plan(selection_));
-    ASSIGN_OR_RETURN(const size_t end, ReadAhead());
-    page_.reserve(end - cursor_.next);
+      RETURN_IF_ERROR(PlanPages(tables_, condition_, selection_, cursor_));
+    const size_t end = ChooseRows();
+    RETURN_IF_ERROR(ReadJobs());
+    if (query_.with_steps && !cursor_.last_step) RETURN_IF_ERROR(ReadSteps());
     while (cursor_.next < end && step_bytes_ < kMaxPageBytes) {
-      RETURN_IF_ERROR(ReadRow(cursor_.plan[cursor_.next]));
+      RETURN_IF_ERROR(Deliver(cursor_.plan[cursor_.next]));
       if (!cursor_.last_step) ++cursor_.next;
     }
     cursor_.finished = cursor_.plan_is_last && cursor_.next == cursor_.plan.size();
-    return std::move(page_);
+    return {};
   }
 
  private:
-  struct StoredJob {
-    std::string image;
-    Reason blocked_by = Reason::kNone;
-    bool ran_again = false;
+  // A part of `bytes_`.
+  struct Text {
+    size_t start = 0;
+    size_t size = 0;
   };
-  using StoredSteps = std::vector<std::pair<int64_t, std::string>>;
+  struct StoredStep {
+    int64_t id = 0;
+    int64_t start_ms = 0;
+    int64_t end_ms = 0;
+    Text image;
+  };
+  struct StoredJob {
+    bool found = false;
+    bool ran_again = false;
+    Reason blocked_by = Reason::kNone;
+    uint32_t uid = 0;
+    Text image;
+    Text user;
+    Text qos;
+    Text wckey;
+    std::vector<StoredStep> steps;
+  };
 
-  // Fetches the page's jobs and steps with a statement each. Returns the page's end in the plan.
-  Result<size_t> ReadAhead() {
-    std::vector<int64_t> rows;
+  Text Keep(std::string_view bytes) {
+    bytes_ += bytes;
+    return {bytes_.size() - bytes.size(), bytes.size()};
+  }
+  std::string_view View(Text text) const {
+    return std::string_view(bytes_).substr(text.start, text.size);
+  }
+
+  // Null if the page lacks that row.
+  StoredJob* Find(int64_t row) {
+    const auto found = std::ranges::lower_bound(rows_, row);
+    if (found == rows_.end() || *found != row) return nullptr;
+    return &jobs_[static_cast<size_t>(found - rows_.begin())];
+  }
+
+  // Returns the page's end in the plan.
+  size_t ChooseRows() {
+    size_t most = query_.with_steps ? kMaxKeysInStatement : kMaxRowsInPage;
+    if (cursor_.last_step) most = 1;
     size_t end = cursor_.next;
-    const size_t most = cursor_.last_step ? 1 : kMaxKeysInStatement;
-    for (size_t bytes = 0; end < cursor_.plan.size() && bytes < kMaxPageBytes && rows.size() < most;
-         ++end) {
-      rows.push_back(cursor_.plan[end].row);
+    size_t bytes = 0;
+    for (; end < cursor_.plan.size() && bytes < kMaxPageBytes && rows_.size() < most; ++end) {
+      rows_.push_back(cursor_.plan[end].row);
       bytes += cursor_.plan[end].image_bytes;
     }
-    RETURN_IF_ERROR(database_.RunForKeys(
-        fmt::format("SELECT row_id, image, blocked_by, EXISTS (SELECT 1 FROM drover_jobs later {} "
-                    "WHERE {}) FROM drover_jobs jobs WHERE row_id",
-                    database_.UsingIndex("jobs_by_id"), kLaterRow),
-        {}, rows, "", [&](const SqlRow& row) {
-          jobs_[row.Integer(0)] = {std::string(row.Bytes(1)), static_cast<Reason>(row.Integer(2)),
-                                   row.Integer(3) != 0};
-          return true;
-        }));
-    if (!query_.with_steps || cursor_.last_step) return end;
-    size_t count = 0;
-    RETURN_IF_ERROR(database_.RunForKeys(
-        "SELECT job_row, step, image FROM drover_steps WHERE job_row", {}, rows,
-        fmt::format("ORDER BY job_row, step LIMIT {}", kMaxStepsInRead), [&](const SqlRow& row) {
-          steps_[row.Integer(0)].emplace_back(row.Integer(1), row.Bytes(2));
-          ++count;
-          return true;
-        }));
-    steps_known_below_ = count < kMaxStepsInRead ? INT64_MAX : steps_.rbegin()->first;
+    std::ranges::sort(rows_);
+    jobs_.resize(rows_.size());
+    bytes_.reserve(bytes + bytes / 4);
     return end;
   }
 
-  Status ReadRow(const Planned& planned) {
-    const auto stored = jobs_.find(planned.row);
-    if (stored == jobs_.end()) {  // It has been purged meanwhile.
+  // As RunForKeys() for the page's rows. Where they lie close it scans, and gives those between
+  // too.
+  Status RunForRows(std::string_view before, std::string_view after,
+                    const Database::RowHandler& on_row) {
+    if (rows_.empty() || rows_.back() - rows_.front() >= 2 * std::ssize(rows_))
+      return database_.RunForKeys(before, {}, rows_, after, on_row);
+    return database_.Run(fmt::format("{} BETWEEN ? AND ? {}", before, after),
+                         {rows_.front(), rows_.back()}, on_row);
+  }
+
+  Status ReadJobs() {
+    // Only the last plan has every later attempt that could be shown.
+    const std::string ran_again =
+        cursor_.plan_is_last || query_.every_attempt
+            ? "NULL"
+            : fmt::format("EXISTS (SELECT 1 FROM drover_jobs later {} WHERE {})",
+                          database_.UsingIndex("jobs_by_id"), kLaterRow);
+    return RunForRows(
+        fmt::format("SELECT row_id, {}, blocked_by, uid, image, user_name, qos, wckey "
+                    "FROM drover_jobs jobs WHERE row_id",
+                    ran_again),
+        "", [&](const SqlRow& row) {
+          if (StoredJob* job = Find(row.Integer(0))) {
+            *job = {true,
+                    row.Integer(1) != 0,
+                    static_cast<Reason>(row.Integer(2)),
+                    static_cast<uint32_t>(row.Integer(3)),
+                    Keep(row.Bytes(4)),
+                    Keep(row.Bytes(5)),
+                    Keep(row.Bytes(6)),
+                    Keep(row.Bytes(7))};
+          }
+          return true;
+        });
+  }
+
+  static constexpr std::string_view kSelectSteps =
+      "SELECT job_row, step, start_ms, end_ms, image FROM drover_steps WHERE job_row";
+
+  bool AddStep(const SqlRow& row) {
+    if (StoredJob* job = Find(row.Integer(0)))
+      job->steps.push_back({row.Integer(1), row.Integer(2), row.Integer(3), Keep(row.Bytes(4))});
+    return true;
+  }
+
+  Status ReadSteps() {
+    size_t count = 0;
+    steps_known_below_ = INT64_MAX;
+    return RunForRows(kSelectSteps, fmt::format("ORDER BY job_row, step LIMIT {}", kMaxStepsInRead),
+                      [&](const SqlRow& row) {
+                        if (++count == kMaxStepsInRead) steps_known_below_ = row.Integer(0);
+                        return AddStep(row);
+                      });
+  }
+
+  Status ReadNextSteps(int64_t job_row, StoredJob& stored) {
+    stored.steps.clear();
+    return database_.Run(fmt::format("{} = ? AND step > ? ORDER BY step LIMIT {}", kSelectSteps,
+                                     kMaxStepsInRead + 1),
+                         {job_row, cursor_.last_step.value_or(INT64_MIN)},
+                         [this](const SqlRow& row) { return AddStep(row); });
+  }
+
+  Status Deliver(const Planned& planned) {
+    StoredJob& stored = *Find(planned.row);
+    if (!stored.found) {  // It has been purged meanwhile.
       cursor_.last_step.reset();
       return {};
     }
-    HistoryRow row = {.index = static_cast<uint64_t>(planned.row),
-                      .blocked_by = stored->second.blocked_by};
-    RETURN_IF_ERROR(DecodeImage(planned.image ? *planned.image : stored->second.image, row.job));
-    const bool selected = selection_.Narrow(row.job);
-    if (!cursor_.last_step) {
-      if (!selected) return {};
-      if (stored->second.ran_again && !query_.every_attempt) {
-        ASSIGN_OR_RETURN(const bool superseded, LaterRowIsPlanned(row.job));
+    const bool may_be_superseded = (planned.shares_id || stored.ran_again) && !query_.every_attempt;
+    // Most rows are selected by their columns alone, and are never decoded here.
+    const bool decoded = selection_.NeedsImages() || may_be_superseded || planned.image;
+    if (decoded) {
+      RETURN_IF_ERROR(DecodeImage(planned.image ? *planned.image : View(stored.image), job_));
+      const bool is_shared = IsArray(job_) && !job_.array.single;
+      if (!selection_.Narrow(job_) && !cursor_.last_step) return {};
+      if (may_be_superseded && !cursor_.last_step) {
+        ASSIGN_OR_RETURN(const bool superseded, LaterRowIsPlanned(job_));
         if (superseded) return {};
       }
+      if (is_shared || planned.image) stored.image = Keep(EncodeImage(job_));
     }
-    if (query_.with_steps) {
-      row.steps_only = !selection_.WantsWhole(row.job);
-      if (HasStarted(row.job)) RETURN_IF_ERROR(ReadSteps(planned.row, row));
-    }
-    page_.push_back(std::move(row));
-    return {};
+    row_.encoded.steps.clear();
+    row_.encoded.steps_only = query_.with_steps && decoded && !selection_.WantsWhole(job_);
+    row_.encoded.more_steps = false;
+    if (query_.with_steps && (!decoded || HasStarted(job_)))
+      RETURN_IF_ERROR(ChooseSteps(planned.row, stored));
+    row_.encoded.job = View(stored.image);
+    row_.encoded.index = static_cast<uint64_t>(planned.row);
+    row_.encoded.blocked_by = stored.blocked_by;
+    row_.uid = stored.uid;
+    row_.user = View(stored.user);
+    row_.qos = View(stored.qos);
+    row_.wckey = View(stored.wckey);
+    return take_(row_);
   }
 
   // An attempt that was recorded after the plan was made does not count: neither would be shown.
@@ -241,30 +221,25 @@ class PageReader {
     return selected;
   }
 
-  Status ReadSteps(int64_t job_row, HistoryRow& row) {
-    StoredSteps stored = std::move(steps_[job_row]);
-    if (job_row >= steps_known_below_) {
-      stored.clear();
-      RETURN_IF_ERROR(database_.Run(
-          fmt::format("SELECT step, image FROM drover_steps WHERE job_row = ? AND step > ? "
-                      "ORDER BY step LIMIT {}",
-                      kMaxStepsInRead + 1),
-          {job_row, cursor_.last_step.value_or(INT64_MIN)}, [&](const SqlRow& found) {
-            stored.emplace_back(found.Integer(0), found.Bytes(1));
-            return true;
-          }));
-    }
+  Status ChooseSteps(int64_t job_row, StoredJob& stored) {
+    if (job_row >= steps_known_below_) RETURN_IF_ERROR(ReadNextSteps(job_row, stored));
+    const std::vector<StoredStep>& steps = stored.steps;
     size_t bytes = 0;
     size_t taken = 0;
-    for (; taken < std::min(stored.size(), kMaxStepsInRead) && bytes < kMaxPageBytes; ++taken) {
-      bytes += stored[taken].second.size();
-      Step step;
-      RETURN_IF_ERROR(DecodeImage(stored[taken].second, step));
-      if (selection_.WantsStep(row.job, step)) row.job.steps.push_back(Share(std::move(step)));
+    for (; taken < std::min(steps.size(), kMaxStepsInRead) && bytes < kMaxPageBytes; ++taken) {
+      const std::string_view image = View(steps[taken].image);
+      bytes += image.size();
+      if (!selection_.Overlaps(steps[taken].start_ms, steps[taken].end_ms)) continue;
+      if (selection_.NeedsImages()) {
+        Step step;
+        RETURN_IF_ERROR(DecodeImage(image, step));
+        if (!selection_.WantsStep(job_, step)) continue;
+      }
+      row_.encoded.steps.push_back(image);
     }
-    row.more_steps = taken < stored.size();
-    step_bytes_ += row.more_steps ? kMaxPageBytes : bytes;
-    cursor_.last_step = row.more_steps ? std::optional(stored[taken - 1].first) : std::nullopt;
+    const bool more = row_.encoded.more_steps = taken < steps.size();
+    step_bytes_ += more ? kMaxPageBytes : bytes;
+    cursor_.last_step = more ? std::optional(steps[taken - 1].id) : std::nullopt;
     return {};
   }
 
@@ -274,10 +249,13 @@ class PageReader {
   const SqlCondition condition_;
   const Selection selection_;
   HistoryCursor& cursor_;
-  std::map<int64_t, StoredJob> jobs_;  // By row, as is the next.
-  std::map<int64_t, StoredSteps> steps_;
+  const TakeStoredRow& take_;
+  std::vector<int64_t> rows_;    // The page's, ascending.
+  std::vector<StoredJob> jobs_;  // Of each of those.
+  std::string bytes_;
   int64_t steps_known_below_ = 0;
-  std::vector<HistoryRow> page_;
+  Job job_;  // Of the row at hand, as is the next.
+  StoredRow row_;
   size_t step_bytes_ = 0;
 };
 
@@ -314,8 +292,8 @@ Result<HistoryQuery> NameComponents(ClusterTables tables, HistoryQuery query) {
 
 }  // namespace
 
-Result<std::vector<HistoryRow>> ReadPage(ClusterTables tables, const HistoryQuery& query, Time now,
-                                         HistoryCursor& cursor) {
+Status ReadPage(ClusterTables tables, const HistoryQuery& query, Time now, HistoryCursor& cursor,
+                const TakeStoredRow& take) {
   if (cursor.query == nullptr) {
     ASSIGN_OR_RETURN(HistoryQuery named, NameComponents(tables, query));
     for (std::vector<std::string>* list :
@@ -327,7 +305,7 @@ Result<std::vector<HistoryRow>> ReadPage(ClusterTables tables, const HistoryQuer
     cursor.now = now;
   }
   ASSIGN_OR_RETURN(SqlCondition condition, JobCondition(*cursor.query, cursor.now));
-  return PageReader(tables, std::move(condition), cursor).Read();
+  return PageReader(tables, std::move(condition), cursor, take).Read();
 }
 
 }  // namespace drover

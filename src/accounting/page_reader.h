@@ -5,14 +5,12 @@
 // open between pages, and a slow reader holds nothing up.
 #pragma once
 
-#include <vector>
-
 #include "accounting/history.h"
 #include "accounting/schema.h"
 
 namespace drover {
 
-Result<std::vector<HistoryRow>> ReadPage(ClusterTables tables, const HistoryQuery& query, Time now,
-                                         HistoryCursor& cursor);
+Status ReadPage(ClusterTables tables, const HistoryQuery& query, Time now, HistoryCursor& cursor,
+                const TakeStoredRow& take);
 
 }  // namespace drover

@@ -148,8 +148,13 @@ class Purger {
     RETURN_IF_ERROR(database_.Run(
         "UPDATE drover_clusters SET usage_from_s = ? WHERE id = ? AND usage_from_s < ?",
         {limit, cluster_, limit}));
+    RETURN_IF_ERROR(SumUpRecentUsage({database_, cluster_}));
     std::vector<OldRows> selections = {Ended("drover_node_spans", kRowKey),
-                                       Ended("drover_reservation_spans", kRowKey, "AND name = ''")};
+                                       Ended("drover_reservation_spans", kRowKey, "AND name = ''"),
+                                       {"drover_usage_seconds",
+                                        "cluster = ? AND start_s = ? AND series = ? AND part = ?",
+                                        "drover_usage_seconds t WHERE cluster = ? AND start_s < ?",
+                                        {cluster_, limit - limit % kSecondsInHour}}};
     for (size_t i = kUsageWidths.size() - 1; i > 0; --i) {
       selections.push_back({"drover_usage",
                             "width_s = ? AND series = ? AND start_s = ? AND tres = ?",

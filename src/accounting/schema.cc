@@ -30,6 +30,13 @@ CREATE TABLE drover_jobs (
   attempt {int},
   array_id {integer},
   task {int},
+  submit_ms {int},
+  eligible_ms {integer},
+  start_ms {integer},
+  end_ms {int},
+  state {int},
+  blocked_by {int},
+  row_block {int},
   uid {int},
   gid {int},
   user_name {text},
@@ -39,19 +46,11 @@ CREATE TABLE drover_jobs (
   wckey {text},
   partitions {text},
   constraints {text},
-  state {int},
-  blocked_by {int},
-  submit_ms {int},
-  eligible_ms {integer},
-  start_ms {integer},
-  end_ms {int},
   suspend_ms {integer},
   suspended_for_ms {int},
   limit_minutes {int},
   nodes {int},
   cpus {int},
-  memory_mib {int},
-  gpus {int},
   association {int},
   reservation {text},
   starter {int},
@@ -61,24 +60,18 @@ CREATE TABLE drover_jobs (
 ) {table};
 CREATE UNIQUE INDEX jobs_by_id ON drover_jobs (cluster, id, attempt, submit_ms);
 CREATE INDEX jobs_by_task ON drover_jobs (cluster, array_id, task) {only_arrays};
-CREATE INDEX jobs_by_end ON drover_jobs (cluster, end_ms, submit_ms, start_ms);
-CREATE INDEX jobs_by_user ON drover_jobs (cluster, uid, end_ms, submit_ms);
+CREATE INDEX jobs_by_end ON drover_jobs (cluster, end_ms, submit_ms);
+CREATE INDEX jobs_by_user ON drover_jobs (cluster, row_block, uid, end_ms, submit_ms);
 
 CREATE TABLE drover_steps (
   job_row {int},
   step {int},
   cluster {int},
-  state {int},
   start_ms {int},
   end_ms {int},
-  cpu_ms {int},
-  max_rss_kib {int},
-  gpu_busy_percent {int},
-  gpu_memory_mib {int},
   image {blob},
   PRIMARY KEY (job_row, step)
 ) {keyed_table};
-CREATE INDEX steps_by_end ON drover_steps (cluster, end_ms);
 
 CREATE TABLE drover_imported (
   cluster {int},
@@ -107,6 +100,23 @@ CREATE TABLE drover_usage (
   moment {sum},
   PRIMARY KEY (width_s, series, start_s, tres)
 ) {keyed_table};
+
+CREATE TABLE drover_usage_seconds (
+  cluster {int},
+  start_s {int},
+  series {int},
+  part {int},
+  changes {blob},
+  PRIMARY KEY (cluster, start_s, series, part)
+) {keyed_table};
+
+CREATE TABLE drover_recent_usage (
+  id {serial},
+  cluster {int},
+  bytes_so_far {int},
+  changes {blob}
+) {table};
+CREATE INDEX recent_usage_by_cluster ON drover_recent_usage (cluster, id);
 
 CREATE TABLE drover_node_spans (
   row_id {serial},
@@ -150,6 +160,10 @@ CREATE TABLE drover_reservation_spans (
 CREATE INDEX reservation_spans_by_end ON drover_reservation_spans (cluster, end_ms);
 )",
 });
+
+// Only slurmdbd purges, so a controller need not keep this index up.
+constexpr auto kPurgeMigrations = std::to_array<std::string_view>(
+    {"CREATE INDEX steps_by_end ON drover_steps (cluster, end_ms)"});
 
 constexpr auto kDirectoryMigrations = std::to_array<std::string_view>({
     R"(
@@ -256,14 +270,16 @@ Result<std::shared_ptr<Database>> OpenStore(const std::string& path, SchemaPart 
 }
 
 Result<std::shared_ptr<Database>> OpenStore(const StorageConfig& storage) {
-  if (!storage.file.empty()) {
-    RETURN_IF_ERROR(OpenStore(storage.file, SchemaPart::kHistory));
-    return OpenStore(storage.file, SchemaPart::kDirectory);
-  }
-  return OpenMysql(storage, [](Database& database) -> Status {
+  const auto migrate = [](Database& database) -> Status {
     RETURN_IF_ERROR(MigratePart(database, SchemaPart::kHistory));
+    RETURN_IF_ERROR(Migrate(database, "purges", kPurgeMigrations));
     return MigratePart(database, SchemaPart::kDirectory);
-  });
+  };
+  if (storage.file.empty()) return OpenMysql(storage, migrate);
+  ASSIGN_OR_RETURN(std::shared_ptr<Database> database, OpenSqlite(storage.file));
+  RETURN_IF_ERROR(
+      database->InTransaction(Database::Access::kRead, [&] { return migrate(*database); }));
+  return database;
 }
 
 }  // namespace drover

@@ -20,6 +20,9 @@ inline constexpr int64_t kNotEnded = INT64_MAX;
 inline constexpr int64_t kSharedTask = UINT32_MAX;
 // limit_minutes without a limit.
 inline constexpr int64_t kNoLimit = UINT32_MAX;
+// row_block is row_id over this. It comes before the user in their index, so that new rows change
+// a few of its pages and not one for each user. A query looks into each block.
+inline constexpr int64_t kRowsInBlock = 8192;
 // Whether row `later` of the jobs is a later attempt than row `jobs`, or a later use of its id.
 inline constexpr std::string_view kLaterRow =
     "later.cluster = jobs.cluster AND later.id = jobs.id AND later.submit_ms >= jobs.submit_ms AND "

@@ -175,6 +175,10 @@ std::vector<Selection::WantedRows> Selection::RowsWanted() const {
   return wanted;
 }
 
+bool Selection::Overlaps(int64_t start_ms, int64_t end_ms) const {
+  return end_ms >= ToColumn(query_.from) && (!IsSet(query_.to) || start_ms <= ToColumn(query_.to));
+}
+
 bool Selection::Narrow(Job& job) const {
   const auto is_wanted = [this](const NodeShare& share) { return WantsNode(share.node); };
   if (!sorted_nodes_.empty() &&
@@ -199,8 +203,6 @@ bool Selection::WantsStep(const Job& job, const Step& step) const {
   if (!sorted_nodes_.empty() && std::none_of(step.nodes.begin(), step.nodes.end(), is_wanted)) {
     return false;
   }
-  if (HasEnded(step.state) && step.end_time < query_.from) return false;
-  if (IsSet(query_.to) && step.start_time > query_.to) return false;
   return WantsWhole(job) || Names(job, step.id);
 }
 

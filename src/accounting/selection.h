@@ -39,6 +39,11 @@ class Selection {
   // Covers at least the rows that filter.jobs names.
   std::vector<WantedRows> RowsWanted() const;
 
+  // Whether Narrow() and the Wants functions could refuse anything.
+  bool NeedsImages() const { return !named_.empty() || !sorted_nodes_.empty(); }
+  // Whether a step with these columns ran in the query's window.
+  bool Overlaps(int64_t start_ms, int64_t end_ms) const;
+
   // Also cuts an array's shared record down to the tasks that were asked for.
   bool Narrow(Job& job) const;
   // False if the job was selected only for some of its steps.

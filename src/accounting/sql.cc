@@ -3,10 +3,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
+
 namespace drover {
 namespace {
 
 constexpr size_t kMaxRowsInStatement = 64;
+// SQLite has no round trips to save, and takes 100 bytes for each value of a prepared statement.
+constexpr size_t kMaxRowsInSqliteStatement = 16;
 // Far below any server's max_allowed_packet.
 constexpr size_t kMaxBytesInStatement = size_t{512} << 10;
 
@@ -16,27 +20,12 @@ std::string Repeated(std::string_view item, size_t count) {
   return list;
 }
 
+std::string_view* BytesIn(SqlValue& value) {
+  auto* const blob = std::get_if<SqlBlob>(&value);
+  return blob != nullptr ? &blob->bytes : std::get_if<std::string_view>(&value);
+}
+
 }  // namespace
-
-int64_t SqlRow::Integer(int column) const {
-  const SqlValue value = Value(column);
-  if (const auto* integer = std::get_if<int64_t>(&value)) return *integer;
-  // A DECIMAL comes as text. Sums wrap around, as they do in memory.
-  const std::string_view text = Bytes(column);
-  uint64_t number = 0;
-  for (const char digit : text.substr(text.starts_with('-'))) {
-    if (digit < '0' || digit > '9') break;
-    number = number * 10 + static_cast<uint64_t>(digit - '0');
-  }
-  return static_cast<int64_t>(text.starts_with('-') ? 0 - number : number);
-}
-
-std::string_view SqlRow::Bytes(int column) const {
-  const SqlValue value = Value(column);
-  if (const auto* text = std::get_if<std::string_view>(&value)) return *text;
-  const auto* blob = std::get_if<SqlBlob>(&value);
-  return blob == nullptr ? std::string_view() : blob->bytes;
-}
 
 Result<int64_t> Database::ReadInteger(const std::string& sql, const SqlValues& values) {
   int64_t value = 0;
@@ -68,37 +57,64 @@ std::string Database::UsingIndex(std::string_view index) const {
                                        : fmt::format("FORCE INDEX ({})", index);
 }
 
-Status RowWriter::Add(const SqlValues& row) {
-  for (const SqlValue& value : row) {
-    Cell& cell = cells_.emplace_back(Cell{value});
-    if (const auto* text = std::get_if<std::string_view>(&value)) cell.bytes = *text;
-    if (const auto* blob = std::get_if<SqlBlob>(&value)) cell.bytes = blob->bytes;
-    bytes_ += cell.bytes.size();
+std::string Database::OrUpdating(std::string_view key, std::string_view columns) const {
+  const bool is_sqlite = dialect() == Dialect::kSqlite;
+  std::vector<std::string> settings = SplitList(columns);
+  for (std::string& column : settings) {
+    column = is_sqlite ? fmt::format("{0} = excluded.{0}", column)
+                       : fmt::format("{0} = VALUES({0})", column);
   }
-  return ++rows_ < kMaxRowsInStatement && bytes_ < kMaxBytesInStatement ? Status() : Flush();
+  return (is_sqlite ? fmt::format("ON CONFLICT ({}) DO UPDATE SET ", key)
+                    : "ON DUPLICATE KEY UPDATE ") +
+         Join(settings, ", ");
+}
+
+RowWriter::RowWriter(Database& database, std::string head, std::string tail)
+    : database_(database),
+      head_(std::move(head)),
+      tail_(std::move(tail)),
+      most_rows_(database.dialect() == Database::Dialect::kSqlite ? kMaxRowsInSqliteStatement
+                                                                  : kMaxRowsInStatement) {}
+
+Status RowWriter::Add(std::span<const SqlValue> row) {
+  for (const SqlValue& value : row) {
+    if (const std::string_view* bytes = BytesIn(cells_.emplace_back(value))) bytes_ += *bytes;
+  }
+  return ++rows_ < most_rows_ && bytes_.size() < kMaxBytesInStatement ? Status() : Flush();
 }
 
 Status RowWriter::Flush() {
-  const std::vector<Cell> cells = std::exchange(cells_, {});
-  size_t left = std::exchange(rows_, 0);
-  bytes_ = 0;
-  if (left == 0) return {};
-  const size_t columns = cells.size() / left;
-  const std::string row = "(" + Repeated("?", columns) + ")";
-  auto next = cells.begin();
-  for (size_t rows = kMaxRowsInStatement; left > 0; left -= rows) {
-    while (rows > left) rows /= 4;
-    SqlValues values;
-    values.reserve(rows * columns);
-    for (; values.size() < rows * columns; ++next) {
-      SqlValue& value = values.emplace_back(next->value);
-      if (std::holds_alternative<std::string_view>(value)) value = std::string_view(next->bytes);
-      if (std::holds_alternative<SqlBlob>(value)) value = SqlBlob{next->bytes};
-    }
-    RETURN_IF_ERROR(
-        database_.Run(fmt::format("{} VALUES {} {}", head_, Repeated(row, rows), tail_), values));
+  if (rows_ == 0) return {};
+  const char* next_byte = bytes_.data();
+  for (SqlValue& cell : cells_) {
+    std::string_view* const bytes = BytesIn(cell);
+    if (bytes == nullptr) continue;
+    *bytes = {next_byte, bytes->size()};
+    next_byte += bytes->size();
   }
-  return {};
+  const size_t columns = cells_.size() / rows_;
+  Status status;
+  // A few lengths of statement serve all numbers of rows.
+  for (size_t rows = most_rows_; rows_ > 0 && status.ok(); rows_ -= rows) {
+    while (rows > rows_) rows /= 4;
+    const std::string& sql = StatementFor(rows, columns);
+    const auto first = cells_.end() - static_cast<ptrdiff_t>(rows_ * columns);
+    status = rows * columns == cells_.size()
+                 ? database_.Run(sql, cells_)
+                 : database_.Run(sql, {first, first + static_cast<ptrdiff_t>(rows * columns)});
+  }
+  rows_ = 0;
+  cells_.clear();
+  bytes_.clear();
+  return status;
+}
+
+const std::string& RowWriter::StatementFor(size_t rows, size_t columns) {
+  if (std::exchange(rows_in_statement_, rows) != rows) {
+    const std::string row = fmt::format("({})", Repeated("?", columns));
+    statement_ = fmt::format("{} VALUES {} {}", head_, Repeated(row, rows), tail_);
+  }
+  return statement_;
 }
 
 }  // namespace drover

@@ -4,7 +4,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <initializer_list>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -31,8 +33,8 @@ class SqlRow {
   virtual std::string_view Name(int column) const = 0;
   virtual SqlValue Value(int column) const = 0;
   // NULL reads as zero or empty.
-  int64_t Integer(int column) const;
-  std::string_view Bytes(int column) const;
+  virtual int64_t Integer(int column) const = 0;
+  virtual std::string_view Bytes(int column) const = 0;
 };
 
 // For one thread at a time.
@@ -67,6 +69,9 @@ class Database {
                     const RowHandler& on_row);
   // Follows a table's name.
   std::string UsingIndex(std::string_view index) const;
+  // Follows an INSERT's rows: one whose `key` is there already sets only these columns, and leaves
+  // alone the indexes that have none of them.
+  std::string OrUpdating(std::string_view key, std::string_view columns) const;
 };
 
 inline constexpr size_t kMaxKeysInStatement = 256;
@@ -75,25 +80,25 @@ inline constexpr size_t kMaxKeysInStatement = 256;
 class RowWriter {
  public:
   // `head` ends before VALUES, and `tail` follows the rows.
-  RowWriter(Database& database, std::string head, std::string tail = "")
-      : database_(database), head_(std::move(head)), tail_(std::move(tail)) {}
+  RowWriter(Database& database, std::string head, std::string tail = "");
 
   // Copies what `row` points to.
-  Status Add(const SqlValues& row);
+  Status Add(std::span<const SqlValue> row);
+  Status Add(std::initializer_list<SqlValue> row) { return Add(std::span(row)); }
   Status Flush();
 
  private:
-  struct Cell {
-    SqlValue value;
-    std::string bytes;
-  };
+  const std::string& StatementFor(size_t rows, size_t columns);
 
   Database& database_;
   const std::string head_;
   const std::string tail_;
-  std::vector<Cell> cells_;
+  const size_t most_rows_;
+  SqlValues cells_;    // Of text and blobs only the size counts...
+  std::string bytes_;  // ...and their bytes are here, in order.
   size_t rows_ = 0;
-  size_t bytes_ = 0;
+  std::string statement_;
+  size_t rows_in_statement_ = 0;
 };
 
 // A connection's prepared statements. One that is in use is not in here, so uses may nest.

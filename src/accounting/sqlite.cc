@@ -10,10 +10,12 @@ namespace drover {
 namespace {
 
 constexpr int kBusyTimeoutMilliseconds = 10'000;
-// The cache's size is in KiB.
+// The cache's size is in KiB. It is small, since the system has the file's pages too, and the
+// controller's memory counts. A page that many commits change is copied once at a checkpoint.
 constexpr const char* kConnectionSettings =
     "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY; "
-    "PRAGMA cache_size = -8192; PRAGMA journal_size_limit = 67108864";
+    "PRAGMA cache_size = -512; PRAGMA wal_autocheckpoint = 8000; PRAGMA secure_delete = FAST; "
+    "PRAGMA journal_size_limit = 67108864";
 
 Error LastError(sqlite3* connection) {
   const char* const path = sqlite3_db_filename(connection, "main");
@@ -53,12 +55,16 @@ class SqliteRow final : public SqlRow {
   SqlValue Value(int column) const override {
     const int type = sqlite3_column_type(statement_, column);
     if (type == SQLITE_NULL) return {};
-    if (type != SQLITE_TEXT && type != SQLITE_BLOB)
-      return int64_t{sqlite3_column_int64(statement_, column)};
-    const auto* const data = static_cast<const char*>(sqlite3_column_blob(statement_, column));
-    const std::string_view bytes(data == nullptr ? "" : data,
-                                 static_cast<size_t>(sqlite3_column_bytes(statement_, column)));
-    return type == SQLITE_TEXT ? SqlValue(bytes) : SqlValue(SqlBlob{bytes});
+    if (type == SQLITE_TEXT) return Bytes(column);
+    return type == SQLITE_BLOB ? SqlValue(SqlBlob{Bytes(column)}) : SqlValue(Integer(column));
+  }
+
+  int64_t Integer(int column) const override { return sqlite3_column_int64(statement_, column); }
+
+  std::string_view Bytes(int column) const override {
+    sqlite3_value* const value = sqlite3_column_value(statement_, column);
+    const auto* const data = static_cast<const char*>(sqlite3_value_blob(value));
+    return {data == nullptr ? "" : data, static_cast<size_t>(sqlite3_value_bytes(value))};
   }
 
  private:
@@ -138,6 +144,8 @@ class Sqlite final : public Database {
 }  // namespace
 
 Result<std::shared_ptr<Database>> OpenSqlite(const std::string& path) {
+  // To count its memory, SQLite would take one lock for all threads at each allocation.
+  [[maybe_unused]] static const int configured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   // An existing file is not opened here: closing it would drop other connections' locks on it.
   if (access(path.c_str(), F_OK) != 0) RETURN_IF_ERROR(OpenFile(path, O_WRONLY | O_CREAT, 0600));
   sqlite3* connection = nullptr;

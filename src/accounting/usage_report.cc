@@ -46,14 +46,14 @@ Result<Rows> ReadUsers(UsageReader& usage, const ReportUsage& request, Period pe
   ASSIGN_OR_RETURN(const auto all,
                    usage.List(by_wckey ? Series::Kind::kWckey : Series::Kind::kAccount));
   std::map<std::pair<std::string, std::string>, std::vector<uint64_t>> sums;
-  for (const auto& [series, id] : all) {
+  for (const auto& [series, found] : all) {
     const std::string group = series.name.empty() ? std::string(kRootName) : series.name;
     if (!Selects(users, series.user) || !Selects(groups, group)) continue;
     if (context.only_of && series.user != *context.only_of &&
         (by_wckey || !MaySeeAccount(context, group))) {
       continue;
     }
-    ASSIGN_OR_RETURN(const Amounts used, usage.Sum(id, period.from, period.to));
+    ASSIGN_OR_RETURN(const Amounts used, usage.Sum(found, period.from, period.to));
     if (used.empty()) continue;
     std::vector<uint64_t>& sum = sums[{group, series.user}];
     sum.resize(request.tres.size());
@@ -195,7 +195,7 @@ Result<UsageReport> MakeReport(ClusterTables tables, const ReportUsage& request,
                        "SELECT usage_from_s FROM drover_clusters WHERE id = ?", {tables.cluster}));
   const Period period = {std::max(UnixSeconds(request.from), purged_until),
                          std::max(UnixSeconds(request.to), purged_until)};
-  UsageReader usage(tables);
+  ASSIGN_OR_RETURN(UsageReader usage, UsageReader::Open(tables));
   UsageReport report;
   ASSIGN_OR_RETURN(report.resources, ReadCapacity(tables, period, request.tres));
   if (request.kind == Kind::kCluster) {

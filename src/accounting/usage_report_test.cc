@@ -3,6 +3,7 @@
 #include "accounting/history.h"
 #include "accounting/purge.h"
 #include "accounting/store_fixture.h"
+#include "accounting/usage_series.h"
 #include "base/text.h"
 #include "model/directory_index.h"
 
@@ -75,6 +76,8 @@ class UsageTest : public StoreTest {
     for (const Job& job : jobs) changes.jobs.push_back(Share(job));
     Commit(changes);
   }
+
+  void SumUp() { ASSERT_TRUE(history_->With(Database::Access::kWrite, SumUpRecentUsage).ok()); }
 
   // Nodes n1, n2, ... with these numbers of CPUs.
   void Configure(int64_t second, const std::vector<uint32_t>& cpus) {
@@ -156,6 +159,7 @@ TEST_P(UsageTest, AgreesWithCountingEachStretchOfEachJob) {
     if (id % 10 != 0) images.push_back(EndedAt(job, now));
     const auto cut = images.begin() + below(static_cast<int64_t>(images.size()));
     Record({images.begin(), cut});
+    if (id < 90 && below(3) == 0) SumUp();
     Record({cut, images.end()});
     Record({images.back()});
   }
@@ -169,6 +173,32 @@ TEST_P(UsageTest, AgreesWithCountingEachStretchOfEachJob) {
     EXPECT_EQ(rows.empty() ? 0 : rows.front().seconds.front(), expected) << from << " to " << to;
     EXPECT_EQ(Report(from, to, {}).resources.front().allocated, expected) << from << " to " << to;
   }
+}
+
+TEST_P(UsageTest, RecentChangesAreSummedUpOnceTheyAreManyAndReportsStayTheSame) {
+  const auto recent_rows = [&] {
+    int64_t count = 0;
+    EXPECT_TRUE(history_
+                    ->With(Database::Access::kRead,
+                           [&](ClusterTables tables) -> Status {
+                             ASSIGN_OR_RETURN(count,
+                                              tables.database.ReadInteger(
+                                                  "SELECT COUNT(*) FROM drover_recent_usage"));
+                             return {};
+                           })
+                    .ok());
+    return count;
+  };
+  Configure(0, {8});
+  Record({EndedAt(Running(1, kHour + 7, 3), 4 * kHour + 9), Waiting(2, 2 * kHour + 5, 6)});
+  const std::string before = Cluster(10, 6 * kHour);
+  EXPECT_EQ(recent_rows(), 1);
+  // Long names make for a lot of changes with few jobs. They come after the period.
+  for (uint64_t id = 3; id < 8; ++id)
+    Record({Running(id, 7 * kHour, 1, fmt::format("{}{}", id, std::string(450'000, 'u')))});
+  EXPECT_EQ(recent_rows(), 0);
+  EXPECT_EQ(Cluster(10, 6 * kHour), before);
+  EXPECT_EQ(Report(0, 7 * kHour + 1, {}).resources.front().allocated, 3 * (3 * kHour + 2) + 5);
 }
 
 TEST_P(UsageTest, CountsGpusByNameAndByType) {

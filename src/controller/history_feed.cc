@@ -12,8 +12,9 @@
 namespace drover {
 namespace {
 
-// Long enough that a short job's start and end share a transaction. A query does not wait for it.
-constexpr Duration kGatherFor = std::chrono::milliseconds(200);
+// Long enough that a short job's submission, start and end share a transaction. A query does not
+// wait for it.
+constexpr Duration kGatherFor = std::chrono::milliseconds(400);
 
 HistoryChanges::Outage OutageOf(const NodeCondition& condition) {
   if (!condition.down && !condition.drain) return {};

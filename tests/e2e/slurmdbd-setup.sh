@@ -79,14 +79,21 @@ all=$(jobs)
 for table in jobs steps events node_spans reservation_spans; do
   sql slurm_acct_db "UPDATE drover_$table SET end_ms = end_ms - 40 * 86400000 WHERE end_ms < 1 << 62"
 done
+# A purge first adds the recent usage to the sums.
+configure PurgeUsageAfter=100days
+sacctmgr reconfigure
+is_summed_up() { [[ $(sql slurm_acct_db 'SELECT COUNT(*) FROM drover_recent_usage') == 0 ]]; }
+until_true is_summed_up
 sql slurm_acct_db 'UPDATE drover_usage SET start_s = start_s - 64 * 86400;
-  INSERT INTO drover_usage SELECT 1, id, 5, "cpu", -1, 0 FROM drover_series'
+  UPDATE drover_usage_seconds SET start_s = start_s - 64 * 86400;
+  INSERT INTO drover_usage SELECT 3600, id, 3600, "cpu", -1, 0 FROM drover_series'
 configure Purge{Job,Event,Resv,Usage}After=7days Archive{Jobs,Steps,Usage}=yes "ArchiveDir=$WORK/missing"
 sacctmgr reconfigure
 until_true grep 'purged usage records' "$CLUSTER/log/slurmdbd.log"
 expect_output "$waiting|wrap" jobs
 expect_output '' sacctmgr -nP show events all_time node
 expect_output 0 sql slurm_acct_db 'SELECT COUNT(*) FROM drover_usage WHERE width_s < 86400'
+expect_output 0 sql slurm_acct_db 'SELECT COUNT(*) FROM drover_usage_seconds'
 cat missing/lab_{job,step,usage}_archive_*.sql | mariadb --no-defaults slurm_acct_db
 expect_output "$all" jobs
 

@@ -12,6 +12,7 @@
 #include "cli/sacct/selection.h"
 #include "cli/sacct/settings.h"
 #include "cli/sacct/table.h"
+#include "views/packed_history.h"
 
 namespace drover {
 namespace sacct {
@@ -60,6 +61,26 @@ bool CanMatch(const Settings& settings) {
          !(settings.starters_named && settings.query.starters.empty());
 }
 
+Status AddCluster(Client& client, RecordFilter& filter, Report& report, Table& table) {
+  // The filter is for federated jobs, so a page's rows wait for it only from the first of those on.
+  std::vector<HistoryRow> waiting;
+  const auto add = [&](HistoryRow& row) {
+    if (waiting.empty() && !row.job.federated) return table.Add(report, row);
+    waiting.push_back(std::move(row));
+  };
+  Status unpacked;
+  const ListHistory request = {report.settings.query, report.cluster, /*packed=*/true};
+  RETURN_IF_ERROR(client.Stream(request, [&](HistoryRows& part) {
+    report.now = part.now;
+    report.tracked_gres = std::move(part.tracked_gres);
+    if (unpacked.ok()) unpacked = UnpackRows(part.packed, add);
+    filter.Narrow(waiting);
+    for (HistoryRow& row : waiting) table.Add(report, row);
+    waiting.clear();
+  }));
+  return unpacked;
+}
+
 Status PrintJobs(const Settings& settings, const Arguments& arguments) {
   ASSIGN_OR_RETURN(std::vector<Field> fields, ChooseFields(settings));
   ASSIGN_OR_RETURN(Client client, OpenAccounting());
@@ -78,12 +99,7 @@ Status PrintJobs(const Settings& settings, const Arguments& arguments) {
   RecordFilter filter(settings, clusters);
   for (const std::string& cluster : clusters) {
     report.cluster = cluster;
-    RETURN_IF_ERROR(client.Stream(ListHistory{settings.query, cluster}, [&](HistoryRows& part) {
-      report.now = part.now;
-      report.tracked_gres = std::move(part.tracked_gres);
-      filter.Narrow(part.rows);
-      for (HistoryRow& row : part.rows) table.Add(report, std::move(row));
-    }));
+    RETURN_IF_ERROR(AddCluster(client, filter, report, table));
   }
   return table.Flush();
 }

@@ -44,7 +44,7 @@ void Table::AddHeader() {
   EndLine();
 }
 
-void Table::Add(const Report& report, HistoryRow row) {
+void Table::Add(const Report& report, HistoryRow& row) {
   Job& job = row.job;
   if (row.more_steps || !earlier_steps_.empty()) {
     earlier_steps_.insert(earlier_steps_.end(), job.steps.begin(), job.steps.end());
@@ -74,7 +74,10 @@ Status Table::Flush() {
 
 void Table::AddRecord(const Record& record) {
   for (const Field& field : fields_) {
-    AddCell(field, Printable(ValueOf(field, record)), field.overflow);
+    std::string value = ValueOf(field, record);
+    if (!std::ranges::all_of(value, [](char c) { return c >= ' ' && c <= '~'; }))
+      value = Printable(value);
+    AddCell(field, value, field.overflow);
   }
   EndLine();
 }
@@ -95,8 +98,9 @@ void Table::AddCell(const Field& field, std::string_view text, Overflow overflow
   }
   const size_t length = text.size() + mark.size();
   const size_t padding = length < width ? width - length : 0;
-  unwritten_.append(field.width > 0 ? padding : 0, ' ').append(text).append(mark);
-  unwritten_.append(field.width > 0 ? 1 : padding + 1, ' ');
+  const size_t start = unwritten_.size() + (field.width > 0 ? padding : 0);
+  unwritten_.append(length + padding + 1, ' ');
+  std::ranges::copy(mark, std::ranges::copy(text, &unwritten_[start]).out);
 }
 
 void Table::EndLine() {

@@ -20,8 +20,8 @@ class Table {
 
   // Unless --noheader.
   void AddHeader();
-  // The lines of a job and its steps.
-  void Add(const Report& report, HistoryRow row);
+  // The lines of a job and its steps. It may change the row.
+  void Add(const Report& report, HistoryRow& row);
   void AddRecord(const Record& record);
   // Fails if this or any earlier write did.
   Status Flush();
