@@ -52,6 +52,7 @@ TEST_F(LargeClusterTest, NodesThatTellOfTheirDevicesShareOneNewScheduler) {
     config_.nodes.back().gres = {{"gpu", "", 1}};
     config_.partitions.front().nodes.push_back(config_.nodes.back().name);
   }
+  config_.gres_types = {"gpu"};
   Restart();
   for (const char* node : {"n3", "n4"}) {
     RegisterNode(*cluster_,

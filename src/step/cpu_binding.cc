@@ -217,13 +217,6 @@ std::vector<IdSet> DealCpus(const RunPlan& plan, const StartTasks& order) {
   return Deal(plan, Layout(plan, order));
 }
 
-std::vector<cpu_set_t> ToCpuSet(const IdSet& cpus) {
-  std::vector<cpu_set_t> mask(cpus.back() / CPU_SETSIZE + 1);
-  const size_t bytes = mask.size() * sizeof(cpu_set_t);
-  for (const uint32_t cpu : cpus.ToVector()) CPU_SET_S(cpu, bytes, mask.data());
-  return mask;
-}
-
 Result<TaskBinding> TaskBinding::Plan(const RunPlan& plan, const StartTasks& order) {
   const Isolation& isolation = plan.equipment.isolation;
   const CpuBinding& asked = order.cpu_binding;
@@ -287,8 +280,10 @@ Result<std::string> TaskBinding::Apply(const RunPlan& plan, size_t local_task) c
     for (const Processor& each : plan.equipment.isolation.processors) cpus.Insert(each.number);
   } else {
     cpus = masks_[local_task];
-    const std::vector<cpu_set_t> mask = ToCpuSet(cpus);
-    if (sched_setaffinity(0, mask.size() * sizeof(cpu_set_t), mask.data()) != 0) {
+    std::vector<cpu_set_t> mask(cpus.back() / CPU_SETSIZE + 1);
+    const size_t bytes = mask.size() * sizeof(cpu_set_t);
+    for (const uint32_t cpu : cpus.ToVector()) CPU_SET_S(cpu, bytes, mask.data());
+    if (sched_setaffinity(0, bytes, mask.data()) != 0) {
       return SystemError("cannot bind the task to CPUs {}", FormatMask(cpus));
     }
   }

@@ -1,8 +1,6 @@
 // Deals a step's CPUs on a node to its tasks, and binds the tasks to them.
 #pragma once
 
-#include <sched.h>
-
 #include <string>
 #include <vector>
 
@@ -19,9 +17,6 @@ IdSet StepCpus(const RunPlan& plan);
 // For each of the node's tasks, its CPUs, numbered as in NodeShare.
 std::vector<IdSet> DealCpus(const RunPlan& plan, const StartTasks& order);
 
-// For sched_setaffinity(). Requires: `cpus` is not empty.
-std::vector<cpu_set_t> ToCpuSet(const IdSet& cpus);
-
 class TaskBinding {
  public:
   // Fails if the order names CPUs that the step does not have.
@@ -31,8 +26,6 @@ class TaskBinding {
   const std::vector<IdSet>& masks() const { return masks_; }
   // Why what the order asks for is not done, if so.
   const std::string& warning() const { return warning_; }
-
-  bool verbose() const { return verbose_; }
 
   void AddVariables(Environment& environment) const;
   // Binds the calling process. Returns what --cpu-bind=verbose shows, if that is asked for.

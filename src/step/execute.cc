@@ -21,15 +21,15 @@ bool IsProgram(const std::string& path) {
          access(path.c_str(), X_OK) == 0;
 }
 
-}  // namespace
-
-std::vector<char*> PointersTo(const std::vector<std::string>& texts) {
+std::vector<char*> Pointers(const std::vector<std::string>& texts) {
   std::vector<char*> pointers;
   pointers.reserve(texts.size() + 1);
   for (const std::string& text : texts) pointers.push_back(const_cast<char*>(text.c_str()));
   pointers.push_back(nullptr);
   return pointers;
 }
+
+}  // namespace
 
 Status BecomeOwner(const RunPlan& plan, std::vector<int> kept) {
   RETURN_IF_ERROR(EnterJobNamespace(plan));
@@ -49,31 +49,24 @@ Status BecomeOwner(const RunPlan& plan, std::vector<int> kept) {
   return {};
 }
 
-std::vector<std::string> PlacesOfProgram(const std::string& name, const Environment& environment,
-                                         const std::string& work_dir) {
-  if (name.find('/') != std::string::npos) return {JoinPath(work_dir, name)};
+std::string FindProgram(const std::string& name, const Environment& environment,
+                        const std::string& work_dir) {
+  if (name.find('/') != std::string::npos) return JoinPath(work_dir, name);
   std::vector<std::string> folders;
   if (const auto path = environment.find("PATH"); path != environment.end()) {
     folders = Split(path->second, ':');
   }
   folders.push_back(work_dir);
-  for (std::string& folder : folders) folder = JoinPath(folder, name);
-  return folders;
-}
-
-std::string FindProgram(const std::string& name, const Environment& environment,
-                        const std::string& work_dir) {
-  if (name.find('/') != std::string::npos) return JoinPath(work_dir, name);
-  for (const std::string& path : PlacesOfProgram(name, environment, work_dir)) {
-    if (IsProgram(path)) return path;
+  for (const std::string& folder : folders) {
+    if (std::string path = JoinPath(folder, name); IsProgram(path)) return path;
   }
   return name;
 }
 
 int Execute(const std::string& path, const std::vector<std::string>& arguments,
             const std::vector<std::string>& environment) {
-  const std::vector<char*> argument_pointers = PointersTo(arguments);
-  const std::vector<char*> environment_pointers = PointersTo(environment);
+  const std::vector<char*> argument_pointers = Pointers(arguments);
+  const std::vector<char*> environment_pointers = Pointers(environment);
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
@@ -93,7 +86,7 @@ int SpawnAfresh(const std::vector<std::string>& arguments,
   posix_spawnattr_setsigdefault(&attributes, &signals);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
   const int error = posix_spawn(&pid, arguments[0].c_str(), &actions, &attributes,
-                                PointersTo(arguments).data(), PointersTo(environment).data());
+                                Pointers(arguments).data(), Pointers(environment).data());
   posix_spawnattr_destroy(&attributes);
   return error;
 }

@@ -15,15 +15,9 @@ namespace drover {
 // /dev/null as its standard streams, and for good with the ids and groups of the job's owner.
 Status BecomeOwner(const RunPlan& plan, std::vector<int> kept);
 
-// Where srun looks for it: along PATH, and then in the working folder.
-std::vector<std::string> PlacesOfProgram(const std::string& name, const Environment& environment,
-                                         const std::string& work_dir);
-// The first of those that is a program, or else `name`.
+// As srun looks for it: along PATH, and then in the working folder. `name` if it is in neither.
 std::string FindProgram(const std::string& name, const Environment& environment,
                         const std::string& work_dir);
-
-// As execve() takes them: with a null at the end.
-std::vector<char*> PointersTo(const std::vector<std::string>& texts);
 
 // Runs it with no signal blocked. Returns only on failure, with errno.
 int Execute(const std::string& path, const std::vector<std::string>& arguments,

@@ -102,14 +102,8 @@ Status TaskGroup::Start(const StartTasks& order, std::vector<StreamEnds> ends,
     return Fail("a task has no command");
   }
   ASSIGN_OR_RETURN(container_, ContainerHost::Open(plan_, order));
-  order_ = &order;
-  if (extras.empty()) direct_ = DirectStart::Try(plan_, order, ends, starter_);
-  if (direct_) {
-    direct_ends_ = std::move(ends);
-  } else {
-    ASSIGN_OR_RETURN(starter_, ForkStarter(plan_, order, enclosure_, std::move(ends),
-                                           std::move(extras), container_.get()));
-  }
+  ASSIGN_OR_RETURN(starter_, ForkStarter(plan_, order, enclosure_, std::move(ends),
+                                         std::move(extras), container_.get()));
   if (container_) container_->OnStarterForked();
   tasks_left_ = count;
   epilogs_ = TaskEpilogs::Of(plan_, order);
@@ -119,13 +113,9 @@ Status TaskGroup::Start(const StartTasks& order, std::vector<StreamEnds> ends,
   }
   children_watch_ = loop_.WatchFd(tree_.fd(), [this] { Collect(); }, nullptr);
   children_watch_->Want(true, false);
-  WatchReports();
-  return {};
-}
-
-void TaskGroup::WatchReports() {
   reports_watch_ = loop_.WatchFd(starter_.reports.get(), [this] { Collect(); }, nullptr);
   reports_watch_->Want(true, false);
+  return {};
 }
 
 void TaskGroup::Signal(int signal, bool with_children) {
@@ -269,24 +259,7 @@ void TaskGroup::ReadReports() {
     if (reported_tasks_ < plan_.part().tasks.size()) local_task_of_[report.pid] = reported_tasks_++;
   }
   unread_reports_.erase(0, unread_reports_.size() - rest.size());
-  if (count != 0 || (direct_ && ConcludeDirectStart())) return;
-  OnAllStarted();
-}
-
-bool TaskGroup::ConcludeDirectStart() {
-  std::vector<StreamEnds> ends = std::exchange(direct_ends_, {});
-  if (std::exchange(direct_, nullptr)->gave_up() && !sweeping_since_) {
-    Result<StarterProcess> starter = ForkStarter(plan_, *order_, enclosure_, std::move(ends), {});
-    if (starter.ok()) {
-      reports_watch_.reset();
-      starter_ = *std::move(starter);
-      WatchReports();
-      return true;
-    }
-    failure_ = starter.error().message;
-  }
-  local_task_of_[starter_.pid] = reported_tasks_++;
-  return false;
+  if (count == 0) OnAllStarted();
 }
 
 void TaskGroup::OnAllStarted() {

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "step/container_host.h"
-#include "step/direct_start.h"
 #include "step/process_tree.h"
 #include "step/task_hooks.h"
 #include "step/task_starter.h"
@@ -37,7 +36,6 @@ class TaskGroup {
   // For a child of the supervisor that serves the tasks: call it there, while still root. Such a
   // child is killed when the tasks have ended.
   Status JoinEnclosure() const;
-  // `order` must outlast the group's work.
   Status Start(const StartTasks& order, std::vector<StreamEnds> ends,
                std::vector<TaskExtras> extras = {});
   bool started() const { return starter_.pid != 0; }
@@ -78,10 +76,7 @@ class TaskGroup {
   void StopSweeping();
   void Finish();
   void RemoveEnclosure(int attempts_left);
-  void WatchReports();
   void ReadReports();
-  // Says whether a starter has taken its place.
-  bool ConcludeDirectStart();
   void OnAllStarted();
   void EndTask(uint32_t local_task, int wait_status);
   // Kills everything, again and again, until nothing is left.
@@ -94,9 +89,6 @@ class TaskGroup {
   Handlers handlers_;
   Enclosure enclosure_;
   std::unique_ptr<IoLoop::Watch> children_watch_;
-  const StartTasks* order_ = nullptr;
-  std::unique_ptr<DirectStart> direct_;  // While it stands in for the starter.
-  std::vector<StreamEnds> direct_ends_;
   StarterProcess starter_;
   std::optional<int> starter_status_;
   std::unique_ptr<IoLoop::Watch> reports_watch_;

@@ -254,7 +254,10 @@ class TaskStarter {
 
   void SetLimits() {
     SetSoftLimit(RLIMIT_NOFILE, plan_.max_open_files);
-    for (const auto& [resource, value] : limits_) {
+    const std::vector<uint32_t>& usual = plan_.settings.propagated_limits;
+    for (const auto& [resource, value] : order_.limits) {
+      if (resource >= kLimitNames.size()) continue;
+      if (!order_.limits_chosen && std::count(usual.begin(), usual.end(), resource) == 0) continue;
       if (!SetSoftLimit(resource, value) && order_.limits_chosen) {
         remarks_ += SupervisorLine(fmt::format(
             "Can't propagate RLIMIT_{} of {} from submit host: it is above this node's hard limit",
@@ -298,7 +301,6 @@ class TaskStarter {
   std::vector<std::array<int, 3>> streams_;  // -1 stays /dev/null.
   TaskBinding binding_;
   const std::vector<std::string> prologs_ = TaskPrologsOf(plan_, order_);
-  const std::vector<ResourceLimit> limits_ = LimitsToPropagate(plan_, order_);
   Environment environment_;
   std::string work_dir_;
   // Of the task that is being started.
@@ -309,16 +311,6 @@ class TaskStarter {
 };
 
 }  // namespace
-
-std::vector<ResourceLimit> LimitsToPropagate(const RunPlan& plan, const StartTasks& order) {
-  const std::vector<uint32_t>& usual = plan.settings.propagated_limits;
-  std::vector<ResourceLimit> limits = order.limits;
-  std::erase_if(limits, [&](const ResourceLimit& limit) {
-    return limit.resource >= kLimitNames.size() ||
-           (!order.limits_chosen && std::ranges::count(usual, limit.resource) == 0);
-  });
-  return limits;
-}
 
 Result<StarterProcess> ForkStarter(const RunPlan& plan, const StartTasks& order,
                                    const Enclosure& enclosure, std::vector<StreamEnds> ends,

@@ -3,7 +3,7 @@
 // The starter enters the run's cgroups and then at once gives up root, so whatever touches the
 // user's paths or variables runs as the user, and can block without blocking the supervisor. It
 // starts all tasks but the last as its own siblings, without copying its memory, and then becomes
-// the last. If files on the node need labels, it stays to
+// the last. A batch job therefore costs one fork. If files on the node need labels, it stays to
 // write them instead.
 #pragma once
 
@@ -44,9 +44,6 @@ struct StarterProcess {
   pid_t pid = 0;
   Fd reports;  // Non-blocking. Reaches its end when no more tasks will start.
 };
-
-// Those of the submitter's limits that the tasks get.
-std::vector<ResourceLimit> LimitsToPropagate(const RunPlan& plan, const StartTasks& order);
 
 // `ends` has an entry for each of the node's tasks, as has `extras` unless it is empty. Every
 // signal must be blocked.

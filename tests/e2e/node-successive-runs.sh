@@ -40,21 +40,6 @@ other=$(run user2 --wrap 'echo $PPID')
 [[ $other != "$(head -n 1 later)" ]] || fail "one supervisor served two users"
 until_true has_ended "$other"
 
-# A missing folder takes the way through the starter, which must start a job just the same.
-as user1 sbatch -Q -W -w c1 -o new/out state.sh
-expect_equal "$(tail -n +2 first)" "$(tail -n +2 new/out)" "what the starter's job starts with"
-
-# A step's only task is looked for along PATH, past a folder of its name.
-mkdir -p decoy/echo
-expect_output found as user1 env PATH="$WORK/decoy:$PATH" srun echo found
-expect_output piped as user1 srun cat <<<piped
-expect_error 'execve(): no-such-program: No such file' as user1 srun no-such-program
-
-# The process that opens a job's files may have its supervisor's memory.
-for option in --output=/proc/self/mem --input=/proc/self/mem --input=/proc/self/environ; do
-  await "$(as user1 sbatch --parsable -o /dev/null $option --wrap true)" FAILED
-done
-
 # A supervisor that is killed while it waits costs no job.
 waiting=$(run user1 --wrap 'echo $PPID')
 kill -KILL "$waiting" 2>/dev/null || true
