@@ -36,6 +36,9 @@ uint64_t JobBook::Started(const Launch& launch) {
   if (std::exchange(entry->state, JobState::kRunning) != JobState::kPending)
     Fault(Fail("job {} ran twice", entry->id));
   ++started_;
+  for (const NodeShare& share : launch.job->allocation) {
+    for (const GresGrant& grant : share.gres) gpus_given_ += grant.gres.count;
+  }
   return entry - entries_.data();
 }
 

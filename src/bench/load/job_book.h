@@ -34,6 +34,7 @@ class JobBook {
   uint64_t started() const { return started_; }
   uint64_t finished() const { return finished_; }
   uint64_t pending() const { return accepted_ > started_ ? accepted_ - started_ : 0; }
+  uint64_t gpus_given() const { return gpus_given_; }
   JobId last_finished() const { return last_finished_; }
 
  private:
@@ -51,6 +52,7 @@ class JobBook {
   uint64_t accepted_ = 0;
   uint64_t started_ = 0;
   uint64_t finished_ = 0;
+  uint64_t gpus_given_ = 0;
   JobId last_finished_ = JobId::kNone;
   Status status_;
 };

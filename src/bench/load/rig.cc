@@ -6,6 +6,7 @@
 #include <csignal>
 #include <utility>
 
+#include "bench/load/figures.h"
 #include "wire/caller.h"
 #include "wire/sockets.h"
 
@@ -14,8 +15,8 @@ namespace {
 
 constexpr Duration kPollInterval{2};
 constexpr double kPatienceSeconds = 180;
-// With no start for this long, the nodes count as full.
-constexpr double kSettleSeconds = 0.5;
+// With no start in this many polls, the nodes count as full.
+constexpr uint32_t kPollsToSettle = 250;
 
 }  // namespace
 
@@ -106,14 +107,17 @@ Status Rig::SubmitUntil(const std::function<bool(uint64_t)>& wanted,
 }
 
 Status Rig::FillQueue(uint64_t pending) {
-  Stopwatch settled;
+  uint32_t quiet_polls = 0;
   uint64_t started = 0;
-  return SubmitUntil([&](uint64_t under_way) { return book_.pending() + under_way < pending; },
-                     [&] {
-                       if (std::exchange(started, book_.started()) != book_.started()) settled = {};
-                       return started > 0 && book_.pending() >= pending &&
-                              settled.seconds() >= kSettleSeconds;
-                     });
+  RETURN_IF_ERROR(SubmitUntil(
+      [&](uint64_t under_way) { return book_.pending() + under_way < pending; },
+      [&] {
+        if (std::exchange(started, book_.started()) != book_.started()) quiet_polls = 0;
+        return started > 0 && book_.pending() >= pending && ++quiet_polls >= kPollsToSettle;
+      }));
+  Show("GPUs that running jobs hold, percent",
+       100.0 * static_cast<double>(book_.gpus_given()) / options_.nodes / kGpusOfNode);
+  return {};
 }
 
 Status Rig::CheckHistory() {
