@@ -1,6 +1,7 @@
 // A long queue on full nodes: the controller's memory, and its return from kill -9.
 #include <algorithm>
 
+#include "base/text.h"
 #include "bench/load/figures.h"
 #include "bench/load/parts.h"
 #include "bench/load/repeated_command.h"
@@ -49,13 +50,29 @@ Status TimeListings(Rig& rig) {
 Result<double> KillAndReturn(Rig& rig) {
   const Stopwatch watch;
   RETURN_IF_ERROR(rig.Restart());
+  const double restarted = watch.seconds();
+  const uint64_t serial = rig.book().Open();
+  const std::string name = fmt::format("probe-{}", serial);
+  const std::vector<std::string> words = {rig.options().bin + "/sbatch", "--parsable",
+                                          "--job-name=" + name, "--wrap=echo " + name};
+  RepeatedCommand sbatch({.words = [words](uint64_t) { return words; },
+                          .config_path = rig.controller().config_path(),
+                          .most_rounds = 1});
+  // This one also waits behind the agents' handshakes in this process, which no real one would.
   const std::unique_ptr<UserLink> link = rig.NewLink(UserNumbered(0));
-  double service = 0;
-  rig.Submit(*link, 0, [&] { service = watch.seconds(); });
-  RETURN_IF_ERROR(rig.Until("service", [&] { return service > 0; }));
-  Show("From kill -9 until a job is accepted, s", service, AtMost(kServiceTargetSeconds));
-  RETURN_IF_ERROR(rig.Until("the nodes to return", [&] { return rig.nodes().AllWelcomed(); }));
-  Show("  and until all agents are back, s", watch.seconds(), AtMost(kAgentsTargetSeconds));
+  double relayed = 0;
+  rig.Submit(*link, 0, [&] { relayed = watch.seconds(); });
+  RETURN_IF_ERROR(rig.Until("the nodes to return", [&] {
+    return relayed > 0 && sbatch.stopped() && rig.nodes().AllWelcomed();
+  }));
+  const RepeatedCommand::Run& run = sbatch.Finish().front();
+  RETURN_IF_ERROR(run.output);
+  ASSIGN_OR_RETURN(const uint64_t id, ParseUnsigned(Trim(*run.output)));
+  rig.book().Accepted(serial, JobId{id});
+  const double service = restarted + run.milliseconds / 1e3;
+  Show("From kill -9 until sbatch has its answer, s", service, AtMost(kServiceTargetSeconds));
+  Show("  until a job that is relayed among the agents has, s", relayed);
+  Show("  until all agents are back, s", watch.seconds(), AtMost(kAgentsTargetSeconds));
   const Use use = rig.controller().Measure();
   Show("  the controller's processor time until then, s", use.cpu_seconds);
   ShowMemory("after that", use);
