@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/delta.h"
 #include "base/text.h"
 #include "core/admission.h"
 #include "core/dependencies.h"
@@ -26,7 +27,7 @@ bool WaitsAtHome(const Job& job) {
 }
 
 bool HasSameTerms(const JobRecord& a, const JobRecord& b) {
-  return a.submitted == b.submitted && a.job.attempt == b.job.attempt &&
+  return delta::Same(a.submitted, b.submitted) && a.job.attempt == b.job.attempt &&
          a.job.array.single == b.job.array.single && a.job.admin_comment == b.job.admin_comment;
 }
 
@@ -204,7 +205,7 @@ sibling::Message OriginDesk::GrantMessage(uint64_t number, const Granted& grante
 void OriginDesk::Reoffer(const std::string& host, Talk& talk, JobId id,
                          std::vector<sibling::Message>& messages) const {
   if (talk.handed_back.contains(id)) return;
-  const Shared<JobRecord>& record = cluster_.state().jobs.Find(id);
+  const Shared<JobRecord> record = cluster_.state().jobs.Find(id);
   if (!IsOnOffer(record.get(), host)) {
     talk.refused.erase(id);
     if (talk.offered.erase(id) != 0) messages.emplace_back(sibling::Withdrawal{id});

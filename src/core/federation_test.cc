@@ -51,6 +51,20 @@ TEST_F(FederationTest, IdsCarryTheirOriginAndWrapPastThoseInUse) {
   EXPECT_EQ(Where(plain), "b R");
 }
 
+TEST_F(FederationTest, OfferStandsThoughItsJobIsOpenedAnew) {
+  Submit("a", Whole({"a"}));
+  std::vector<JobId> ids;
+  for (const char* name : {"one", "two", "three"}) {
+    SubmitJob job = Whole({"b"});
+    job.request.name = name;
+    ids.push_back(SubmitQuietly("a", job));
+  }
+  Talk();
+  EXPECT_EQ(Where(ids.front()), "a RV, b R");
+  for (const JobId id : ids) On("a").federation().origin().Note(id);
+  EXPECT_THAT(FromOrigin(a_to_b_), testing::IsEmpty());
+}
+
 TEST_F(FederationTest, OfTwoBiddersOneWinsAndTheOtherIsFreeAgain) {
   const JobId id = SubmitSpilling();
   for (const Link& link : {a_to_b_, a_to_c_}) ToHost(link, FromOrigin(link));

@@ -42,12 +42,12 @@ Shared<JobRecord> RecordOpener::Open(const KeptRecord& kept) {
 }
 
 Shared<JobRecord> JobTable::Find(JobId id) const {
-  Shared<JobRecord>& slot = CacheSlot(id);
-  if (slot && slot->job.id == id) return slot;
+  if (latest_ && latest_->job.id == id) return latest_;
   const Shared<KeptRecord>& kept = kept_.Find(id);
   if (!kept) return nullptr;
-  slot = kept->Open();
-  return slot;
+  if (kept->delta.empty()) return kept->model;
+  latest_ = kept->Open();
+  return latest_;
 }
 
 Shared<KeptRecord> JobTable::Pack(const Shared<JobRecord>& record) {
@@ -71,17 +71,17 @@ Shared<KeptRecord> JobTable::Pack(const Shared<JobRecord>& record) {
 const Shared<KeptRecord>& JobTable::Put(Shared<JobRecord> record) {
   const JobId id = record->job.id;
   kept_.Put(Pack(record));
-  CacheSlot(id) = std::move(record);
+  latest_ = std::move(record);
   return kept_.Find(id);
 }
 
 void JobTable::PutKept(Shared<KeptRecord> kept) {
-  CacheSlot(kept->id) = nullptr;
+  latest_ = nullptr;
   kept_.Put(std::move(kept));
 }
 
 void JobTable::Erase(JobId id) {
-  CacheSlot(id) = nullptr;
+  latest_ = nullptr;
   kept_.Erase(id);
 }
 

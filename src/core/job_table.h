@@ -57,7 +57,8 @@ class RecordOpener {
 // One thread may use it at a time, even to read.
 class JobTable {
  public:
-  // Null if there is none. What it points to lasts only as long as it is held.
+  // Null if there is none. It may be a new copy, which lasts only while it is held, and whose
+  // Shared<> members have new addresses.
   Shared<JobRecord> Find(JobId id) const;
   const Shared<KeptRecord>& FindKept(JobId id) const { return kept_.Find(id); }
   // The one with the lowest id that is `from` or more.
@@ -91,11 +92,11 @@ class JobTable {
   };
 
   Shared<KeptRecord> Pack(const Shared<JobRecord>& record);
-  Shared<JobRecord>& CacheSlot(JobId id) const { return opened_[Number(id) % opened_.size()]; }
 
   IdTable<JobId, KeptRecord> kept_;
   std::map<std::pair<uint32_t, bool>, Model> models_;  // By user, and by whether it has started.
-  mutable std::array<Shared<JobRecord>, 256> opened_;  // The latest that were put or found.
+  // The last that was put or found. With more, small tests would never see a job opened twice.
+  mutable Shared<JobRecord> latest_;
 };
 
 }  // namespace drover

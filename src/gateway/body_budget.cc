@@ -23,7 +23,8 @@ std::shared_ptr<void> BodyBudget::Take(uint32_t uid, size_t bytes, Duration pati
   return {this, [this, uid, bytes](void*) {
             const std::lock_guard ending(mutex_);
             of_all_ -= bytes;
-            if ((of_user_[uid] -= bytes) == 0) of_user_.erase(uid);
+            of_user_[uid] -= bytes;
+            if (of_user_[uid] == 0) of_user_.erase(uid);
             freed_.notify_all();
           }};
 }

@@ -17,6 +17,16 @@ bool IsAmong(const std::vector<std::string>& wanted, std::string_view name) {
          });
 }
 
+// Two users may differ only by capitals. As in sacctmgr, a name that nobody has is read without.
+std::vector<std::string> AsUsersAreNamed(const Directory& directory,
+                                         std::vector<std::string> names) {
+  for (std::string& name : names) {
+    if (std::ranges::none_of(directory.users, [&](const auto& user) { return user->name == name; }))
+      name = ToLower(name);
+  }
+  return names;
+}
+
 // Associations, coordinators and wckeys are shown unless a parameter declines them.
 Status DropDeclined(const WebVisit& visit, Directory& directory) {
   for (const std::string_view name : {"with_assocs", "with_coords", "with_wckeys"}) {
@@ -38,7 +48,11 @@ Status SendNamedRows(WebVisit& visit) {
   RETURN_IF_ERROR(DropDeclined(visit, directory));
   std::vector<std::string> names = ListParameter(visit, "name");
   if (!visit.captures.empty()) names = {visit.captures.begin()->second};
-  const auto wanted = [&](const auto& row) { return IsAmong(names, row.name); };
+  const std::vector<std::string> users = AsUsersAreNamed(directory, names);
+  const auto wanted = [&]<class Row>(const Row& row) {
+    if constexpr (std::is_same_v<Row, User>) return users.empty() || IsListed(users, row.name);
+    return IsAmong(names, row.name);
+  };
   if (!visit.captures.empty() &&
       std::ranges::none_of(directory.*kTable, [&](const auto& row) { return wanted(*row); }))
     return NothingNamed(names.front());
@@ -107,9 +121,9 @@ Result<shapes::Wanted<Association>> ChooseAssociations(const WebVisit& visit,
   shapes::Wanted<Association> wanted =
       [ids, accounts = ListParameter(visit, "account"), clusters = ListParameter(visit, "cluster"),
        partitions = ListParameter(visit, "partition"),
-       users = ListParameter(visit, "user")](const Association& row) {
+       users = AsUsersAreNamed(directory, ListParameter(visit, "user"))](const Association& row) {
         return IsAmong(accounts, row.account) && IsAmong(clusters, row.cluster) &&
-               IsAmong(partitions, row.partition) && IsAmong(users, row.user) &&
+               IsAmong(partitions, row.partition) && (users.empty() || IsListed(users, row.user)) &&
                IsAmong(ids, std::to_string(Number(row.id)));
       };
   if (!single) return wanted;

@@ -83,6 +83,12 @@ expect_http 400 'it is empty' DELETE "$db/associations?account=sent&user="
 expect_http 400 '3 associations match' DELETE "$db/association?account=sent"
 expect_http 200 'U = ann' DELETE "$db/association?account=sent&user=ann"
 expect_output $'\nbob' shown association account=sent format=user
+if [[ -e $TOP/etc/passwd ]]; then
+  echo 'Bob:*:61009:61001::/:/bin/sh' >>"$TOP/etc/passwd"
+  sacctmgr -Qi add user Bob account=sent
+  expect_http 200 'U = Bob' DELETE "$db/associations?account=sent&user=Bob"
+  expect_output $'\nbob' shown association account=sent format=user
+fi
 expect_http 200 '"removed_qos":["first"]' DELETE "$db/qos/first"
 expect_http 422 'Default QOS' DELETE "$db/qos/sent"
 expect_http 404 '' DELETE "$db/account/typed,added"

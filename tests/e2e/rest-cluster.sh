@@ -72,6 +72,7 @@ expect_output true jq '[.paths[][].operationId] | length == (unique | length)' o
 expect_http 200 '' DELETE reservation/class
 expect_output '' get reservations '.reservations[]'
 for path in /openapi.json /metrics /drover/v1/events; do TOKEN='' expect_http 401 '' GET "$path"; done
+# shellcheck disable=SC2119
 await_health
 expect_http 200 '"UP"' GET ping '' --unix-socket rest.sock
 stop_gateway

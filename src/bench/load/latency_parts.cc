@@ -38,8 +38,8 @@ RepeatedCommand::Plan PlanSbatch(Rig& rig, uint64_t first_serial, uint64_t count
 }
 
 RepeatedCommand::Plan PlanSqueue(Rig& rig, uint32_t user, Duration delay, Duration interval) {
-  const std::vector<std::string> words = {rig.options().bin + "/squeue", "-u",
-                                          std::to_string(UserNumbered(user).owner.uid)};
+  std::vector<std::string> words = {rig.options().bin + "/squeue", "-u",
+                                    std::to_string(UserNumbered(user).owner.uid)};
   return {[words](uint64_t) { return words; }, rig.controller().config_path(), delay, interval};
 }
 

@@ -53,8 +53,8 @@ Result<double> KillAndReturn(Rig& rig) {
   const double restarted = watch.seconds();
   const uint64_t serial = rig.book().Open();
   const std::string name = fmt::format("probe-{}", serial);
-  const std::vector<std::string> words = {rig.options().bin + "/sbatch", "--parsable",
-                                          "--job-name=" + name, "--wrap=echo " + name};
+  std::vector<std::string> words = {rig.options().bin + "/sbatch", "--parsable",
+                                    "--job-name=" + name, "--wrap=echo " + name};
   RepeatedCommand sbatch({.words = [words](uint64_t) { return words; },
                           .config_path = rig.controller().config_path(),
                           .most_rounds = 1});

@@ -9,7 +9,7 @@ namespace drover {
 // As ReadOptions, but an operand is an error.
 template <class Settings>
 Status ReadOptionsAlone(const Command& command, std::span<const Option<Settings>> table,
-                       const Arguments& arguments, Settings& settings) {
+                        const Arguments& arguments, Settings& settings) {
   ASSIGN_OR_RETURN(const Arguments operands,
                    ReadOptions(command, table, arguments, Operands::kMixWithOptions, settings));
   if (operands.empty()) return {};
