@@ -339,10 +339,11 @@ class Bid {
   bool has_way_ = false;
 };
 
-// For each way in which the job could start in the partition and have inferiors.
+// For each way in which the job could start in the partition and have inferiors. The bidders point
+// into `job` and its `components`.
 std::vector<std::vector<Bidder>> BiddersFor(Cluster& cluster, const Job& job,
-                                            const std::string& partition, const auto& jobs_on) {
-  const Jobs components = ComponentsOf(cluster, job);
+                                            const Jobs& components, const std::string& partition,
+                                            const auto& jobs_on) {
   std::vector<std::vector<Scheduler::Part>> lineups{{Scheduler::Part{&job, partition}}};
   if (!components.empty()) lineups = LineupsOf(cluster, components, partition);
   std::vector<std::vector<Bidder>> ways;
@@ -382,9 +383,9 @@ bool HelpWaitingJob(Cluster& cluster) {
         return true;
       }
     }
-    // The bidders point into these.
     const Jobs components = ComponentsOf(cluster, *job);
-    for (std::vector<Bidder>& bidders : BiddersFor(cluster, *job, partition_name, jobs_on)) {
+    for (std::vector<Bidder>& bidders :
+         BiddersFor(cluster, *job, components, partition_name, jobs_on)) {
       Bid bid(cluster, std::move(bidders), cluster.now());
       if (IsOffered(*job)) {
         const std::optional<ComingPreemption> coming = bid.Foresee();
@@ -445,10 +446,12 @@ std::optional<ComingPreemption> ForeseePreemption(Cluster& cluster, const Job& j
     if (is_new) entry->second = JobsOn(cluster, partition);
     return entry->second;
   };
+  const Jobs components = ComponentsOf(cluster, *leader);
   std::optional<ComingPreemption> first;
   for (const std::string& partition : leader->request->partitions) {
     if (cluster.FindPartition(partition) == nullptr) continue;
-    for (const std::vector<Bidder>& bidders : BiddersFor(cluster, *leader, partition, jobs_on)) {
+    for (const std::vector<Bidder>& bidders :
+         BiddersFor(cluster, *leader, components, partition, jobs_on)) {
       std::optional<Time> when = cluster.now();
       for (int i = 0; i <= kMaxChancesForeseen && when && (!first || *when < first->chosen); ++i) {
         Bid bid(cluster, bidders, *when);
