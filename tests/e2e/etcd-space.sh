@@ -14,11 +14,13 @@ submit_large() {
   { printf '#!/bin/sh\nexit\n' && head -c 786432 /dev/urandom | base64; } >large.sh
   submit -H -J large large.sh >>ids && accepted=$((accepted + 1))
 }
+submit_waiter() { running=$(submit --wrap "until [ -e finish$round ]; do sleep 0.2; done"); }
 is_forgotten() { [ -z "$(squeue -h -t all -n large)" ]; }
 
-# etcd's own count includes pages that it has yet to free, so how much one round takes varies.
+# etcd's own count includes pages that it has yet to free, so how much one round takes varies,
+# and any submission may have to wait for room.
 for ((round = 1; accepted <= quota_mib; round++)); do
-  running=$(submit --wrap "until [ -e finish$round ]; do sleep 0.2; done")
+  until_true submit_waiter
   await "$running" RUNNING
   first=$accepted
   while submit_large 2>refusal; do ((accepted - first < quota_mib)) || fail 'nothing is refused'; done
@@ -35,4 +37,4 @@ expect_equal 1 "$(grep -c 'leading, in epoch' "$CLUSTER/log/slurmctld.log")" 'th
 kill_daemon slurmctld
 start_daemons
 expect_equal "$(<ids)" "$(sacct -nXP -j "$(paste -sd , ids)" -o jobid)"
-sbatch -Q -W --wrap true
+until_true sbatch -Q -W --wrap true
