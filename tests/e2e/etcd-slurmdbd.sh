@@ -19,11 +19,18 @@ waiting_on() { on "$1" setpriv --reuid=user2 sqlite3 -readonly /var/spool/slurmc
 has_none_waiting() { [[ $(waiting_on "$1") == 0 ]]; }
 has_some_waiting() { [[ $(waiting_on "$1") == [1-9]* ]]; }
 has_left_queue() { local left && left=$(user squeue -h -t all) && [[ -z $left ]]; }
-history_is() { [[ $(user sacct -nDXP -o jobname,state) == "$1" ]]; }
+history_is() { [[ $(user sacct -nDXP -o jobname,state | grep -v '^more|') == "$1" ]]; }
+# A standby that lags may end its last part at a later batch than the leader did, and then keeps
+# that part until the next delivery.
+standby_lets_go() {
+  (PATIENCE=15 until_true has_none_waiting c2) && return
+  user sbatch -Q -W -J more --wrap true
+  return 1
+}
 
 user sbatch -Q -W -J before --wrap true
 until_true history_is 'before|COMPLETED'
-until_true has_none_waiting c2
+until_true standby_lets_go
 
 server=$(on head cat /run/slurmdbd.pid)
 kill -KILL "$server"
@@ -44,5 +51,5 @@ until_true leader_is c1
 user sbatch -Q -W -J last --wrap true
 until_true history_is "$all"$'\nlast|COMPLETED'
 until_true has_none_waiting c1
-until_true has_none_waiting c2
+until_true standby_lets_go
 ! grep -q 'restored or lost' "$CLUSTER"/log/c[12].log || fail 'a failover was taken for a loss'
