@@ -103,7 +103,7 @@ def use_the_rest(browser):
 
 
 with Browser() as chromium:
-    needle = submit("-J", "needle", "--begin=tomorrow", "--nice=10000", "--wrap", "true")
+    needle = submit("-J", "needle", "--begin=now+1day", "--nice=10000", "--wrap", "true")
     chromium.sign_in()
     move_through_the_queue(chromium, needle)
     scroll_from_the_middle(chromium)

@@ -83,6 +83,7 @@ until_true node_is n2 idle
 
 # While the controller waits for a munged that hangs, it goes on scheduling.
 kill -STOP "$(munged_pid head)"
+touch waited
 user squeue >waited &
 waiter=$!
 on head scontrol update PartitionName=all AllocNodes=ALL

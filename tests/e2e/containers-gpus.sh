@@ -17,7 +17,8 @@ touch "$TOP"/dev/nvidia{0,1,2,3}
 echo "NodeName=g[1-2] AutoDetect=off Name=gpu Type=A100 File=$TOP/dev/nvidia[0-3]" >"$CLUSTER/gres.conf"
 containers_conf "CdiFolders=$TOP/cdi" "DriverFolders=$DRIVER/lib,$DRIVER/bin"
 start_cluster
-inside() { user srun -p gpu -w g1 --container-image=base.sqsh "$@"; }
+# srun returns a moment before its GPUs are free.
+inside() { await_empty && user srun -p gpu -w g1 --container-image=base.sqsh "$@"; }
 driver_files() { inside "$@" sh -c 'ls /.drover/driver 2>/dev/null | xargs'; }
 
 expect_output '' driver_files

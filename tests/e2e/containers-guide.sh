@@ -53,9 +53,11 @@ expect_output "$HOME1" user srun --container-workdir="${PWD}" --container-name=c
 user mkdir matmul
 cd matmul
 expect_output 'nvcc main.cu -o prog' user srun --container-workdir="${PWD}" --container-name=cuda-11.2.2 make
+await_empty # srun returns a moment before its GPUs are free.
 expect_output 'driver 450.1, GPUs 0, size 30720' \
   user srun --container-workdir="${PWD}" --container-name=cuda-11.2.2 --gres=gpu:A100:1 ./prog 0 $((1024 * 30)) 1
 expect_output user1 stat -c %U prog
+await_empty
 expect_output $'GPU 0: A100\nGPU 1: A100' user srun --container-name=cuda-11.2.2 --gres=gpu:A100:2 nvidia-smi -L
 
 cat >job.slurm <<'END'
@@ -69,6 +71,7 @@ pwd
 srun --container-workdir=${PWD} --container-name=cuda-11.2.2 make
 srun --container-workdir=${PWD} --container-name=cuda-11.2.2 ./prog 0 $((1024*30)) 1
 END
+await_empty
 job=$(user sbatch job.slurm)
 await "${job##* }" COMPLETED
 expect_output "$PWD"$'\nnvcc main.cu -o prog\ndriver 450.1, GPUs 0, size 30720' cat "matmul-${job##* }.out"
@@ -93,5 +96,6 @@ done
 
 expect_error 'no container named' as user2 srun --container-name=cuda-11.2.2 true
 expect_error nvidia/nothing user srun --container-image=nvcr.io/nvidia/nothing true
+await_empty
 expect_output idle sh -c 'sinfo -h -o %T | sort -u'
 expect_status 1 grep -rqF "$REGISTRY_PASSWORD" "$CLUSTER"/{log,state}

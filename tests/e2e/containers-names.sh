@@ -19,6 +19,7 @@ expect_error 'is not running' named work:exec true
 expect_error 'the mode' named work:sideways true
 expect_error 'no container named' named other true
 expect_error 'missing.sqsh' named other --container-image=missing.sqsh true
+await_empty # The name is taken until the controller hears that the step failed.
 expect_error 'no container named' named other true
 
 kill_daemon slurmctld

@@ -31,9 +31,10 @@ bubblewrap=$(command -v bwrap)
 mount --bind /dev/null "$bubblewrap"
 expect_error 'install the package bubblewrap' inside true
 umount "$bubblewrap"
+await_empty
 expect_output idle sh -c 'sinfo -h -o %T | sort -u'
 drover down --dir "$CLUSTER" >/dev/null
-umount "$TOP"/cache/{c1,c2}
+umount -l "$TOP"/cache/{c1,c2} # The last supervisor may still be ending.
 
 # The setting belongs to the user namespace in which it is changed.
 unshare --user --map-root-user sh -ec 'echo 0 >/proc/sys/user/max_user_namespaces; exec "$@"' sh \

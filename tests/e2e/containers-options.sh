@@ -83,4 +83,5 @@ expect_output 61001 inside --no-container-remap-root --container-writable --cont
   --no-container-entrypoint sh -c 'touch /new && test -d $HOME/data && echo $ENTERED $(id -u)'
 chmod 777 "$TOP/cache/c1"
 expect_error 'no one else may write to it' inside true
+await_empty
 expect_output idle sh -c 'sinfo -h -o %T | sort -u'

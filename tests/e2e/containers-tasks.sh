@@ -16,7 +16,7 @@ mksquashfs "$TOP/image" base.sqsh -quiet -no-progress
 make_gpus
 chmod 1777 "$DEV"
 echo "Name=gpu File=$DEV/nvidia[200-201]" >"$CLUSTER/gres.conf"
-one_node 'CPUs=4 Gres=gpu:2'
+one_node 'CPUs=4 Gres=gpu:2' KillWait=60
 cgroup_conf Constrain{Devices,RAMSpace}=yes
 start_daemons
 inside() { user srun --container-image=base.sqsh "$@"; }

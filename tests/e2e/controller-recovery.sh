@@ -26,10 +26,10 @@ wait "$first" || fail "an sbatch failed"
 wait "$second" || fail "an sbatch failed"
 await_empty
 expect_equal "$(sort accepted)" "$(sort ran)" "the jobs that ran are not those that were accepted"
-expect_equal "$(sort accepted | sed 's/$/|COMPLETED/')" "$(sacct -nXP -o JobID,State | sort)"
+expect_equal "$(sort accepted | sed 's/$/|COMPLETED/')" "$(sacct -nXP -S now-1day -o JobID,State | sort)"
 
 # A history that is lost is made again from the log.
 kill_daemon slurmctld
 rm "$CLUSTER"/state/history.db*
 start_daemons
-expect_equal "$(sort accepted)" "$(sacct -nXP -o JobID | sort)"
+expect_equal "$(sort accepted)" "$(sacct -nXP -S now-1day -o JobID | sort)"

@@ -11,7 +11,7 @@ hold() {
   rm -f held
   as user1 python3 - "$@" <<'END' &
 import os, signal, socket, sys
-signal.signal(signal.SIGTERM, lambda *_: None)
+signal.signal(signal.SIGTERM, lambda *_: sys.exit())
 address, count, length = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
 sockets = []
 for _ in range(count):
@@ -48,7 +48,7 @@ let_go
 hold "$CLUSTER/sockets/controller.sock" 20 $((16 << 20))
 { echo '#!/bin/sh' && head -c 1000000 /dev/zero | tr '\0' '#'; } >large
 job=$(as user2 sbatch --parsable --hold large)
-expect_match 'limit of 256 MiB' cat "$CLUSTER/log/slurmctld.log"
+until_true grep 'limit of 256 MiB' "$CLUSTER/log/slurmctld.log"
 as user1 scancel --me
 let_go
 expect_match "^$((job + 1))$" as user1 sbatch --parsable --hold large

@@ -17,8 +17,8 @@ stop() { kill "$1" && until_true has_ended "$1"; }
 hear() {
   on "$1" python3 -c 'import os, socket, sys
 listener = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+os.umask(0)
 listener.bind(sys.argv[1])
-os.chmod(sys.argv[1], 0o666)
 while True: print(listener.recv(9999).decode().replace("\n", " "), flush=True)' "$2" >"$3" &
   disown
   until_true on "$1" test -S "$2"

@@ -12,8 +12,8 @@ start_cluster "MaxJobCount=$((jobs + 100))" 'NodeName=wide NodeAddr=127.0.0.31 C
 # Each component is a job of its own, so few commands make a long queue.
 {
   echo '#!/bin/sh'
-  for ((i = 1; i < 100; i++)); do printf '#SBATCH -J filler -p wide --begin=tomorrow\n#SBATCH hetjob\n'; done
-  echo '#SBATCH -J filler -p wide --begin=tomorrow'
+  for ((i = 1; i < 100; i++)); do printf '#SBATCH -J filler -p wide --begin=now+1day\n#SBATCH hetjob\n'; done
+  echo '#SBATCH -J filler -p wide --begin=now+1day'
 } >hundred.sbatch
 for ((i = 0; i < jobs / 100; i++)); do submit hundred.sbatch >/dev/null; done
 start_web

@@ -83,6 +83,7 @@ scontrol reconfigure
 sign_all_in
 job=$(as user1 sbatch --parsable -J secret-name -p gpu --gres=gpu:1 --wrap 'echo mine; sleep 600')
 for user in root user1; do until_true says $user queue?phases=running secret-name; done
+until_true says user2 nodes '"held":true' # The shared answer may be from before the job.
 expect_match '"held":true,[^}]*"jobs":\[\]' ask user2 nodes
 for page in overview queue nodes nodes/g1 nodes/g1/why timeline usage "jobs/$job" "jobs/$job/why"; do
   [[ $(ask user2 "$page") != *@(secret-name|user1)* ]] || fail "user2 sees too much in $page"

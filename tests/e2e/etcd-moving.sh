@@ -7,7 +7,9 @@ source "$HARNESS/etcd.sh"
 start_etcd 1
 with_etcd() { write_config "DroverEtcdEndpoints=$endpoints" "DroverEtcdParameters=lease_ms=4500${1:+,$1}"; }
 restart() { kill_daemon slurmctld "$@" && start_daemons; }
-everything() { squeue -h -o '%i %T %j' && sacct -nXP -o jobid,state && sacctmgr -nP show account format=account; }
+everything() {
+  squeue -h -o '%i %T %j' && sacct -nXP -S now-1day -o jobid,state && sacctmgr -nP show account format=account
+}
 # `drover up` would wait for it to lead.
 start_in_vain() {
   : >"$CLUSTER/log/slurmctld.log"

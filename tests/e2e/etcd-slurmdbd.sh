@@ -19,7 +19,7 @@ waiting_on() { on "$1" setpriv --reuid=user2 sqlite3 -readonly /var/spool/slurmc
 has_none_waiting() { [[ $(waiting_on "$1") == 0 ]]; }
 has_some_waiting() { [[ $(waiting_on "$1") == [1-9]* ]]; }
 has_left_queue() { local left && left=$(user squeue -h -t all) && [[ -z $left ]]; }
-history_is() { [[ $(user sacct -nDXP -o jobname,state | grep -v '^more|') == "$1" ]]; }
+history_is() { [[ $(user sacct -nDXP -S now-1day -o jobname,state | grep -v '^more|') == "$1" ]]; }
 # A standby that lags may end its last part at a later batch than the leader did, and then keeps
 # that part until the next delivery.
 standby_lets_go() {

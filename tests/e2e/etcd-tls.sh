@@ -32,7 +32,8 @@ expect_match '^State: [0-9a-f]+, under /site/$' drover etcd status
 expect_match '^Member https://.*: no connection$' drover etcd status
 kill_daemon slurmctld TERM
 
-refuses 'certificate' "$endpoints" "lease_ms=900,ca_file=work/other.pem,$own"
+# Only the last try's reason is told, and each try has a third of the lease.
+refuses 'certificate' "$endpoints" "lease_ms=4500,ca_file=work/other.pem,$own"
 refuses 'out of reach' "$endpoints" lease_ms=900,ca_file=work/site.pem
 refuses 'out of reach' "$endpoints" lease_ms=900,ca_file=work/site.pem,cert_file=work/stranger.pem,key_file=work/stranger.key
 refuses 'out of reach' "${endpoints/https/http}" lease_ms=300

@@ -73,7 +73,9 @@ until_true has_ended "$paused"
 start_controller c1
 until_true leader_is c1
 
-kill -TERM "$(controller_pid c1)"
+pid=$(controller_pid c1)
+kill -TERM "$pid"
+until_true has_ended "$pid"
 until_true leader_is c2
 expect_output $'Slurmctld(primary) at c1 is DOWN\nSlurmctld(backup) at c2 is UP' user scontrol ping
 
@@ -97,6 +99,7 @@ until_true leader_is c1
 paused=$(controller_pid c1)
 strike pause c1
 on login scontrol takeover
+until_true leader_is c2
 : >"$CLUSTER/log/c1.log"
 kill -TERM "$paused"
 mend pause c1

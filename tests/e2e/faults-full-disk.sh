@@ -55,6 +55,8 @@ touch "go-$first"
 until_true has_finished "$first"
 start_daemon n1
 await "$first" FAILED
+# The files of its run go only afterwards, and would leave room.
+until_true prints "$CLUSTER/spool/n1/filler" leaks
 fill "$CLUSTER/spool/n1"
 excuse launch n1
 second=$(job short 0 -w n1)

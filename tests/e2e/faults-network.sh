@@ -68,6 +68,7 @@ for ((round = 0; round < ${ROUNDS:-1}; round++)); do
   expect_match '^NODE_FAIL' sacct -nXDP -j "$ends" -o State
   stop_load
 done
-configure SlurmdTimeout=300
+# In one step, since the sruns of the last jobs are still reading it.
+sed -i 's/^SlurmdTimeout=3$/SlurmdTimeout=300/' "$SLURM_CONF"
 scontrol reconfigure
 audit

@@ -45,11 +45,11 @@ for member in a b c; do
   expect_match '^exit 3$' on "$member" scontrol write batch_script "$job" -
 done
 # Without --jobs a held job is not listed, so that run is, until the next one.
-expect_output 'b|FAILED' sacct --federation -nXP --name=again -o cluster,state
+expect_output 'b|FAILED' sacct --federation -nXP -S now-1day --name=again -o cluster,state
 scontrol update job "$job" ReqNodeList=c-node1 StartTime=now
 scontrol release "$job"
-until_true prints 'c|FAILED' sacct --federation -nXP --name=again -o cluster,state
-expect_output 'b|FAILED' sacct -M a,b -nXP --name=again -o cluster,state
+until_true prints 'c|FAILED' sacct --federation -nXP -S now-1day --name=again -o cluster,state
+expect_output 'b|FAILED' sacct -M a,b -nXP -S now-1day --name=again -o cluster,state
 expect_error "in no federation 'other'" scontrol show federation other
 
 # A held job that only b fitted is changed to fit its origin. Then a cancel names a sibling's node.
@@ -125,8 +125,8 @@ expect_output "$waits a" sprio --federation -h -o '%i %c'
 expect_output $'a\nb\nc' sprio --sibling -h -o %c
 expect_output '' sacct -nXP --name=away -o cluster,state
 expect_output 'b|RUNNING' sacct --federation -nXP --name=away -o cluster,state
-expect_output $'a|REVOKED\nb|RUNNING' sacct --federation -DnXP --name=away -o cluster,state
-expect_match '\|away\|.*\|REVOKED\|.*\|a$' sacct --sibling -nXP --name=away
+expect_output $'a|REVOKED\nb|RUNNING' sacct --federation -DnXP -S now-1day --name=away -o cluster,state
+expect_match '\|away\|.*\|REVOKED\|.*\|a$' sacct --sibling -nXP -S now-1day --name=away
 for member in b c; do expect_match "[Cc]luster $member" drover why "$waits"; done
 
 sleep 1 # Usage is counted in whole seconds.

@@ -68,5 +68,5 @@ expected=$(for blow in kill pause; do
   printf "$blow-%s\n" 'in twin' 'out solo' 'after-out twin' 'after-in solo' 'meanwhile twin'
 done | sort)
 expect_output "$expected" sort ran
-history() { user sacct --federation -nXP -o jobname,cluster,state | tr '|' ' ' | sort; }
+history() { user sacct --federation -nXP -S now-1day -o jobname,cluster,state | tr '|' ' ' | sort; }
 until_true prints "${expected//$'\n'/$' COMPLETED\n'} COMPLETED" history

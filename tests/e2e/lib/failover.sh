@@ -167,7 +167,8 @@ end_load() {
   expect_output $'batch n1\nbatch n2\nlive n1\nlive n2' sort began
   expect_equal "$(cut -d ' ' -f 1 submitted | sort)" "$(sort ran)" 'jobs were lost or ran twice'
   expect_equal "$({ echo batch && echo live && cat ran; } | sed 's/$/|COMPLETED/' | sort)" \
-    "$(user sacct -nDXP -o jobname,state | grep -E '^(short[0-9]+|batch|live)\|' | sort)" 'the history is wrong'
+    "$(user sacct -nDXP -S now-1day -o jobname,state | grep -E '^(short[0-9]+|batch|live)\|' | sort)" \
+    'the history is wrong'
 }
 
 stream_has_passed() { (($(tail -n 1 submitted | cut -d ' ' -f 3) > $1)); }
