@@ -10,8 +10,8 @@ settings=('NodeName=n1 NodeAddr=127.0.0.1 CPUs=2 RealMemory=4000 Port=7001' 'Par
 lone_config
 slurmctld
 slurmd -N c1
-running=$(submit -w c1 --wrap "srun sh -c 'until [ -e enough ]; do sleep 0.05; done'")
-await "$running" RUNNING
+running=$(submit -w c1 --wrap "srun sh -c 'echo >begun; until [ -e enough ]; do sleep 0.05; done'")
+await_file begun
 
 lone_config "${settings[@]}"
 scontrol reconfigure
@@ -47,7 +47,7 @@ mkdir "$TOP/copy"
 cp -p "$CLUSTER/drover.key" "$TOP/copy"
 slurmd -N c2 -f "$TOP/copy/slurm.conf"
 until_true logged later "node c2: only the controller's slurm.conf:20 has: KillWait=2"
-logged later "node c2: only the node's slurm.conf:21 has: KillWait=9" || fail "the node's line is not named"
+until_true logged later "node c2: only the node's slurm.conf:21 has: KillWait=9"
 expect_output 2 grep -c 'only the' "$CLUSTER/log/later-c2.log"
 await_node c2 idle
 

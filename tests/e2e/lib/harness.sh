@@ -117,7 +117,9 @@ needs_root() {
 # shellcheck disable=SC2120
 write_config() {
   { cat "$HARNESS/slurm.conf" && printf '%s\n' "$@"; } |
-    sed "s|@DIR@|$CLUSTER|g; s|@USER@|$USER|" >"$SLURM_CONF"
+    sed "s|@DIR@|$CLUSTER|g; s|@USER@|$USER|" >"$SLURM_CONF.new"
+  # A job's srun or an agent may read it at any moment.
+  mv "$SLURM_CONF.new" "$SLURM_CONF"
   # The cluster's imagined GPUs must not be matched against a host's real ones.
   if [[ -e /dev/nvidiactl && -z ${REAL_GPUS:-} && ! -e $CLUSTER/gres.conf ]]; then
     echo AutoDetect=off >"$CLUSTER/gres.conf"

@@ -100,7 +100,8 @@ write_sibling_config() {
       sed "s|$CLUSTER|$CLUSTER/far|; s/^ClusterName=.*/ClusterName=far/; s/=6817$/=6827/"
     printf '%s\n' 'NodeName=f1 NodeAddr=127.0.0.31 CPUs=8 RealMemory=16000' \
       'PartitionName=cpu Nodes=f1 Default=YES' "$@"
-  } >"$CLUSTER/far/slurm.conf"
+  } >"$CLUSTER/far/slurm.conf.new"
+  mv "$CLUSTER/far/slurm.conf"{.new,}
 }
 
 # shellcheck disable=SC2120
