@@ -37,6 +37,7 @@ second 1/2 1 g2 c g0 g[1-2]
 srun: error: Attempt to run a job step with het group value of 2, but the job allocation has maximum value of 1
 status 2
 3' cat out
+await "$job" FAILED
 expect_output "$job+0 pair cpu 5:00 FAILED
 $job+1 pair gpu 5:00 FAILED" squeue -h -t all -j "$job" -o '%i %j %P %l %T'
 expect_output "$job 1 $job-$((job + 1))" squeue -h -t all -j "$job+1" -O 'HetJobID: ,HetJobOffset: ,HetJobIDSet:'

@@ -97,6 +97,8 @@ hook record 'echo "$JOBID $JOBSTATE $EXITCODE $NODES $BATCH $LIMIT $USERNAME" >>
 reconfigure MailProg=/no/such/mail JobCompType=jobcomp/script "JobCompLoc=$WORK/record"
 job=$(submit -W -w c2 --mail-type=ALL --wrap true)
 until_true prints "$job COMPLETED 0:0 c2 yes 60 $USER" cat recorded
+# Mail that a crash made the controller send again comes before this.
+until_true grep -q 'no mail is sent: MailProg' "$CLUSTER/log/slurmctld.log"
 rm -f mails
 reconfigure "${settings[@]}"
 expect_mails ''

@@ -51,9 +51,11 @@ hook daemon 'setsid -f sh -c "echo \$\$ >daemon.pid; exec sleep 1000"; until [ -
 srun --task-epilog=./daemon true
 has_ended "$(<daemon.pid)" || fail "an epilog's daemon outlived its step"
 hook stuck 'sleep 1000'
-reconfigure EpilogTimeout=1 "SrunProlog=$WORK/around" "SrunEpilog=$WORK/around"
+around=("SrunProlog=$WORK/around" "SrunEpilog=$WORK/around")
+reconfigure EpilogTimeout=1 "${around[@]}"
 expect_output '' srun --prolog=none --epilog=none --task-epilog=./stuck true
 
+reconfigure "${around[@]}"
 expect_output $'prolog_srun user1 echo hi\nhi\nepilog_srun user1 echo hi' as user1 srun echo hi
 expect_output $'found\nhi\nepilog_srun root echo hi' srun --prolog=more/found echo hi
 

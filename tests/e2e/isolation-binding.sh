@@ -11,8 +11,10 @@ drover down --dir "$CLUSTER" >/dev/null
 start_cluster TaskPlugin=task/affinity
 
 show='echo $SLURM_PROCID $(grep Cpus_allowed_list /proc/self/status | cut -f2)'
-masks() { srun -N1 "$@" sh -c "$show" | sort | cut -d' ' -f2 | xargs; }
-read -r first second < <(masks -n2)
+# srun may return before its CPUs are free, and the next job would then get others.
+masks() { srun -N1 "$@" sh -c "$show" | sort | cut -d' ' -f2 | xargs && await_empty; }
+await_empty
+read -r first second <<<"$(masks -n2)"
 [[ $first =~ ^[0-9]+$ && $second =~ ^[0-9]+$ && $first != "$second" ]] || fail "got $first $second"
 expect_output "$second $first" masks -n2 "--cpu-bind=map_cpu:$second,$first"
 expect_output "$(sh -c "$show")" masks -n1 --cpu-bind=none
@@ -22,6 +24,7 @@ expect_match '^cpu-bind=MASK - c1, task  1  1 \[[0-9]+\]: mask 0x[0-9a-f]+ set$'
 expect_match '^quiet,mask_cpu:0x[0-9A-F]+ quiet mask_cpu:$' \
   srun sh -c 'echo $SLURM_CPU_BIND $SLURM_CPU_BIND_VERBOSE $SLURM_CPU_BIND_TYPE'
 
+await_empty
 sbatch -Q -W -o batch --wrap "$show" >/dev/null
 expect_output "0 $first" cat batch
 

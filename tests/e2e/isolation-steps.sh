@@ -40,7 +40,10 @@ until_true sh -c '[ "$(squeue -h -t all -n alone -o %T)" = OUT_OF_MEMORY ]'
 # Either would fit. Each fills its buffer and then waits for a reader.
 job=$(as user1 sbatch --parsable --mem=100 --oom-kill-step=1 -o both --wrap '
   for _ in 1 2; do srun --overlap sh -c "dd if=/dev/zero bs=70M count=1 | sleep 300" & done
-  until grep -q oom_kill both; do sleep 0.1; done; exit 1')
+  until grep -q oom_kill both && [ -e recorded ]; do sleep 0.1; done; exit 1')
+# The script's failure is put down to memory only if the step's end is known first.
+until_true sh -c "sacct -nP -j $job -o state | grep -q OUT_OF_MEMORY"
+touch recorded
 await "$job" OUT_OF_MEMORY
 expect_match "the job's memory limit is 100 MiB" cat both
 

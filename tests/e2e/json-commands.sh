@@ -58,8 +58,8 @@ expect_output '["c1"]' jq -c '[.nodes[].name]' answer.json
 refuses 2000 scontrol show partition nowhere
 
 gives '[["SIGNALED",false,"KILL"],["ERROR",true,""]]' \
-  '[.jobs[].exit_code | [.status[0], .return_code.set, .signal.name]]' sacct --name killed,failed
-gives '[3,[]]' '.jobs[0] | [.exit_code.return_code.number, .steps]' sacct -X --name failed
+  '[.jobs[].exit_code | [.status[0], .return_code.set, .signal.name]]' sacct -S now-1hour --name killed,failed
+gives '[3,[]]' '.jobs[0] | [.exit_code.return_code.number, .steps]' sacct -S now-1hour -X --name failed
 gives "[\"$running.0\"]" '[.jobs[].steps[].step.id]' sacct -j "$running.0"
 gives '[1,2,3]' '[.jobs[].array.task_id.number]' sacct --array -j "$array"
 gives '[]' .jobs sacct -s timeout -S now-1hour -E now

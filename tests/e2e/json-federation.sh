@@ -15,8 +15,9 @@ away=$(submit -J away --exclusive --wrap 'sleep 600')
 places='[.jobs[] | [.name, .cluster, .federation_origin, .federation_siblings_active, .job_state[0]]]'
 both='[["filler","a","a","a","RUNNING"],["away","b","a","b","RUNNING"]]'
 until_true prints "$both" "$places" squeue --federation
+# The origin hears of the start after the sibling shows it.
+until_true prints '["filler"]' '[.jobs[].name]' squeue --local
 gives "$both" "$places" squeue -M a,b
-gives '["filler"]' '[.jobs[].name]' squeue --local
 gives '["b","b-node1"]' '.jobs[] | [.cluster, .nodes]' scontrol show job "$away"
 gives '["a","b"]' '[.sinfo[].cluster]' sinfo --federation
 gives '["a","b"]' '[.shares.shares[].cluster] | unique' sshare -M all

@@ -115,7 +115,8 @@ on head sh -c "echo AutoBasePath=true BasePath=/var/spool/private Dirs=/dev/shm 
   echo JobContainerType=job_container/tmpfs >>$SLURM_CONF"
 on head scontrol reconfigure
 mark=/dev/shm/${TOP##*/}
-user user1 sbatch -Q -o marked --wrap "echo mine >$mark; echo done; sleep 600"
+job=$(user user1 sbatch --parsable -o marked --wrap "echo mine >$mark; echo done; sleep 600")
 await_file marked
+until_true is_in user1 "$job"
 expect_output mine login user1 cat "$mark"
 expect_status 1 on head test -e "$mark"

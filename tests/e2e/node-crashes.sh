@@ -35,7 +35,7 @@ exec 3>&-
 expect_status 5 wait $srun
 for task in 0 1; do expect_output "$(seq 90000)" sed -n "s/^$task: //p" echoed; done
 await_empty
-expect_output $'FAILED|6:0\nFAILED|7:0\nFAILED|5:0' sacct -nXP -o State,ExitCode
+expect_output $'FAILED|6:0\nFAILED|7:0\nFAILED|5:0' sacct -nXP -S now-1hour -o State,ExitCode
 expect_output 2 sh -c 'cat early.pid late.pid | wc -l'
 
 # srun finishes without any daemon.
@@ -71,7 +71,9 @@ until_true has_ended "$(<daemon.pid)"
 job=$(submit -w c1 --no-requeue --wrap "sleep 100 & echo \$! >child.pid; $(gated second true)")
 await_file second.pid
 supervisor=$(parent_of "$(<second.pid)")
-kill -KILL "$(parent_of "$supervisor")"
+spawner=$(parent_of "$supervisor")
+kill -KILL "$spawner"
+until_true has_ended "$spawner"
 expect_output c1 srun -w c1 printenv SLURMD_NODENAME
 kill -KILL "$supervisor"
 await "$job" NODE_FAIL

@@ -16,6 +16,7 @@ expect_match '^drained Launch failure: .*No space left' sinfo -h -n c1 -p cpu -o
 
 scontrol update NodeName=c1 State=RESUME
 expect_error 'No space left' srun -w c1 true
+await_empty
 expect_match '^drain' sinfo -h -n c1 -p cpu -o %T
 
 rm "$CLUSTER/spool/c1/filler"

@@ -3,7 +3,7 @@
 # shellcheck disable=SC2016
 # shellcheck source=tests/e2e/lib/harness.sh
 source "$(dirname "$0")/lib/harness.sh"
-start_cluster KillWait=1
+start_cluster KillWait=5
 
 run() { sbatch -Q -W -o out "$@" >/dev/null && cat out; }
 
@@ -41,10 +41,12 @@ cat >stubborn.sh <<'END'
 #!/bin/bash
 setsid bash -c 'trap "echo child got TERM" TERM; echo $$ >child; while :; do sleep 0.1; done' 2>&- &
 trap '' TERM
+echo >deaf
 exec sleep 100
 END
 job=$(submit -o stubborn.out stubborn.sh)
 await_file child
+await_file deaf
 scontrol suspend "$job" 2>/dev/null && until_true grep -E '^State:\s+T' "/proc/$(<child)/status"
 scancel "$job"
 await "$job" CANCELLED

@@ -31,7 +31,7 @@ follows_other_run() {
 }
 until_true follows_other_run
 expect_equal "$(tail -n +2 first)" "$(tail -n +2 later)" "what a later run starts with"
-job=$(sacct -anPX -o jobid | tail -n 1)
+job=$(sacct -anPX -S now-1hour -o jobid | tail -n 1)
 await_record "$job"
 written=$(sacct -anP --noconvert -j "$job.batch" -o MaxDiskWrite)
 ((${written%%.*} < 1000000)) || fail "a run was charged for an earlier one's $written bytes"

@@ -79,7 +79,10 @@ until_true node_is pod-0 idle
 expect_output "Partitions=all" field node pod-0 Partitions
 stop pod-0 slurmd
 agent other -Z -N pod-0 --conf 'CPUs=3 Feature=blue'
+is_blue() { [[ $(sinfo -h -p blue -o %N) == "$1" ]]; }
+until_true is_blue pod-0
 expect_output other srun -p blue -c3 hostname
+await_empty
 expect_output $'NodeAddr=10.77.0.12\nNodeHostName=other' field node pod-0 NodeAddr NodeHostName
 stop other slurmd
 
@@ -92,7 +95,9 @@ expect_error 'is not dynamic' scontrol delete NodeName=later1
 scontrol create NodeName=made State=FUTURE CPUs=5 RealMemory=100 Features=blue
 expect_output State=FUTURE+DYNAMIC_NORM field node made State
 agent other -Z -N made
+until_true node_is made idle
 expect_output 5 srun -w made -c5 printenv SLURM_CPUS_ON_NODE
+await_empty
 scontrol create Reservation=held Nodes=made Users=root StartTime=now Duration=5 >/dev/null
 expect_error 'in reservation held' scontrol delete NodeName=made,pod-0
 scontrol delete Reservation=held
@@ -105,7 +110,9 @@ scontrol delete NodeName=made,pod-0
 
 expect_error 'and the feature green' agent pod-0 -Fgreen
 agent pod-0 -F
+until_true node_is later2 idle
 expect_output 'later2' srun printenv SLURMD_NODENAME
+await_empty
 expect_output $'State=IDLE+DYNAMIC_FUTURE\nNodeAddr=10.77.0.11' field node later2 State NodeAddr
 scontrol update NodeName=later2 State=FUTURE
 expect_output $'State=FUTURE\nNodeAddr=later2' field node later2 State NodeAddr

@@ -64,6 +64,7 @@ expect_output 'draining!' sinfo -h -n k1 -p cloud -o %T
 touch enough
 await_node k1 'idle%'
 await_file suspended
+until_true logged slurmd-k1 'has stopped'
 expect_match 'is powering down' drover why k1
 scontrol update NodeName=k1 State=RESUME
 expect_output $'State=IDLE+CLOUD+POWERED_DOWN\nNodeAddr=k1' field node k1 State NodeAddr
@@ -72,6 +73,7 @@ expect_output k2 srun -p cloud printenv SLURMD_NODENAME
 # With --wait-all-nodes=0 the script starts on its first node. Its step waits for the rest.
 scontrol update NodeName=k2 State=POWER_DOWN_FORCE
 await_node k2 'idle%'
+until_true logged slurmd-k2 'has stopped'
 scontrol update NodeName=k2 State=RESUME
 touch may-boot-k1
 job=$(submit -p cloud -N2 --wait-all-nodes=0 -o early --wrap 'echo begun; srun -Q printenv SLURMD_NODENAME | sort')

@@ -77,7 +77,7 @@ as_user controller srun -N4 sh -c 'echo $(hostname) $(id -un)' | sort >hosts
 expect_output "$(printf '%s user1\n' "${nodes[@]}")" cat hosts
 as_user node3 sbatch --wait -w node2 -o out --wrap 'srun cat /proc/self/cgroup' >/dev/null
 expect_match '/drover-node2-.*/step_0' cat "$CLUSTER/home/user1/out"
-expect_output $'user1|COMPLETED\nuser1|COMPLETED' on controller sacct -aXnP -o user,state
+expect_output $'user1|COMPLETED\nuser1|COMPLETED' on controller sacct -aXnP -S now-1hour -o user,state
 
 for node in "${nodes[@]}"; do stop_daemon "$node" /run/slurm/slurmd.pid; done
 

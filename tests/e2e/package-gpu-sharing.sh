@@ -101,7 +101,9 @@ for host in login gpu1; do expect_match '^This host is ready' on $host drover ch
 
 expect_output '' as_user login srun nvidia-smi
 expect_output /dev/nvidia0 as_user login srun --gres=gpu:1 nvidia-smi
+until_true is_idle
 expect_output "$(printf '/dev/nvidia0\n%.0s' {1..8})" as_user login srun --gres=gpu:1 --ntasks-per-node=8 --mem=1000 nvidia-smi
+until_true is_idle
 
 first=$(as_user login sbatch --parsable --gres=gpu:1 -o first --wrap 'nvidia-smi; sleep 600')
 await_file "$CLUSTER/home/user1/first"

@@ -72,6 +72,9 @@ in_job c2 touch "$away/extra/own"
 expect_output '' ls "$away/extra"
 
 expect_output 'size 4 sum 6 nodes 0 0 2 2' as user1 srun --mpi=pmix -N2 --ntasks-per-node=2 ./openmpi
+# srun does not wait for its job's clean-up, which takes logins and writes to `calls`.
+is_alone() { [[ $(squeue -ah -o %A) == "$job" ]]; }
+until_true is_alone
 
 # So do its containers, and its user's logins.
 mount -t tmpfs -o mode=755 pam /etc/pam.d
