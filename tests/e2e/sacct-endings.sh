@@ -2,7 +2,7 @@
 # How sacct shows each way in which a job can end, before and after the controller is killed.
 # shellcheck source=tests/e2e/lib/harness.sh
 source "$(dirname "$0")/lib/harness.sh"
-start_cluster
+start_cluster KillWait=30
 
 endings() { sacct -nP -o State,ExitCode -j "$@"; }
 start() {

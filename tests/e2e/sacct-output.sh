@@ -2,6 +2,8 @@
 # sacct's fields and layouts, and what it refuses.
 # shellcheck source=tests/e2e/lib/harness.sh
 source "$(dirname "$0")/lib/harness.sh"
+# sacct lists jobs since midnight, so the test takes place at about noon.
+TZ=NOON$(($(date +%-H) - 12))
 start_cluster
 
 good=$(submit -J good -c2 --mem=1536M -w c1 -A Phys --wrap 'srun true; srun -J second sh -c "exit 4"; true')

@@ -10,7 +10,7 @@ sacctmgr -i add user "$me" account=sci >/dev/null
 association=$(sacctmgr -nP show assoc account=sci user="$me" format=id)
 qos=$(sacctmgr -nP show qos high format=id)
 show() { sacct -nXP -j "$1" -o "$2"; }
-ids() { sacct -nXP -o JobID "$@" | xargs; }
+ids() { sacct -nXP -S now-1day -o JobID "$@" | xargs; }
 report() { sreport -nP -t seconds "$@" start=now-1day end=now; }
 
 first=$(submit -A sci -q high -L solver:2 -w c1 -n 8 -t 60 --wrap 'sleep 600')
@@ -51,4 +51,4 @@ until_true is_used
 
 late=$(submit -H -t 1 --deadline=now+65 --wrap true)
 await "$late" DEADLINE
-expect_output "$late" ids -s DEADLINE -S now-1day -E now
+expect_output "$late" ids -s DEADLINE -E now

@@ -2,6 +2,8 @@
 # Which jobs sacct lists: at once, by filter, by time window, and in arrays.
 # shellcheck source=tests/e2e/lib/harness.sh
 source "$(dirname "$0")/lib/harness.sh"
+# sacct lists jobs since midnight, so the test takes place at about noon.
+TZ=NOON$(($(date +%-H) - 12))
 start_cluster
 
 ids() { sacct -nXP -o JobID "$@" | xargs; }

@@ -7,7 +7,7 @@ start_cluster
 
 first=$(as user1 sbatch --parsable --wrap true)
 as user2 sbatch --wrap true >/dev/null
-owners() { as "$1" sacct -nXP -o User "${@:2}" | xargs; }
+owners() { as "$1" sacct -nXP -S now-1day -o User "${@:2}" | xargs; }
 
 expect_output user2 owners user2
 expect_output 'user1 user2' owners root

@@ -7,7 +7,7 @@ needs_root
 start_cluster PrivateData=events AccountingStorageType=accounting_storage/slurmdbd \
   AccountingStorageEnforce=nosteps
 job=$(submit --wait --wrap 'srun true')
-expect_output "$job" sacct -nP -o jobid
+expect_output "$job" sacct -nP -S now-1day -o jobid
 events() { sacctmgr -nP show events "$@"; }
 
 scontrol update node=c1 state=drain reason='bad disk'

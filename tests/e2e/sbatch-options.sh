@@ -3,7 +3,7 @@
 # shellcheck disable=SC2016
 # shellcheck source=tests/e2e/lib/harness.sh
 source "$(dirname "$0")/lib/harness.sh"
-start_cluster
+start_cluster KillWait=30
 
 printf '#!/bin/sh\necho "$SLURM_JOB_NAME $*"\n' >job.sh
 ran() { sbatch -QW -o out "$@" && cat out; }

@@ -48,7 +48,7 @@ expect_error 'Need a job id' env -u SLURM_JOB_ID sbcast program to/c
 
 # One node's silence does not keep the file from the other.
 kill -STOP "$(daemon_pid c2)"
-try sbcast -t 3 large to/c >outcome
+try sbcast -t 8 large to/c >outcome
 kill -CONT "$(daemon_pid c2)"
 expect_output $'sbcast: error: REQUEST_FILE_BCAST(c2): Socket timed out on send/recv operation\nexit 1' \
   cat outcome

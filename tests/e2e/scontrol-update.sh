@@ -35,7 +35,7 @@ await "$job" COMPLETED
 expect_error "Job has already finished for job $job" scontrol hold "$job"
 
 # A suspended job's processes stop, and its CPUs are free for others.
-job=$(submit -w c1 -c8 --mem=100 -o out --open-mode=append --wrap 'echo $$ >pid; echo started; exec sleep 100')
+job=$(submit -w c1 -c8 --mem=100 -o out --open-mode=append --wrap 'echo started; echo $$ >pid; exec sleep 100')
 await_file pid
 is_stopped() { grep -q '^State:.T' "/proc/$(<pid)/status"; }
 is_going() { ! is_stopped; }

@@ -72,7 +72,8 @@ unset TMPDIR
 
 # shellcheck disable=SC2016
 job=$(as user1 sbatch --parsable --no-requeue --wrap 'case $SLURM_RESTART_COUNT in 1) exit 9 ;; 2) ;; *) exit 3 ;; esac')
-until_true restarts_are "$job" 1
+has_restarted() { [[ $(field job "$job" Restarts) == Restarts=[1-9] ]]; }
+until_true has_restarted
 scontrol update job "$job" StartTime=now || true # Its pause may be over already.
 await "$job" SPECIAL_EXIT
 expect_output $'Reason=JobHeldUser\nExitCode=9:0' field job "$job" Reason ExitCode

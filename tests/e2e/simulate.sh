@@ -33,7 +33,7 @@ start_cluster
 await "$(submit -p gpu --gres=gpu:2 --wrap 'srun true')" COMPLETED
 await "$(submit -N2 --wrap true)" COMPLETED
 scancel "$(submit --hold --wrap true)"
-sacct -P -a -o JobID,User,Account,Partition,QOS,Submit,Start,End,Timelimit,State,AllocTRES >history
+sacct -P -a -S now-1day -o JobID,User,Account,Partition,QOS,Submit,Start,End,Timelimit,State,AllocTRES >history
 drover simulate --trace history --config "$SLURM_CONF" >replayed
 expect_match '^Trace +history: 2 jobs' cat replayed
 expect_match '^GPUs +Jobs' cat replayed

@@ -9,7 +9,7 @@ sacctmgr -iQ add user user1 account=root
 jobs=()
 run_job() { jobs+=("$(as user1 sbatch --parsable --wait -o /dev/null --wrap 'srun true')"); }
 history_is_whole() {
-  [[ $(sacct -naDP -o jobid,state) == "$(for job in "${jobs[@]}"; do printf '%s|COMPLETED\n' "$job"{,.batch,.0}; done)" ]]
+  [[ $(sacct -naDP -S now-1day -o jobid,state) == "$(for job in "${jobs[@]}"; do printf '%s|COMPLETED\n' "$job"{,.batch,.0}; done)" ]]
 }
 restart_controller() { kill_daemon slurmctld && slurmctld; }
 
@@ -66,7 +66,7 @@ done
 array_is_whole() { [[ $(sacct -nDP -j "$array" -o state | uniq -c | xargs) == '160 COMPLETED' ]]; }
 until_true array_is_whole
 usage_agrees() {
-  [[ $(sacct -naDXP -o cputimeraw | awk '{ sum += $1 } END { print sum }') == \
+  [[ $(sacct -naDXP -S now-1day -o cputimeraw | awk '{ sum += $1 } END { print sum }') == \
     $(sreport -nP -t seconds cluster utilization start=now-1hour end=now format=allocated) ]]
 }
 until_true usage_agrees

@@ -36,6 +36,7 @@ expect_match '^PrivateData += jobs,users$' sacctmgr show config
 expect_output '' sh -c 'sacctmgr show config | grep -i password || true'
 slurmctld
 slurmd -N c1
+until_true grep 'the controller of cluster lab is at' "$CLUSTER/log/slurmdbd.log"
 expect_output 'lab|127.0.0.1|6817' sacctmgr -nP show cluster format=cluster,controlhost,controlport
 
 # A change is in force when sacctmgr returns.

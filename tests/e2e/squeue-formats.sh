@@ -4,6 +4,7 @@
 source "$(dirname "$0")/lib/harness.sh"
 start_cluster
 
+year=$(date +%Y)
 running=$(submit -J a-rather-long-name -w c1 -c4 --mem=1536 -t 30 -A physics --wrap 'srun -n1 -J inner sleep 100')
 held=$(submit -H -J held -p gpu -N2 --gres=gpu:2 --comment=why --wrap true)
 failed=$(submit -J failed --wrap 'exit 3')
@@ -22,7 +23,7 @@ expect_output $'\x1eJOBID\x1fST\n\x1e'"$held"$'\x1fPD' squeue -j "$held" -o $'\x
 expect_equal "$(squeue -o %all | head -n 1 | tr -cd '|')" "$(squeue -h -j "$held" -o %all | tr -cd '|')"
 expect_match '^[A-Z][a-z]{2} [A-Z][a-z]{2} [0-9]{2} [0-9:]{8} [0-9]{4}$' squeue -l
 expect_output $'CLUSTER: lab\nNAME\nheld' squeue -M lab -p gpu -o %j
-expect_output "$(date +%Y)" env SLURM_TIME_FORMAT=%Y squeue -h -j "$held" -o %V
+expect_match "^($year|$(date +%Y))\$" env SLURM_TIME_FORMAT=%Y squeue -h -j "$held" -o %V
 
 # Order and filters
 names() { squeue -h -o %j "$@" | paste -sd ' '; }

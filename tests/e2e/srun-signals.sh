@@ -3,17 +3,28 @@
 # shellcheck disable=SC2016
 # shellcheck source=tests/e2e/lib/harness.sh
 source "$(dirname "$0")/lib/harness.sh"
-start_cluster KillWait=1
+start_cluster KillWait=5
 
+# Only ends that the supervisor sees at about the same time share a line, so it is stopped meanwhile.
+try srun -w c1 -n3 sh -c 'echo $$ $PPID >ending$SLURM_PROCID
+  until [ -e end ]; do sleep 0.05; done; exit $((SLURM_PROCID % 2 + 1))' >errors &
+for task in 0 1 2; do await_file ending$task; done
+read -r _ supervisor <ending0
+kill -STOP "$supervisor"
+touch end
+for task in 0 1 2; do until_true has_ended "$(cut -d' ' -f1 ending$task)"; done
+kill -CONT "$supervisor"
+wait $!
 expect_output 'srun: error: c1: tasks 0,2: Exited with exit code 1
 srun: error: c1: task 1: Exited with exit code 2
-exit 2' try srun -w c1 -n3 sh -c 'exit $((SLURM_PROCID % 2 + 1))'
+exit 2' cat errors
 expect_output $'srun: error: c1: task 0: Hangup\nexit 129' try srun -w c1 sh -c 'kill -HUP $$'
 expect_output 'slurmstepd: error: execve(): no-such-program: No such file or directory
 srun: error: c1: task 0: Exited with exit code 2
 exit 2' try srun -w c1 no-such-program
 
-first_fails='[ $SLURM_PROCID != 0 ] || exit 3; exec sleep 100'
+first_fails='[ $SLURM_PROCID = 0 ] || { touch up$SLURM_JOB_ID; exec sleep 100; }
+  until [ -e up$SLURM_JOB_ID ]; do sleep 0.05; done; exit 3'
 try srun -N2 -K sh -c "$first_fails" >errors
 expect_match '^exit 143$' cat errors
 expect_match 'c2: task 1: Terminated' cat errors
@@ -65,7 +76,7 @@ start
 scancel --me
 expect_status 137 wait $srun
 both_got TERM
-expect_match 'Job step aborted: Waiting up to 3 seconds for job step to finish' cat errors
+expect_match 'Job step aborted: Waiting up to 7 seconds for job step to finish' cat errors
 
 # The tasks of an srun that is killed do not stay behind, though their job does.
 await_empty

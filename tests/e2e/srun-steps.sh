@@ -17,6 +17,7 @@ expect_output 'c2' in_job placed -N1 -n1 -r1
 expect_output 'c2' in_job placed -n1 -x c1
 expect_output 'c1 c2' in_job placed --external-launcher --ntasks-per-node=1 --ntasks=2 --mpi=none --cpu-bind=none
 expect_output 'c2 c1 c2' placed -m arbitrary -w c2,c1,c2
+await_empty # srun may return before its job has left c1.
 expect_output 'c1 c1' placed --exclusive -c3
 printf 'c2*2 # twice\n' >hosts
 SLURM_HOSTFILE=hosts expect_output 'c2 c2' placed -m arbitrary

@@ -3,7 +3,7 @@
 # shellcheck disable=SC2016
 # shellcheck source=tests/e2e/lib/harness.sh
 source "$(dirname "$0")/lib/harness.sh"
-start_cluster JobAcctGatherFrequency=0 MessageTimeout=3
+start_cluster JobAcctGatherFrequency=0
 
 # between LOW HIGH COMMAND...: the command prints one number in that range.
 between() {

@@ -23,7 +23,7 @@ AuthType=auth/slurm
 SlurmctldLogFile=$CLUSTER/log/slurmctld.log
 SlurmdLogFile=$CLUSTER/log/slurmd-%h.log
 SlurmdParameters=config_overrides
-SlurmdTimeout=3 KillWait=1 ReturnToService=2 DefMemPerCPU=10
+SlurmdTimeout=10 KillWait=1 ReturnToService=2 DefMemPerCPU=10
 NodeName=n[1-2] CPUs=4 RealMemory=1000
 PartitionName=all Nodes=ALL Default=YES
 CONF

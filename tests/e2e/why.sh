@@ -36,6 +36,7 @@ array=$(submit --array=1-2%1 "${nap[@]}")
 await "${array}_1" RUNNING
 says "$array" 'may run 1 task at a time' '2 tasks: 1 waiting, 1 running'
 follow "${array}_2" ArrayTaskThrottle
+for job in "$failed" "$unlaunched"; do until_true is_recorded "$job"; done
 clear_queue
 
 sacctmgr -i modify account lab set GrpTRES=gres/gpu=3 >/dev/null
