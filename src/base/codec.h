@@ -33,6 +33,10 @@ template <class T>
 concept Message = requires { T::kFieldNames; } || std::is_empty_v<T> || kIs<T, std::variant>;
 
 template <class T>
+concept Scalar = std::is_integral_v<T> || std::is_enum_v<T> || kIs<T, std::chrono::duration> ||
+                 kIs<T, std::chrono::time_point>;
+
+template <class T>
 uint64_t ToVarint(T value) {
   if constexpr (kIs<T, std::chrono::time_point>) {
     return ToVarint(value.time_since_epoch());
@@ -76,9 +80,9 @@ class Writer {
       if (number != 0)
         std::visit([&](const auto& held) { this->WriteField(number, held, true); }, message);
     } else if constexpr (!std::is_empty_v<T>) {
-      message.Fields([&](const auto&... members) {
+      message.Fields([&](const auto&... members) __attribute__((always_inline)) {
         uint32_t number = 0;
-        (this->WriteField(++number, members, false), ...);
+        (this->WriteMember(++number, members), ...);
       });
     }
   }
@@ -91,6 +95,21 @@ class Writer {
  private:
   using WireType = protozero::pbf_wire_type;
   static constexpr size_t kMaxHeadBytes = size_t{2} * protozero::max_varint_length;
+  static constexpr size_t kFirstRoomBytes = 256;
+
+  // Most members are blank, and are passed over without a call.
+  template <class T>
+  [[gnu::always_inline]] void WriteMember(uint32_t number, const T& value) {
+    if constexpr (Scalar<T>) {
+      if (const uint64_t raw = ToVarint(value); raw != 0) PutHead(number, WireType::varint, raw);
+    } else if constexpr (kIs<T, std::optional> || kIs<T, std::shared_ptr>) {
+      if (value) WriteField(number, *value, true);
+    } else if constexpr (kIs<T, std::vector> || std::is_same_v<T, std::string>) {
+      if (!value.empty()) WriteField(number, value, true);
+    } else {
+      WriteField(number, value, false);
+    }
+  }
 
   // `always` is for values whose presence means something even when they are zero or empty.
   template <class T>
@@ -121,7 +140,7 @@ class Writer {
   // Returns where that many more bytes may be put.
   char* Room(size_t count) {
     if (bytes_.size() - size_ < count) [[unlikely]]
-      bytes_.resize(std::max(2 * bytes_.size(), size_ + count));
+      bytes_.resize(std::max({2 * bytes_.size(), size_ + count, kFirstRoomBytes}));
     return bytes_.data() + size_;
   }
 
@@ -167,7 +186,9 @@ class Writer {
 class Reader {
  public:
   Reader(std::string_view bytes, size_t& budget_bytes)
-      : reader_(bytes.data(), bytes.size()), budget_bytes_(budget_bytes), more_(reader_.next()) {}
+      : reader_(bytes.data(), bytes.size()), budget_bytes_(budget_bytes) {
+    if (!bytes.empty()) Advance();
+  }
 
   template <class T>
   void ReadMessage(T& message) {
@@ -175,16 +196,18 @@ class Reader {
       message = T();
       ReadAlternative<1>(message);
     } else if constexpr (!std::is_empty_v<T>) {
-      message.Fields([this](auto&... members) { (ReadField(members), ...); });
+      message.Fields([this](auto&... members)
+                         __attribute__((always_inline)) { (ReadMember(members), ...); });
     }
-    for (; more_; more_ = reader_.next()) {
-      if (reader_.tag() <= number_) throw Malformed();
+    for (; next_ != 0; Advance()) {
+      if (next_ <= number_) throw Malformed();
       reader_.skip();
     }
   }
 
  private:
-  bool AtField() const { return more_ && reader_.tag() == number_; }
+  bool AtField() const { return next_ == number_; }
+  void Advance() { next_ = reader_.next() ? reader_.tag() : 0; }
 
   template <size_t kIndex, class Variant>
   void ReadAlternative(Variant& variant) {
@@ -195,9 +218,23 @@ class Reader {
     }
   }
 
+  // Most members are absent, and are cleared without a call.
+  template <class T>
+  [[gnu::always_inline]] void ReadMember(T& member) {
+    ++number_;
+    if constexpr (Scalar<T>) {
+      member = AtField() ? FromVarint<T>(TakeVarint()) : T();
+    } else if constexpr (kIs<T, std::vector> || std::is_same_v<T, std::string>) {
+      if (AtField() || !member.empty()) ReadField(member);
+    } else if constexpr (kIs<T, std::optional>) {
+      if (AtField() || member) ReadField(member);
+    } else {
+      ReadValue(member);
+    }
+  }
+
   template <class T>
   void ReadField(T& member) {
-    ++number_;
     if constexpr (kIs<T, std::vector>) {
       member.clear();
       while (AtField()) {
@@ -235,7 +272,7 @@ class Reader {
     if (!AtField()) return {};
     if (reader_.wire_type() != protozero::pbf_wire_type::length_delimited) throw Malformed();
     const protozero::data_view view = reader_.get_view();
-    more_ = reader_.next();
+    Advance();
     return {view.data(), view.size()};
   }
 
@@ -243,14 +280,14 @@ class Reader {
     if (!AtField()) return 0;
     if (reader_.wire_type() != protozero::pbf_wire_type::fixed64) throw Malformed();
     const double value = reader_.get_double();
-    more_ = reader_.next();
+    Advance();
     return value;
   }
 
   uint64_t TakeVarint() {
     if (reader_.wire_type() != protozero::pbf_wire_type::varint) throw Malformed();
     const uint64_t raw = reader_.get_uint64();
-    more_ = reader_.next();
+    Advance();
     return raw;
   }
 
@@ -262,8 +299,8 @@ class Reader {
 
   protozero::pbf_reader reader_;
   size_t& budget_bytes_;
-  bool more_;
-  uint32_t number_ = 0;
+  uint32_t next_ = 0;    // The number of the field that the reader is at; 0 at the end.
+  uint32_t number_ = 0;  // Of the member that is being read.
 };
 
 }  // namespace codec

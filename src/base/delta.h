@@ -15,15 +15,13 @@ namespace delta {
 
 using codec::kIs;
 using codec::Malformed;
+using codec::Scalar;
 using WireType = protozero::pbf_wire_type;
 
 template <class T>
 concept Struct = requires { T::kFieldNames; };
-template <class T>
-concept Scalar = std::is_integral_v<T> || std::is_enum_v<T> || kIs<T, std::chrono::duration> ||
-                 kIs<T, std::chrono::time_point>;
 
-// Whatever is not one of the above, a string or a Shared<> is replaced whole, as this message.
+// Whatever is not a struct, a scalar, a string or a Shared<> is replaced whole, as this message.
 template <class T>
 struct Whole {
   T& value;
@@ -36,14 +34,21 @@ const T& OrBlank(const Shared<T>& value) {
   return value ? *value : kBlank;
 }
 
-// Calls `visit(number, member of a, member of b)` for each member.
+// The member of `to` that lies where `member` does in `from`.
+template <class T, class Member>
+[[gnu::always_inline]] inline const Member& Counterpart(const T& from, const Member& member,
+                                                        const T& to) {
+  const auto place = reinterpret_cast<const char*>(&member) - reinterpret_cast<const char*>(&from);
+  return *reinterpret_cast<const Member*>(reinterpret_cast<const char*>(&to) + place);
+}
+
+// Calls `visit(number, member of a, member of b)` for each member. Asking both for their lists
+// would pass every member through the stack, which costs more than comparing them.
 template <class A, class B>
-[[gnu::always_inline]] inline void ForEachPair(A& a, B& b, const auto& visit) {
-  a.Fields([&](auto&... of_a) {
-    b.Fields([&](auto&... of_b) {
-      uint32_t number = 0;
-      (visit(++number, of_a, of_b), ...);
-    });
+[[gnu::always_inline]] inline void ForEachPair(const A& a, B& b, const auto& visit) {
+  b.Fields([&](auto&... of_b) __attribute__((always_inline)) {
+    uint32_t number = 0;
+    (visit(++number, Counterpart(std::as_const(b), of_b, a), of_b), ...);
   });
 }
 
@@ -68,15 +73,27 @@ bool Same(const T& a, const T& b) {
   }
 }
 
+// A quick test that settles most members.
+template <class T>
+[[gnu::always_inline]] inline bool AreBlank(const T& a, const T& b) {
+  if constexpr (kIs<T, std::optional>) {
+    return !a && !b;
+  } else if constexpr (requires { a.empty(); }) {
+    return a.empty() && b.empty();
+  } else {
+    return false;
+  }
+}
+
 class Differ {
  public:
   explicit Differ(std::string& out) : out_(out) {}
 
   template <Struct T>
   void Members(const T& from, const T& to) {
-    ForEachPair(from, to, [this](uint32_t number, const auto& x, const auto& y) {
-      this->Field(number, x, y);
-    });
+    ForEachPair(from, to,
+                [this](uint32_t number, const auto& x, const auto& y)
+                    __attribute__((always_inline)) { this->Field(number, x, y); });
   }
 
   template <Struct T>
@@ -93,13 +110,11 @@ class Differ {
       if (from != to) Nested(number, OrBlank(from), OrBlank(to));
     } else if constexpr (Struct<T>) {
       Nested(number, from, to);
-    } else if (Same(from, to)) {
-      return;
     } else if constexpr (Scalar<T>) {
-      PutNumber(number, codec::ToVarint(to));
+      if (from != to) PutNumber(number, codec::ToVarint(to));
     } else if constexpr (std::is_same_v<T, std::string>) {
-      PutText(number, from, to);
-    } else {
+      if (!AreBlank(from, to) && from != to) PutText(number, from, to);
+    } else if (!AreBlank(from, to) && !Same(from, to)) {
       PutWhole(number, to);
     }
   }
@@ -128,7 +143,7 @@ class Patcher {
 
   template <Struct T>
   void Apply(T& value) {
-    value.Fields([this](auto&... members) {
+    value.Fields([this](auto&... members) __attribute__((always_inline)) {
       uint32_t number = 0;
       ((++number == next_ ? ApplyField(members) : void()), ...);
     });
@@ -137,9 +152,11 @@ class Patcher {
 
   template <Struct T>
   void Undo(const T& base, T& value) {
-    ForEachPair(base, value, [this](uint32_t number, const auto& was, auto& member) {
-      if (number == next_) UndoField(was, member);
-    });
+    ForEachPair(base, value,
+                [this](uint32_t number, const auto& was, auto& member)
+                    __attribute__((always_inline)) {
+                      if (number == next_) UndoField(was, member);
+                    });
   }
 
  private:

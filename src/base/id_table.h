@@ -1,18 +1,20 @@
-// Shared values by the id that IdOf(value) gives. Copy-on-write, so that other threads can read a
-// fixed view.
+// Shared values by ids that lie close together. Copy-on-write, so that other threads can read a
+// fixed view if the values are const.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 
 namespace drover {
 
 template <class Id, class Value>
 class IdTable {
  public:
-  using Entry = std::shared_ptr<const Value>;
+  using Entry = std::shared_ptr<Value>;
 
   // Null if there is none.
   const Entry& Find(Id id) const {
@@ -30,8 +32,7 @@ class IdTable {
     return none_;
   }
 
-  void Put(Entry entry) {
-    const Id id = IdOf(*entry);
+  void Put(Id id, Entry entry) {
     Chunk& chunk = Writable(id);
     Entry& slot = chunk.entries[PlaceOf(id)];
     if (!slot) ++chunk.count;
@@ -53,11 +54,17 @@ class IdTable {
 
   // By ascending id. `visit` must not change the table.
   void ForEach(const auto& visit) const {
-    for (const auto& [first, chunk] : chunks_) {
-      for (uint64_t i = 0; i < kChunkSize; ++i) {
-        if (chunk->entries[i]) visit(chunk->InTurn(i));
-      }
+    for (const auto& [number, chunk] : chunks_) chunk->ForEach(visit);
+  }
+
+  // The same for the next `count` or so, from where the last call ended. Nothing at the end.
+  std::optional<Id> ForSome(Id from, uint64_t count, const auto& visit) const {
+    for (auto chunk = chunks_.lower_bound(ChunkOf(from)); chunk != chunks_.end(); ++chunk) {
+      if (count == 0) return static_cast<Id>(chunk->first * kChunkSize);
+      count -= std::min<uint64_t>(count, chunk->second->count);
+      chunk->second->ForEach(visit);
     }
+    return std::nullopt;
   }
 
  private:
@@ -72,6 +79,12 @@ class IdTable {
         if (const Entry& soon = entries[(place + 4) % kChunkSize]) soon->Prefetch();
       }
       return entries[place];
+    }
+
+    void ForEach(const auto& visit) const {
+      for (uint64_t i = 0; i < kChunkSize; ++i) {
+        if (entries[i]) visit(InTurn(i));
+      }
     }
 
     std::array<Entry, kChunkSize> entries;

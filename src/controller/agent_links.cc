@@ -16,6 +16,8 @@ namespace drover {
 namespace {
 
 constexpr size_t kMaxMissedOrders = 1024;
+constexpr size_t kMaxGatheredOrders = 16;
+constexpr size_t kMaxGatheredOrderBytes = size_t{8} << 10;
 constexpr Duration kTimeToRegister = std::chrono::seconds(30);
 // An agent speaks at least every ten seconds.
 constexpr Duration kSilenceBeforeTakeover = std::chrono::seconds(15);
@@ -233,6 +235,17 @@ void AgentLinks::Deliver(std::vector<Dispatch> orders) {
     }
   }
   for (Dispatch* dispatch : late) DeliverOne(*dispatch);
+  for (const uint64_t id : std::exchange(gathering_, {})) {
+    if (const auto link = links_.find(id); link != links_.end()) link->second.SendGathered();
+  }
+}
+
+void AgentLinks::Gather(uint64_t id, std::string frame) {
+  Link& link = links_.at(id);
+  const bool is_long = frame.size() > kMaxGatheredOrderBytes;
+  if (link.gathered.empty()) gathering_.push_back(id);
+  link.gathered.push_back(std::move(frame));
+  if (is_long || link.gathered.size() == kMaxGatheredOrders) link.SendGathered();
 }
 
 // It was decided in the turn in which its node registered, but before that.
@@ -246,7 +259,8 @@ void AgentLinks::DeliverOne(Dispatch& dispatch) {
   Node& node = NodeNamed(dispatch.node);
   if (std::holds_alternative<Refusal>(dispatch.order)) {
     if (node.link != 0) {
-      links_.at(node.link).channel->Send(Encode(dispatch.order));
+      Gather(node.link, Encode(dispatch.order));
+      links_.at(node.link).SendGathered();
       Drop(node.link);
     }
     // Unless it is about to be made again.
@@ -265,10 +279,10 @@ void AgentLinks::DeliverOne(Dispatch& dispatch) {
   if (welcome != nullptr && !link.config_digest.empty()) AddFilesIfNew(link, *welcome);
   auto* launch = std::get_if<Launch>(&dispatch.order);
   Status status = dispatch.content ? journal_.FillContent(*dispatch.content, *launch) : Status();
-  const std::string frame = Encode(dispatch.order);
+  std::string frame = Encode(dispatch.order);
   if (launch != nullptr && frame.size() > kMaxFrameBytes)
     status = Fail("the launch is larger than {} bytes", kMaxFrameBytes);
-  if (status.ok()) return link.channel->Send(frame);
+  if (status.ok()) return Gather(node.link, std::move(frame));
   LogError("job {} can't be launched: {}", launch->run.job, status.error().message);
   turns_.Join();
   NodeExited(cluster_, dispatch.node,

@@ -35,12 +35,15 @@ class AgentLinks {
 
  private:
   struct Link {
+    void SendGathered() { channel->SendAll(std::exchange(gathered, {})); }
+
     std::unique_ptr<Channel> channel;
     std::string node;       // Empty until it has registered.
     bool welcomed = false;  // It gets no order before that.
     Duration accepted{};
     std::string config_digest;  // Of the files that it is known to have.
     bool follows_config = false;
+    std::vector<std::string> gathered;  // Only during Deliver(): short orders that share a write.
   };
 
   struct Node {
@@ -64,6 +67,7 @@ class AgentLinks {
   void Drop(uint64_t id);
   bool PrecedesWelcome(const Dispatch& dispatch);
   void DeliverOne(Dispatch& dispatch);
+  void Gather(uint64_t id, std::string frame);
 
   Loop& loop_;
   Turns& turns_;
@@ -73,6 +77,7 @@ class AgentLinks {
   std::map<uint64_t, Link> links_;
   std::unordered_map<std::string, Node> nodes_;
   std::deque<std::pair<uint64_t, Register>> arrivals_;  // Their links are paused.
+  std::vector<uint64_t> gathering_;                     // The links that have gathered orders.
   Loop::TimerId next_batch_ = Loop::TimerId::kNone;
   Duration batch_overhead_{};  // What ending the last batch's turn took.
   uint64_t last_link_ = 0;

@@ -33,7 +33,7 @@ class RunningController final : public Controller, Turns, Administration {
         books_(std::move(books)),
         journal_(std::move(journal)),
         cluster_(std::move(config), std::move(state), loop_.Now()),
-        tally_(cluster_),
+        tally_(cluster_.now()),
         agents_(loop_, *this, cluster_, *journal_, StateOf(surroundings_).epoch),
         node_programs_(*this, cluster_, surroundings_.node_hooks),
         sessions_(surroundings_, *this, *this, cluster_, *journal_, *books_, tally_) {
@@ -130,7 +130,7 @@ class RunningController final : public Controller, Turns, Administration {
     }
     node_programs_.RunDue();
     if (hooks_) hooks_->Release();
-    if (more) Join();
+    if (more || cluster_.is_filling_scheduler()) Join();
     ArmWake();
   }
 

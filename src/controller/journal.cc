@@ -14,7 +14,7 @@ constexpr Duration kPauseAfterFailedSnapshot = std::chrono::seconds(30);
 constexpr Duration kPauseBetweenDeliveryNews = std::chrono::seconds(1);
 
 // Returns the content that the state refers to.
-Result<std::set<std::string>> Write(const State& state, SnapshotWriter& writer) {
+Result<std::vector<ContentHash>> Write(const State& state, SnapshotWriter& writer) {
   RETURN_IF_ERROR(WriteWholeSnapshot(state, writer));
   return LiveContent(state);
 }
@@ -91,7 +91,7 @@ void Journal::BeginSnapshot(Cluster& cluster) {
   };
   auto work = std::make_shared<Work>(Work{cluster.FreezeState(), *std::move(begun)});
   const auto write = [this, work] {
-    Result<std::set<std::string>> live =
+    Result<std::vector<ContentHash>> live =
         work->history_safe.ok() ? Write(work->state, *work->writer) : work->history_safe.error();
     *work = {};
     loop_.Post([this, live = std::move(live)] { EndSnapshot(live); });
@@ -103,7 +103,7 @@ void Journal::BeginSnapshot(Cluster& cluster) {
   });
 }
 
-void Journal::EndSnapshot(const Result<std::set<std::string>>& live_content) {
+void Journal::EndSnapshot(const Result<std::vector<ContentHash>>& live_content) {
   snapshot_under_way_ = false;
   const Status status = live_content.ok() ? store_->Trim(*live_content) : live_content.error();
   if (status.ok()) return;

@@ -38,7 +38,7 @@ class Journal {
  private:
   void ShareDelivery();
   void BeginSnapshot(Cluster& cluster);
-  void EndSnapshot(const Result<std::set<std::string>>& live_content);
+  void EndSnapshot(const Result<std::vector<ContentHash>>& live_content);
 
   Loop& loop_;
   Worker& snapshot_worker_;

@@ -73,7 +73,7 @@ void Meters::CountJobs(const Effects& effects) {
 
 std::vector<JobCensus> CountUnfinishedJobs(const JobTable& jobs, const WaitView& waits) {
   std::map<std::tuple<std::string, JobState, Reason>, JobCensus> groups;
-  jobs.ForEach([&](const Shared<JobRecord>& record) {
+  jobs.ForEachByUser([&](const Shared<JobRecord>& record) {
     const Job& job = record->job;
     if (IsFinished(job) || IsAway(job)) return;
     const bool pending = job.state == JobState::kPending;

@@ -1,5 +1,7 @@
 #include "controller/recovery.h"
 
+#include <algorithm>
+#include <set>
 #include <utility>
 
 #include "base/files.h"
@@ -95,13 +97,17 @@ Status Recovery::RecordMissed() {
   return history_.Record(std::exchange(missed_, {}));
 }
 
-std::set<std::string> LiveContent(const State& state) {
-  std::set<std::string> live;
-  state.jobs.ForEach([&](const Shared<JobRecord>& record) {
+std::vector<ContentHash> LiveContent(const State& state) {
+  std::vector<ContentHash> live;
+  std::set<ContentHash> contexts;  // Far fewer than the jobs, as a rule.
+  state.jobs.ForEachByUser([&](const Shared<JobRecord>& record) {
     if (record->content->script.empty()) return;
-    live.insert(record->content->script);
-    live.insert(record->content->context);
+    live.push_back(ToContentHash(record->content->script));
+    contexts.insert(ToContentHash(record->content->context));
   });
+  live.insert(live.end(), contexts.begin(), contexts.end());
+  std::ranges::sort(live);
+  live.erase(std::ranges::unique(live).begin(), live.end());
   return live;
 }
 

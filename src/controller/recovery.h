@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <set>
 #include <string>
+#include <vector>
 
 #include "controller/asides.h"
 #include "controller/event_feed.h"
@@ -53,8 +53,8 @@ class Recovery {
   EventFeed feed_;
 };
 
-// The hashes of the scripts and environments that the state refers to.
-std::set<std::string> LiveContent(const State& state);
+// The hashes of the scripts and environments that the state refers to, each once.
+std::vector<ContentHash> LiveContent(const State& state);
 Status WriteWholeSnapshot(const State& state, SnapshotWriter& writer);
 
 }  // namespace drover

@@ -44,8 +44,8 @@ Error DoubtPrefix(const EtcdConfig& config, const Error& otherwise) {
 // What is missing stays so, and fails the job that needs it.
 Status ForEachContent(const State& state, Store& from,
                       const std::function<void(const std::string&)>& visit) {
-  for (const std::string& hash : LiveContent(state)) {
-    const Result<std::string> bytes = from.GetContent(hash);
+  for (const ContentHash& hash : LiveContent(state)) {
+    const Result<std::string> bytes = from.GetContent({hash.data(), hash.size()});
     if (bytes.ok()) visit(*bytes);
     if (!bytes.ok() && bytes.error().code != ErrorCode::kNotFound) return bytes.error();
   }

@@ -82,12 +82,11 @@ void Sessions::AnswerFollower(SessionId id) {
   const EventFeed& feed = journal_.feed();
   FeedPage page = feed.Read(request.after.value_or(feed.head()));
   if (page.events.empty()) return Send(id, std::move(page));
-  FetchPage(id, std::make_shared<Pager>([page = std::move(page), request,
-                                         audience = Audience(cluster_, session.caller),
-                                         hidden = HiddenFrom(cluster_, session.caller)]() mutable {
-              SiftEvents(page, request, audience, hidden);
-              return ReplyFrame{std::move(page)};
-            }));
+  SendPages(id, [page = std::move(page), request, audience = Audience(cluster_, session.caller),
+                 hidden = HiddenFrom(cluster_, session.caller)]() mutable {
+    SiftEvents(page, request, audience, hidden);
+    return ReplyFrame{std::move(page)};
+  });
 }
 
 void Sessions::Report(SessionId id, const Session& session, const GetMetrics& /*request*/) {
@@ -101,11 +100,11 @@ void Sessions::Report(SessionId id, const Session& session, const GetMetrics& /*
   metrics.followers = followers_.size();
   if (const Privacy hidden = HiddenFrom(cluster_, session.caller); hidden.jobs || hidden.partitions)
     return Send(id, std::move(metrics));
-  FetchPage(id, std::make_shared<Pager>([metrics = std::move(metrics), jobs = cluster_.FreezeJobs(),
-                                         waits = WaitView(cluster_)]() mutable {
-              metrics.census = CountUnfinishedJobs(jobs, waits);
-              return ReplyFrame{std::move(metrics)};
-            }));
+  SendPages(id, [metrics = std::move(metrics), jobs = cluster_.FreezeJobs(),
+                 waits = WaitView(cluster_)]() mutable {
+    metrics.census = CountUnfinishedJobs(jobs, waits);
+    return ReplyFrame{std::move(metrics)};
+  });
 }
 
 // slurmdbd knows no tokens, so the controller relays to it and vouches for the user.

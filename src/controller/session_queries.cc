@@ -16,8 +16,8 @@
 namespace drover {
 namespace {
 
-// Each holds a view. While a user has this many that want the worker, that user's next query waits.
-constexpr size_t kMaxListingsOfUser = 8;
+// Each holds a view. While a user has this many to be made, that user's next query waits.
+constexpr size_t kMaxPagesOfUser = 8;
 // Roughly, with eight devices.
 constexpr size_t kBytesOfNodeRow = 4096;
 
@@ -28,10 +28,10 @@ void Sessions::Query(SessionId id, const Session& session) {
   if (Books::Serves(request)) return AskBooks(id, session);
   const auto send_pages = [&](auto made) {
     if (!made.ok()) return Send(id, made.error());
-    FetchPage(id, std::make_shared<Pager>([listing = *std::move(made)]() mutable {
-                auto rows = listing.NextPage();
-                return ReplyFrame{std::move(rows), !listing.finished()};
-              }));
+    SendPages(id, [listing = *std::move(made)]() mutable {
+      auto rows = listing.NextPage();
+      return ReplyFrame{std::move(rows), !listing.finished()};
+    });
   };
   if (VisitIf<GetCrontab, ListReservations, ListLicenses, GetStepAccess>(
           request,
@@ -89,16 +89,16 @@ void Sessions::QueryJobs(SessionId id, const Session& session, const ListJobs& r
   Result<JobListing> made = JobListing::Make(cluster_, session.caller, request);
   if (!made.ok()) return Send(id, made.error());
   const bool small = made->is_small();
-  auto pager = std::make_shared<Pager>([listing = *std::move(made)]() mutable {
+  Pager pager = [listing = *std::move(made)]() mutable {
     JobRows rows = listing.NextPage();
     return ReplyFrame{std::move(rows), !listing.finished()};
-  });
+  };
   if (small) {
-    const ReplyFrame first = (*pager)();
+    const ReplyFrame first = pager();
     Send(id, Encode(first), first.more);
     if (!first.more) return;
   }
-  FetchPage(id, std::move(pager));
+  SendPages(id, std::move(pager));
 }
 
 void Sessions::QueryNodes(SessionId id, const ListNodes& request) {
@@ -110,18 +110,18 @@ void Sessions::QueryNodes(SessionId id, const ListNodes& request) {
   Result<ClusterRows> rows = Answer(cluster_, session.caller, request);
   if (!rows.ok() || rows->nodes.size() <= kNodesInPage) return Send(id, ToReply(std::move(rows)));
   std::vector<NodeRow> nodes = std::exchange(rows->nodes, {});
-  FetchPage(id, std::make_shared<Pager>([first = *std::move(rows), nodes = std::move(nodes),
-                                         next = size_t{0}]() mutable {
-              ClusterRows page = std::exchange(first, {});
-              const size_t end = std::min(next + kNodesInPage, nodes.size());
-              page.nodes.reserve(end - next);
-              for (; next < end; ++next) page.nodes.push_back(std::move(nodes[next]));
-              return ReplyFrame{std::move(page), next < nodes.size()};
-            }));
+  SendPages(id, [first = *std::move(rows), nodes = std::move(nodes), next = size_t{0}]() mutable {
+    ClusterRows page = std::exchange(first, {});
+    const size_t end = std::min(next + kNodesInPage, nodes.size());
+    page.nodes.reserve(end - next);
+    for (; next < end; ++next) page.nodes.push_back(std::move(nodes[next]));
+    return ReplyFrame{std::move(page), next < nodes.size()};
+  });
 }
 
-bool Sessions::HasManyListings(uint32_t uid) const {
-  return pages_.UnfinishedOf(uid) >= kMaxListingsOfUser;
+// Most queries need the whole scheduler, and would hold up all other requests until it is filled.
+bool Sessions::MustQueryWait(uint32_t uid) const {
+  return cluster_.is_filling_scheduler() || pages_.UnfinishedOf(uid) >= kMaxPagesOfUser;
 }
 
 void Sessions::AskBooks(SessionId id, const Session& session) {
@@ -131,33 +131,48 @@ void Sessions::AskBooks(SessionId id, const Session& session) {
                {.reply = [this, id](Reply reply) { Send(id, std::move(reply)); },
                 .parts =
                     [this, id](Answers answers) {
-                      FetchPage(id, std::make_shared<Pager>([answers = std::move(answers)] {
-                                  AnswerPart part = answers();
-                                  return ReplyFrame{std::move(part.reply), part.more};
-                                }));
+                      SendPages(id, [answers = std::move(answers)] {
+                        AnswerPart part = answers();
+                        return ReplyFrame{std::move(part.reply), part.more};
+                      });
                     }});
 }
 
-void Sessions::FetchPage(SessionId id, std::shared_ptr<Pager> pager) {
-  const Session* asking = Find(id);
-  if (asking == nullptr) return;
-  const auto work = [this, id, pager = std::move(pager)]() -> std::function<void()> {
-    const ReplyFrame page = (*pager)();
+void Sessions::SendPages(SessionId id, Pager pager) {
+  Session* session = Find(id);
+  if (session == nullptr || !session->request) return;
+  session->pager = std::make_shared<Pager>(std::move(pager));
+  session->pages_in_making = 0;
+  MakePage(id, *session);
+}
+
+void Sessions::ContinuePages(SessionId id) {
+  Session* session = Find(id);
+  if (session == nullptr || !session->pager || session->channel->QueuedBytes() > 0) return;
+  while (session->pages_in_making < FairWorker::kTasksOfUserOnWorker) MakePage(id, *session);
+}
+
+void Sessions::MakePage(SessionId id, Session& session) {
+  ++session.pages_in_making;
+  const auto is_wanted = [this, id, pager = session.pager] {
+    const Session* asking = Find(id);
+    return asking != nullptr && asking->pager == pager;
+  };
+  const auto work = [this, id, is_wanted, pager = session.pager]() -> std::function<void()> {
+    // The page before may have been the last.
+    const ReplyFrame page = *pager ? (*pager)() : ReplyFrame();
     // A finished view is let go here, since freeing a large one takes time.
     if (!page.more) *pager = nullptr;
-    return [this, id, pager, frame = Encode(page), more = page.more] {
-      Send(id, frame, more);
-      if (Session* session = Find(id); session != nullptr && more && session->request) {
-        if (session->channel->QueuedBytes() == 0) {
-          FetchPage(id, pager);
-        } else {
-          session->pager = pager;
-        }
+    return [this, id, is_wanted, frame = Encode(page), more = page.more] {
+      if (is_wanted()) {
+        --Find(id)->pages_in_making;
+        Send(id, frame, more);
+        ContinuePages(id);
       }
       if (queries_.WantsRound()) turns_.Join();
     };
   };
-  pages_.Run(asking->caller.owner.uid, {[this, id] { return Find(id) != nullptr; }, work});
+  pages_.Run(session.caller.owner.uid, {is_wanted, work});
 }
 
 }  // namespace drover

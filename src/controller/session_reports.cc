@@ -12,7 +12,7 @@ void Sessions::Report(SessionId id, const Session& session, const GetStatistics&
     if (RoleOf(cluster_, session.caller) < Role::kAdministrator) return Send(id, Denied());
     tally_.Reset(cluster_.now());
   }
-  Statistics statistics = tally_.Read(cluster_.now());
+  Statistics statistics = tally_.Read(cluster_);
   if (HiddenFrom(cluster_, session.caller).users) {
     std::erase_if(statistics.by_user,
                   [&](const RequestStatistics& row) { return row.id != session.caller.owner.uid; });

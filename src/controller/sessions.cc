@@ -94,8 +94,7 @@ void Sessions::Accept(std::unique_ptr<Channel> channel, Caller caller, bool dire
                           .on_drained =
                               [this, id] {
                                 if (Find(id)->onward) Find(id)->onward->PauseReading(false);
-                                if (auto pager = std::exchange(Find(id)->pager, nullptr))
-                                  FetchPage(id, std::move(pager));
+                                ContinuePages(id);
                               }});
 }
 
@@ -287,6 +286,7 @@ void Sessions::Send(SessionId id, const std::string& frame, bool more) {
   if (more) return;
   CountRequest(*session);
   session->request.reset();
+  session->pager = nullptr;
   session->past.clear();
   session->site.reset();
   session->admitted_elsewhere = nullptr;

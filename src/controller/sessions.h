@@ -72,7 +72,8 @@ class Sessions {
         site;  // Set once the site's plugins have the request.
     std::vector<std::string> notices;
     JobId awaited = JobId::kNone;
-    std::shared_ptr<Pager> pager;  // Set while the next part waits for the channel to drain.
+    std::shared_ptr<Pager> pager;  // Of the request under way.
+    size_t pages_in_making = 0;
     // While `caller` is the user of the request's token: who opened the connection.
     Shared<Caller> connector;
     Time token_expires;
@@ -106,7 +107,7 @@ class Sessions {
   void AskBooks(SessionId id, const Session& session);
   void QueryJobs(SessionId id, const Session& session, const ListJobs& request);
   void QueryNodes(SessionId id, const ListNodes& request);
-  bool HasManyListings(uint32_t uid) const;
+  bool MustQueryWait(uint32_t uid) const;
   void Report(SessionId id, const Session& session, const GetStatistics& request);
   void Report(SessionId id, const Session& session, const Explain& request);
   void Report(SessionId id, const Session& session, const DescribeCaller& request);
@@ -128,7 +129,10 @@ class Sessions {
   void FollowReferrals(SessionId id, const std::shared_ptr<JobOutcomes>& all, int round);
   void CompleteExplanation(SessionId id, const Session& session, Explanation answer);
   void CountRequest(Session& session);
-  void FetchPage(SessionId id, std::shared_ptr<Pager> pager);
+  void SendPages(SessionId id, Pager pager);
+  // Keeps the worker ahead of the command, unless that has yet to read what was sent.
+  void ContinuePages(SessionId id);
+  void MakePage(SessionId id, Session& session);
   void Send(SessionId id, const std::string& frame, bool more);
   void Send(SessionId id, Reply reply);
 
@@ -161,7 +165,7 @@ class Sessions {
                    [this](SessionId id) {
                      if (const Session* session = Find(id)) Query(id, *session);
                    },
-                   [this](uint32_t uid) { return HasManyListings(uid); }};
+                   [this](uint32_t uid) { return MustQueryWait(uid); }};
   bool round_posted_ = false;
   // For the end of this turn.
   std::vector<SessionId> new_waits_;

@@ -72,18 +72,6 @@ void Add(Samples& samples, uint64_t value) {
 
 }  // namespace
 
-Tally::Tally(const Cluster& cluster) : counts_{.since = cluster.now()} {
-  cluster.state().jobs.ForEach(
-      [this](const Shared<JobRecord>& record) { CountPresent(record->job, 1); });
-}
-
-void Tally::CountPresent(const Job& job, int sign) {
-  if (job.state == JobState::kPending)
-    counts_.pending += TasksOf(job) * static_cast<uint64_t>(sign);
-  if (job.state == JobState::kRunning && !IsAway(job))
-    counts_.running += static_cast<uint64_t>(sign);
-}
-
 // As in Slurm, a job has failed only if that was the cluster's fault.
 void Tally::CountEnd(const Job& job) {
   if (IsAway(job)) return;
@@ -107,8 +95,6 @@ void Tally::CountJobs(const Effects& effects) {
       counts_.submitted += TasksOf(submitted->record->job);
   }
   for (const Changes::OfJob& change : effects.changes.jobs) {
-    if (change.before) CountPresent(change.before->job, -1);
-    if (change.after) CountPresent(change.after->job, 1);
     if (!change.before || !change.after) continue;
     const Job& before = change.before->job;
     const Job& job = change.after->job;
@@ -155,14 +141,16 @@ void Tally::CountRequest(const Request& request, const Owner& sender, Clock::tim
 void Tally::FollowTrend(Cluster& cluster) {
   if (!trend_.IsDue(cluster.now())) return;
   TrendPoint sample = MeasureUse(cluster);
-  sample.running = static_cast<double>(counts_.running);
-  sample.pending = static_cast<double>(counts_.pending);
+  sample.running = static_cast<double>(cluster.index().running);
+  sample.pending = static_cast<double>(cluster.index().pending_tasks);
   trend_.Add(sample);
 }
 
-Statistics Tally::Read(Time now) const {
+Statistics Tally::Read(const Cluster& cluster) const {
   Statistics statistics = counts_;
-  statistics.now = now;
+  statistics.now = cluster.now();
+  statistics.pending = cluster.index().pending_tasks;
+  statistics.running = cluster.index().running;
   for (const auto& [type, row] : by_type_) statistics.by_type.push_back(row);
   for (const auto& [uid, row] : by_user_) statistics.by_user.push_back(row);
   const Clock::time_point began = Clock::now();
@@ -172,10 +160,7 @@ Statistics Tally::Read(Time now) const {
 }
 
 void Tally::Reset(Time now) {
-  counts_ = {.since = now,
-             .pending = counts_.pending,
-             .running = counts_.running,
-             .backfilled_since_start = counts_.backfilled_since_start};
+  counts_ = {.since = now, .backfilled_since_start = counts_.backfilled_since_start};
   by_type_.clear();
   by_user_.clear();
 }

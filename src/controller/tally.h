@@ -16,7 +16,7 @@ class Tally {
  public:
   using Clock = std::chrono::steady_clock;
 
-  explicit Tally(const Cluster& cluster);
+  explicit Tally(Time now) : counts_{.since = now} {}
 
   void CountJobs(const Effects& effects);
   // After a Settle that began at `began`, whether or not it made a pass.
@@ -27,14 +27,13 @@ class Tally {
 
   const Trend& trend() const { return trend_; }
   const Meters& meters() const { return meters_; }
-  Statistics Read(Time now) const;
+  Statistics Read(const Cluster& cluster) const;
   void Reset(Time now);
 
  private:
-  void CountPresent(const Job& job, int sign);
   void CountEnd(const Job& job);
 
-  Statistics counts_;  // Without the requests.
+  Statistics counts_;  // Without the requests, and the jobs that are there now.
   uint64_t passes_seen_ = 0;
   Trend trend_;
   Meters meters_;

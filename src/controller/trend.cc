@@ -72,7 +72,7 @@ TrendPoint MeasureUse(Cluster& cluster) {
   Amount cpus;
   Amount gpus;
   Amount memory;
-  const NodeTable& table = cluster.scheduler().table();
+  const NodeTable& table = cluster.early_scheduler().table();
   for (NodeIndex node = 0; node < table.size(); ++node) {
     const NodeConfig& config = table.nodes[node];
     if (config.initial_state == NodeConfig::InitialState::kFuture) continue;

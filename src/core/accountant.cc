@@ -225,7 +225,7 @@ void KeepAccounts(Cluster& cluster) {
   if (!rerank) return;
   accountant.reranked_ = now;
   accountant.bars_are_stale_ = accountant.barred_for_now_ = false;
-  cluster.scheduler().Rerank();
+  cluster.early_scheduler().Rerank();
 }
 
 StartFacts FactsFor(Cluster& cluster, const Job& job, const Partition& partition,

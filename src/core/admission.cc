@@ -212,8 +212,9 @@ Error RefusalOf(Cluster& cluster, const Job& job, const std::string& partition_n
     case Reason::kPartitionConfig:
       return Fail("More processors requested than permitted");
     default:
-      return Fail("Requested node configuration is not available: {}",
-                  WhyUnavailable(cluster.scheduler().table(), partition, job.request->resources));
+      return Fail(
+          "Requested node configuration is not available: {}",
+          WhyUnavailable(cluster.early_scheduler().table(), partition, job.request->resources));
   }
 }
 
@@ -224,7 +225,7 @@ Result<Reason> CheckFit(Cluster& cluster, Job& job) {
   std::optional<Scheduler::Assessment> best;
   const std::string* best_name = nullptr;
   for (const std::string& name : names) {
-    const Scheduler::Assessment assessment = cluster.scheduler().Assess(job, name);
+    const Scheduler::Assessment assessment = cluster.early_scheduler().Assess(job, name);
     if (enforce == Enforce::kAll && assessment.obstacle != Reason::kNone)
       return RefusalOf(cluster, job, name, assessment.obstacle);
     if (!best || (best->obstacle != Reason::kNone && (assessment.obstacle == Reason::kNone ||
@@ -279,8 +280,8 @@ Result<Reason> Admit(Cluster& cluster, const Caller& caller, Job& job) {
 
   ResourceRequest& resources = request.resources;
   RETURN_IF_ERROR(CheckNodeLists(cluster, resources));
-  RETURN_IF_ERROR(CheckFeatures(cluster.scheduler().table(), resources.constraint));
-  RETURN_IF_ERROR(CheckFeatures(cluster.scheduler().table(), resources.preferred_constraint));
+  RETURN_IF_ERROR(CheckFeatures(cluster.early_scheduler().table(), resources.constraint));
+  RETURN_IF_ERROR(CheckFeatures(cluster.early_scheduler().table(), resources.preferred_constraint));
   RETURN_IF_ERROR(CheckGres(config, resources));
   RETURN_IF_ERROR(CheckLicenses(cluster, resources));
   RETURN_IF_ERROR(CheckSegments(config.topology, resources));

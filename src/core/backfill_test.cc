@@ -27,6 +27,28 @@ class BackfillTest : public ClusterFixture {
   Duration WaitOf(std::string_view job) { return List(job).at(0).expected_start - now_; }
 };
 
+TEST_F(BackfillTest, ASchedulerThatIsFilledInSlicesFollowsChangesMeanwhile) {
+  for (int i = 0; i < 600; ++i) Run(Nodes(2), 10);
+  cluster_->SetConfig(config_);
+  ASSERT_FALSE(cluster_->FillScheduler(1));
+  EXPECT_EQ(cluster_->early_scheduler().table().summaries[0].free_cpus, 0U);
+  for (uint64_t id = 2; id < 599; ++id)
+    EndJob(*cluster_, {.id = JobId{id}, .state = JobState::kCancelled});
+  ASSERT_TRUE(cluster_->is_filling_scheduler());
+  Run(Nodes(2), 10);
+  EXPECT_EQ(Queue("1,599,600,601"), "1 R, 599 PD Resources, 600 PD Priority, 601 PD Priority");
+  ExitScript("1");
+  EXPECT_EQ(Queue("599,600"), "599 R, 600 PD Resources");
+}
+
+TEST_F(BackfillTest, ASchedulerWhoseForerunnerWasNeverFilledIsFilledAtOnce) {
+  for (int i = 0; i < 600; ++i) Run(Nodes(2), 10);
+  cluster_->SetConfig(config_);
+  ASSERT_FALSE(cluster_->FillScheduler(1));
+  cluster_->SetConfig(config_);
+  EXPECT_TRUE(cluster_->FillScheduler(1));
+}
+
 TEST_F(BackfillTest, ThePlanAllowsForKillWaitButShownTimesDoNot) {
   config_.node_settings.kill_wait = std::chrono::seconds(30);
   Restart();

@@ -86,13 +86,18 @@ std::optional<Time> TimeoutTime(const Step& step) {
 }
 
 Cluster::Cluster(ClusterConfig config, State state, Time now)
-    : state_(std::move(state)), now_(now), federation_(std::make_shared<FederationDesk>(*this)) {
-  state_.jobs.ForEach([&](const Shared<JobRecord>& record) {
-    index_.Replace(nullptr, &record->job, state_.jobs);
-    federation_->Track(nullptr, &record->job);
+    : config_(std::move(config)),
+      state_(std::move(state)),
+      now_(now),
+      federation_(std::make_shared<FederationDesk>(*this)) {
+  IndexDirectory();
+  IndexNodes();
+  Rebuild([this](const Job& job) {
+    index_.Replace(nullptr, &job, state_.jobs);
+    federation_->Track(nullptr, &job);
   });
   for (const auto& [id, array] : index_.arrays) UpdateThrottle(id);
-  SetConfig(std::move(config));
+  ResetUsageIfAsked(*this);
 }
 
 void Cluster::SetConfig(ClusterConfig config) {
@@ -165,13 +170,14 @@ void Cluster::FollowNodeChange(const NodeRecord& record) {
   DropScheduler();
 }
 
-void Cluster::Rebuild() {
+void Cluster::Rebuild(const std::function<void(const Job&)>& first) {
   partitions_ = MergePartitions(*this);
   DropScheduler();
   wakes_.clear();
   std::vector<JobId> ahead_of_clock;
-  state_.jobs.ForEach([&](const Shared<JobRecord>& record) {
+  state_.jobs.ForEachByUser([&](const Shared<JobRecord>& record) {
     const Job& job = record->job;
+    if (first) first(job);
     Revisit(job);
     if (job.state == JobState::kPending && job.eligible_time > std::max(now_, job.request->begin))
       ahead_of_clock.push_back(job.id);
@@ -200,6 +206,12 @@ Accountant& Cluster::accountant() {
 }
 
 Scheduler& Cluster::scheduler() {
+  while (!FillScheduler()) {
+  }
+  return *scheduler_;
+}
+
+Scheduler& Cluster::early_scheduler() {
   if (scheduler_) return *scheduler_;
   federation_->host().ForgetPlaces();
   outdated_nodes_.clear();
@@ -210,17 +222,29 @@ Scheduler& Cluster::scheduler() {
   scheduler_ = std::make_unique<Scheduler>(NodeTable(std::move(nodes), config_), partitions_,
                                            config_, Occurrences(*this), accountant(), now_);
   for (const NodeConfig& node : config_.nodes) UpdateService(node.name);
-  state_.jobs.ForEach([&](const Shared<JobRecord>& record) {
-    const Shared<Job> job = JobOf(record);
-    UpdateTenancy(job);
-    federation_->origin().Note(job->id);
-    if (job->state == JobState::kPending) UpdatePlace(job);
-  });
+  state_.jobs.ForEachUnderWay(
+      [&](const Shared<JobRecord>& record) { UpdateTenancy(JobOf(record)); });
+  // Changes that kept on coming could otherwise keep any job from starting.
+  const bool last_was_cut_short = std::exchange(unqueued_from_, JobId::kNone).has_value();
+  return last_was_cut_short ? scheduler() : *scheduler_;
+}
+
+bool Cluster::FillScheduler(uint64_t jobs) {
+  early_scheduler();
+  if (!unqueued_from_) return true;
+  unqueued_from_ =
+      state_.jobs.ForSomeByUser(*unqueued_from_, jobs, [&](const Shared<JobRecord>& record) {
+        const Shared<Job> job = JobOf(record);
+        federation_->origin().Note(job->id);
+        if (job->state == JobState::kPending) UpdatePlace(job);
+        if (IsFinished(*job)) UpdateTenancy(job);
+      });
+  if (unqueued_from_) return false;
   for (const JobId id : index_.victims) {
     const Shared<Job> victim = FindJob(id);
     if (IsDoomed(*victim)) scheduler_->PutFirst(victim->preemption.by);
   }
-  return *scheduler_;
+  return true;
 }
 
 NodeConfig Cluster::EffectiveConfig(const NodeConfig& configured) const {
@@ -260,14 +284,6 @@ JobId Cluster::NextJobId(uint32_t count) const {
     }
   }
   return JobId{base + next};
-}
-
-bool Cluster::HasFederatedJobs() const {
-  bool any = false;
-  state_.jobs.ForEach([&](const Shared<JobRecord>& record) {
-    any = any || (record->job.federated && !IsFinished(record->job));
-  });
-  return any;
 }
 
 const Partition* Cluster::FindPartition(std::string_view name) const {

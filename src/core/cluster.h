@@ -75,12 +75,18 @@ class Cluster {
   const NodePresence& PresenceOf(std::string_view node) const;
   void ChangePresence(const std::string& node, const std::function<void(NodePresence&)>& change);
   Scheduler& scheduler();
+  // A new scheduler takes seconds to hear of a million waiting jobs. This one may know only the
+  // nodes and what runs there.
+  Scheduler& early_scheduler();
+  // Tells it of that many more. Returns whether it has now heard of all.
+  bool FillScheduler(uint64_t jobs = JobTable::kSlice);
+  bool is_filling_scheduler() const { return unqueued_from_.has_value(); }
   Accountant& accountant();
   FederationDesk& federation() { return *federation_; }
   const FederationDesk& federation() const { return *federation_; }
   // Whether the cluster is the origin of an unfinished job of a federation, or has one from
   // another.
-  bool HasFederatedJobs() const;
+  bool HasFederatedJobs() const { return index_.federated != 0; }
   PassCounters& pass_counters() { return pass_counters_; }
   const PassCounters& pass_counters() const { return pass_counters_; }
   const std::set<JobId>& throttled_arrays() const { return throttled_; }
@@ -109,7 +115,8 @@ class Cluster {
   JobTable FreezeJobs() { return state_.jobs.Freeze(); }
 
  private:
-  void Rebuild();
+  // Opening every job is dear, so the constructor has `first` called with each on the way.
+  void Rebuild(const std::function<void(const Job&)>& first = nullptr);
   void IndexDirectory();
   // Brings the dynamic nodes in `config_` up to date with the state.
   void IndexNodes();
@@ -139,6 +146,7 @@ class Cluster {
   // Each is null when it must be made afresh. The scheduler refers to the accountant.
   std::shared_ptr<Accountant> accountant_;
   std::unique_ptr<Scheduler> scheduler_;
+  std::optional<JobId> unqueued_from_;  // Where FillScheduler() goes on.
   // Nodes that have changed, and stay out of service until the next scheduler is made.
   std::set<std::string, std::less<>> outdated_nodes_;
   Time next_scheduler_;

@@ -95,7 +95,7 @@ Result<StepGrant> Decide(Cluster& cluster, const RequestContext& context,
     return Fail("Step limit reached for this job: MaxStepCount is {}", config.max_step_count);
 
   ASSIGN_OR_RETURN(std::vector<StepNode> nodes,
-                   LayOutStep(cluster.scheduler().table(), job, asked));
+                   LayOutStep(cluster.early_scheduler().table(), job, asked));
   for (StepNode& part : nodes) {
     for (uint32_t& task : part.tasks) task += asked.first_task;
     if (part.tasks.size() > std::max(config.max_tasks_per_node, part.cpus)) {

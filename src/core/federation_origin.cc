@@ -119,10 +119,11 @@ void OriginDesk::Note(JobId id) {
 }
 
 void OriginDesk::ReviewAll() {
+  const JobIndex& index = cluster_.index();
+  to_review_.insert(index.held_by_dependencies.begin(), index.held_by_dependencies.end());
+  if (index.federated == 0) return;
   cluster_.state().jobs.ForEach([&](const Shared<JobRecord>& record) {
-    const Job& job = record->job;
-    if (WaitsAtHome(job) || (job.state == JobState::kPending && !AreFulfilled(job.dependencies)))
-      to_review_.insert(job.id);
+    if (WaitsAtHome(record->job)) to_review_.insert(record->job.id);
   });
 }
 

@@ -1,8 +1,10 @@
 #include "core/job_index.h"
-#include "model/federated_job.h"
 
 #include <algorithm>
 #include <span>
+
+#include "core/state.h"
+#include "model/federated_job.h"
 
 namespace drover {
 namespace {
@@ -92,10 +94,21 @@ void JobIndex::Replace(const Job* before, const Job* after, const JobTable& tabl
   if (same != namesakes.end() && same->second.empty()) namesakes.erase(same);
 }
 
+void JobIndex::Count(const Job& job, int sign) {
+  const auto one = static_cast<uint64_t>(sign);
+  unfinished += one;
+  if (job.federated) federated += one;
+  if (job.state == JobState::kPending)
+    pending_tasks += one * (IsArray(job) ? job.array.tasks.size() : 1);
+  if (job.state == JobState::kRunning && !IsAway(job)) running += one;
+}
+
 void JobIndex::Add(const Job& job, const JobTable& table) {
   if (IsArray(job)) AddToArray(job, arrays[job.array.id]);
   if (IsFinished(job)) return;
-  ++unfinished;
+  Count(job, 1);
+  if (job.state == JobState::kPending && !AreFulfilled(job.dependencies))
+    held_by_dependencies.insert(job.id);
   for (const Dependency& dependency : job.dependencies.items) {
     if (IsAwaited(job, dependency) && dependency.job != JobId::kNone)
       dependents[dependency.job].insert(job.id);
@@ -126,7 +139,8 @@ void JobIndex::Add(const Job& job, const JobTable& table) {
 void JobIndex::Remove(const Job& job) {
   if (IsArray(job)) RemoveFromArray(job, arrays.at(job.array.id));
   if (IsFinished(job)) return;
-  --unfinished;
+  Count(job, -1);
+  held_by_dependencies.erase(job.id);
   for (const Dependency& dependency : job.dependencies.items)
     EraseFrom(dependents, dependency.job, job.id);
   for (const NodeShare& share : job.allocation) EraseFrom(by_node, share.node, job.id);

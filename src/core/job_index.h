@@ -41,11 +41,16 @@ struct JobIndex {
   std::set<JobId> victims;      // Unfinished jobs that have been chosen to make way for another.
   // Unfinished jobs: under the reservation that they run in, or else under each that they name.
   std::map<std::string, std::set<JobId>, std::less<>> by_reservation;
-  uint64_t unfinished = 0;  // Records, so an array counts once until its tasks start.
+  std::set<JobId> held_by_dependencies;
+  uint64_t unfinished = 0;     // Records, so an array counts once until its tasks start.
+  uint64_t federated = 0;      // Of those.
+  uint64_t pending_tasks = 0;  // Here an array counts each of its tasks.
+  uint64_t running = 0;        // On this cluster.
 
  private:
   void Add(const Job& job, const JobTable& table);
   void Remove(const Job& job);
+  void Count(const Job& job, int sign);
 };
 
 bool AwaitsNamesakes(const Job& job);

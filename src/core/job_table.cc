@@ -1,5 +1,7 @@
 #include "core/job_table.h"
 
+#include <iterator>
+
 #include "base/delta.h"
 
 namespace drover {
@@ -50,6 +52,13 @@ Shared<JobRecord> JobTable::Find(JobId id) const {
   return latest_;
 }
 
+JobTable::Slice JobTable::SliceFrom(JobId from, uint64_t count) const {
+  std::unordered_map<uint32_t, std::vector<const KeptRecord*>> users;
+  const std::optional<JobId> next = kept_.ForSome(
+      from, count, [&](const Shared<KeptRecord>& kept) { users[kept->uid].push_back(kept.get()); });
+  return {{std::make_move_iterator(users.begin()), std::make_move_iterator(users.end())}, next};
+}
+
 Shared<KeptRecord> JobTable::Pack(const Shared<JobRecord>& record) {
   const Job& job = record->job;
   if (IsAtRest(job)) {
@@ -70,14 +79,15 @@ Shared<KeptRecord> JobTable::Pack(const Shared<JobRecord>& record) {
 
 const Shared<KeptRecord>& JobTable::Put(Shared<JobRecord> record) {
   const JobId id = record->job.id;
-  kept_.Put(Pack(record));
+  kept_.Put(id, Pack(record));
   latest_ = std::move(record);
   return kept_.Find(id);
 }
 
 void JobTable::PutKept(Shared<KeptRecord> kept) {
   latest_ = nullptr;
-  kept_.Put(std::move(kept));
+  const JobId id = kept->id;
+  kept_.Put(id, std::move(kept));
 }
 
 void JobTable::Erase(JobId id) {

@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <optional>
 #include <string_view>
+#include <vector>
 
 #include "core/events.h"
 
@@ -47,11 +49,21 @@ class KeptAnswers {
     Shared<Answered> whole;  // If there is more to it.
   };
 
+  // A cache line of slots, each with a part of a key's hash and the serial of its item. The slot of
+  // an item that was dropped is free.
+  struct alignas(64) Bucket {
+    std::array<uint64_t, 8> slots{};
+  };
+
   static Key KeyOf(std::string_view request_id);
+  std::optional<size_t> PlaceOf(const Key& key) const;
+  void Index(size_t place);
 
   std::deque<Item> items_;
-  uint64_t dropped_ = 0;
-  std::map<Key, uint64_t> serials_;  // An item's place, plus `dropped_`.
+  uint64_t first_serial_ = 1;  // Of the oldest. The others count on from it.
+  std::vector<Bucket> buckets_;
+  // Serials whose bucket was full. Users choose the keys, and so could make them all collide.
+  std::map<Key, uint64_t> overflow_;
 };
 
 }  // namespace drover

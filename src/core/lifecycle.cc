@@ -200,6 +200,7 @@ bool Settle(Cluster& cluster, bool start_jobs, Duration steady_for) {
   KeepAccounts(cluster);
   FollowProgress(cluster);
   ExpireAnswers(cluster, steady_for);
+  if (!cluster.FillScheduler()) return true;
   if (!start_jobs) return wakes == kMaxWakesAtOnce;
   if (cluster.scheduler().has_work()) {
     cluster.scheduler().RunPass(

@@ -62,6 +62,19 @@ double SecondsUsedBeneath(const DirectoryIndex& directory, const Association& to
   return sum;
 }
 
+// No other limit counts jobs that wait.
+bool LimitsSubmissions(const Directory& directory) {
+  const auto in_association = [](const Shared<Association>& one) {
+    return one->group.submitted_jobs || one->max.submitted_jobs;
+  };
+  const auto in_qos = [](const Shared<Qos>& qos) {
+    return qos->group.submitted_jobs || qos->per_account.submitted_jobs ||
+           qos->per_user.submitted_jobs;
+  };
+  return std::ranges::any_of(directory.associations, in_association) ||
+         std::ranges::any_of(directory.qos, in_qos);
+}
+
 void Advance(LimitCounter& counter, Time now) {
   const double passed = counter.rate * Seconds(now - counter.as_of);
   counter.used += passed;
@@ -156,7 +169,10 @@ class LimitBook::Drafter {
 
 LimitBook::LimitBook(const Cluster& cluster) : cluster_(cluster), directory_(cluster.directory()) {
   if (!cluster.config().scheduling->enforce.limits) return;
-  cluster.state().jobs.ForEach([&](const Shared<JobRecord>& record) { Count(record->job, true); });
+  const auto count = [&](const Shared<JobRecord>& record) { Count(record->job, true); };
+  const JobTable& jobs = cluster.state().jobs;
+  LimitsSubmissions(directory_->directory()) ? jobs.ForEachByUser(count)
+                                             : jobs.ForEachUnderWay(count);
 }
 
 const LimitTerms& LimitBook::TermsOf(const Job& job, const Partition& partition) const {

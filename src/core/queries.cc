@@ -55,6 +55,11 @@ std::vector<std::string> ClosedPartitions(const Cluster& cluster, const Caller& 
   return names;
 }
 
+void HideCommandLine(auto& request_or_step) {
+  request_or_step.submit_line.clear();
+  if constexpr (requires { request_or_step.container; }) request_or_step.container.reset();
+}
+
 // As sbatch --wait reports it in Slurm.
 ExitStatus OutcomeOf(const Job& job) { return {.code = job.exit.signal != 0 ? 1 : job.exit.code}; }
 
@@ -93,8 +98,7 @@ void Audience::Censor(Job& job) const {
   const auto censor = [](auto& shared) {
     if (shared->submit_line.empty()) return;
     auto copy = *shared;
-    copy.submit_line.clear();
-    if constexpr (requires { copy.container; }) copy.container.reset();
+    HideCommandLine(copy);
     shared = Share(std::move(copy));
   };
   censor(job.request);
@@ -114,6 +118,18 @@ Shared<Job> Audience::Present(const Shared<Job>& job) const {
   std::erase_if(shown.steps, hidden);
   Censor(shown);
   return Share(std::move(shown));
+}
+
+Shared<Job> Audience::Present(const Shared<Job>& job, std::shared_ptr<Spare>& spare) const {
+  if (MaySeeAll(*job) || !job->steps.empty() || job->request->submit_line.empty())
+    return Present(job);
+  if (spare.use_count() != 1) spare = std::make_shared<Spare>();
+  spare->job = *job;
+  if (spare->request.use_count() != 1) spare->request = std::make_shared<JobRequest>();
+  *spare->request = *job->request;
+  HideCommandLine(*spare->request);
+  spare->job.request = spare->request;
+  return {spare, &spare->job};
 }
 
 WaitView::WaitView(Cluster& cluster)
@@ -213,7 +229,7 @@ Shared<Job> JobListing::NextShown(RecordOpener& opener) {
       continue;
     job = matcher_.Match(job);
     if (job && !std::ranges::all_of(job->request->partitions, hidden))
-      return audience_.Present(job);
+      return audience_.Present(job, spares_.at(spares_[0].use_count() > 1 ? 1 : 0));
   }
   return nullptr;
 }

@@ -1,6 +1,8 @@
 // The answers to requests that change nothing.
 #pragma once
 
+#include <array>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -31,6 +33,12 @@ class Audience {
   void Censor(Job& job) const;
   // Also leaves out the steps that would make the row too large to send.
   Shared<Job> Present(const Shared<Job>& job) const;
+  // The same, made in `spare` if nobody holds what was made there before.
+  struct Spare {
+    Job job;
+    std::shared_ptr<JobRequest> request;
+  };
+  Shared<Job> Present(const Shared<Job>& job, std::shared_ptr<Spare>& spare) const;
 
  private:
   bool MaySeeAll(const Job& job) const { return is_administrator_ || job.owner.uid == uid_; }
@@ -77,6 +85,8 @@ class JobListing {
   std::vector<std::string> hidden_partitions_;
   std::optional<std::vector<Shared<Job>>> named_;  // Descending. If set, `table_` is not used.
   JobTable table_;
+  // Two, since a chain holds on to the row before.
+  std::array<std::shared_ptr<Audience::Spare>, 2> spares_;
   uint64_t next_id_ = 0;
   bool with_revoked_ = false;
   bool chained_ = false;

@@ -22,6 +22,7 @@ class RewoundChannel : public Channel {
   }
 
   void Send(std::string_view frame) override { channel_->Send(frame); }
+  void SendAll(std::span<const std::string> frames) override { channel_->SendAll(frames); }
   size_t QueuedBytes() const override { return channel_->QueuedBytes(); }
 
   void PauseReading(bool paused) override {

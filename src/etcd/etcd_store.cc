@@ -140,7 +140,7 @@ class EtcdStore final : public Store {
     return BeginUpload(seat_.access, seat_.term, upload_);
   }
 
-  Status Trim(const std::set<std::string>& live_content) override {
+  Status Trim(const std::vector<ContentHash>& live_content) override {
     RETURN_IF_ERROR(pen_.health());
     if (!upload_ || !upload_->finished) return Fail("the latest snapshot is not finished");
     upload_->finished = false;
@@ -154,7 +154,8 @@ class EtcdStore final : public Store {
     pen_.Remove({kLogKeys, BatchKeys(oldest.index + 1)});
     RETURN_IF_ERROR(pen_.Flush());
     dead_ = std::exchange(upload_->stored_content, {});
-    for (const std::string& hash : live_content) dead_.erase(ContentKeys(hash));
+    for (const ContentHash& hash : live_content)
+      dead_.erase(ContentKeys({hash.data(), hash.size()}));
     for (const std::string& keys : put_) dead_.erase(keys);
     return {};
   }

@@ -72,7 +72,9 @@ class EtcdFixture : public ::testing::Test {
     const std::unique_ptr<SnapshotWriter> writer = Must(store.BeginSnapshot());
     for (const std::string& record : records) Must(writer->Add(record));
     Must(writer->Finish());
-    Must(store.Trim(live));
+    std::vector<ContentHash> hashes;
+    std::ranges::transform(live, std::back_inserter(hashes), ToContentHash);
+    Must(store.Trim(hashes));
   }
 
   // The oldest snapshot's records, and the batches after it.

@@ -18,7 +18,7 @@ struct WaitSnapshot {
   PoolAmounts ClaimsBeside(const Job& job) const;
   Reason Of(const QueueFacts& queue, const Promised* promised, const PoolAmounts& beside) const;
 
-  IdTable<JobId, JobFacts> jobs;
+  IdTable<JobId, const JobFacts> jobs;
   std::map<JobId, Promised> promises;
   std::vector<std::pair<PoolId, uint64_t>> used;
   // For no reservation, and for each that is in force: what others withhold of each licence.

@@ -17,6 +17,14 @@ Ticket::Seat& SeatIn(Ticket& ticket, const Queue& queue) {
   return *std::ranges::find(ticket.seats, &queue, &Ticket::Seat::queue);
 }
 
+Shared<JobFacts> FactsOf(const Ticket& ticket) {
+  if (ticket.seats.size() == 1) return ticket.seats.front().queue->of_sole_seat;
+  JobFacts facts;
+  facts.queues.reserve(ticket.seats.size());
+  for (const Ticket::Seat& seat : ticket.seats) facts.queues.push_back(seat.queue->facts);
+  return Share(std::move(facts));
+}
+
 }  // namespace
 
 bool LeavesTimeLimitOpen(const Job& job) {
@@ -131,10 +139,7 @@ Rank Queues::RankOf(const Job& job, const Need& need, uint32_t turn,
   return rank;
 }
 
-Ticket* Queues::Find(JobId job) {
-  const auto found = tickets_.find(job);
-  return found == tickets_.end() ? nullptr : &found->second;
-}
+Ticket* Queues::Find(JobId job) { return tickets_.Find(job).get(); }
 
 bool Queues::IsLike(const Ticket& ticket, const Job& job, const Scheduler::Terms& terms) const {
   const Job& was = *ticket.job();
@@ -163,6 +168,7 @@ Queue& Queues::QueueOf(const Ticket& ticket, Need need) {
   const Tres& tres = queue.need.shape->assessment.requested;
   queue.need.claims = policy_.ClaimsOf(job, partition, tres);
   queue.facts = std::make_shared<QueueFacts>();
+  queue.of_sole_seat = Share(JobFacts{{queue.facts}});
   queue.facts->obstacle = queue.need.obstacle;
   queue.facts->reservation = queue.need.reservation;
   for (const Claim& claim : queue.need.claims)
@@ -251,7 +257,7 @@ void Queues::Seat(Ticket& ticket, const Ticket::Seat& seat) {
   Queue& queue = *seat.queue;
   const bool in_front = queue.waiting.empty() || ticket.age <= queue.waiting.begin()->first;
   if (seat.promised < ticket.starts) {
-    queue.waiting.emplace(ticket.age, &ticket);
+    queue.waiting.try_emplace(queue.waiting.end(), ticket.age, &ticket);
   } else {
     queue.waiting.erase(ticket.age);
   }
@@ -266,16 +272,17 @@ bool Queues::IsInFront(const Ticket& ticket) {
 }
 
 Ticket& Queues::Add(const Shared<Job>& job, const Scheduler::Terms& terms, bool put_first) {
-  Ticket& ticket = tickets_[job->id] = {job, nullptr, terms, AgeOf(*job)};
+  auto made = std::make_shared<Ticket>(Ticket{job, nullptr, terms, AgeOf(*job)});
+  Ticket& ticket = *made;
+  tickets_.Put(job->id, std::move(made));
+  ++size_;
   if (put_first) put_first_.insert(job->id);
-  JobFacts facts{job->id};
   for (Need& need : NeedsOf(*job, terms.insists_on_switches)) {
     Queue& queue = QueueOf(ticket, std::move(need));
     ++queue.seats;
     ticket.seats.push_back({&queue});
-    facts.queues.push_back(queue.facts);
   }
-  facts_.Put(Share(std::move(facts)));
+  facts_.Put(job->id, FactsOf(ticket));
   return ticket;
 }
 
@@ -289,7 +296,8 @@ void Queues::Remove(Ticket& ticket) {
   const JobId id = ticket.id();
   put_first_.erase(id);
   facts_.Erase(id);
-  tickets_.erase(id);
+  tickets_.Erase(id);
+  --size_;
 }
 
 void Queues::SetStarts(Ticket& ticket, uint32_t starts) {

@@ -47,10 +47,8 @@ struct QueueFacts {
 };
 
 struct JobFacts {
-  JobId id = JobId::kNone;
   std::vector<Shared<QueueFacts>> queues;
 };
-inline JobId IdOf(const JobFacts& facts) { return facts.id; }
 
 // How far a job is from starting, so that it is not tried again in vain.
 struct Shortfall {
@@ -97,6 +95,7 @@ struct Queue {
   Shared<Job> example;  // It may have left since.
   Need need;
   std::shared_ptr<QueueFacts> facts;
+  Shared<JobFacts> of_sole_seat;  // For all its jobs that are in no other queue.
   size_t seats = 0;
   std::map<Ticket::Age, Ticket*> waiting;  // Those with a start that is not promised.
   bool barred = false;
@@ -169,7 +168,7 @@ class Queues {
   void Ripen();
   Time next_ripening() const { return ripening_.empty() ? kNever : ripening_.begin()->first.first; }
 
-  size_t size() const { return tickets_.size(); }
+  size_t size() const { return size_; }
   // By the rank of their first job.
   const std::map<Rank, Line*>& lines() const { return ranked_; }
   // The ranked queues, wherever jobs may preempt or share CPUs.
@@ -179,7 +178,7 @@ class Queues {
   const std::set<Rank>& fresh() const { return fresh_; }
   // Changes whenever lines() does.
   uint64_t version() const { return version_; }
-  IdTable<JobId, JobFacts> FreezeFacts() { return facts_.Freeze(); }
+  IdTable<JobId, const JobFacts> FreezeFacts() { return facts_.Freeze(); }
 
  private:
   Rank RankOf(const Job& job, const Need& need, uint32_t turn, const Standing& standing) const;
@@ -197,8 +196,9 @@ class Queues {
   Duration kill_wait_;
   Policy& policy_;
   const Time& clock_;
-  std::map<JobId, Ticket> tickets_;
-  IdTable<JobId, JobFacts> facts_;
+  IdTable<JobId, Ticket> tickets_;
+  size_t size_ = 0;
+  IdTable<JobId, const JobFacts> facts_;
   std::map<Queue::Key, Queue> queues_;
   std::map<Line::Key, Line> lines_;
   std::map<Rank, Line*> ranked_;

@@ -7,12 +7,12 @@
 #include <utility>
 
 #include "base/log.h"
-#include "store/store.h"
 
 namespace drover {
 namespace {
 
 constexpr size_t kPackGrowths = 32;
+constexpr size_t kPacksInSample = 4;
 constexpr size_t kCacheGrowths = 8;  // For each half.
 constexpr size_t kCacheEntryOverheadBytes = 128;
 
@@ -41,6 +41,12 @@ std::string HashOfContent(std::string_view bytes) {
   return {hash.data(), hash.size()};
 }
 
+ContentHash ToContentHash(std::string_view hash) {
+  ContentHash fixed = {};
+  hash.copy(fixed.data(), fixed.size());
+  return fixed;
+}
+
 size_t ContentPacks::FrontOfHash::operator()(const Hash& hash) const noexcept {
   size_t front = 0;
   std::memcpy(&front, hash.data(), sizeof front);
@@ -58,6 +64,9 @@ Status ContentPacks::Recover() {
     const auto index = [&](const Record& record) { return Index(number, record); };
     if (number != numbers.back()) {
       RETURN_IF_ERROR(RecordFile::ReadSealed(series_, number, 1, index));
+      // Growing by steps would take as long as all the rest.
+      if (packs_.size() == kPacksInSample)
+        places_.reserve(places_.size() / kPacksInSample * (numbers.size() + 1));
     } else {
       ASSIGN_OR_RETURN(last_pack_, RecordFile::Recover(series_, number, 1, index));
     }
@@ -87,10 +96,9 @@ std::string ContentPacks::Put(std::string_view bytes) {
   const Hash hash = Sha256(bytes);
   const auto [entry, is_new] = places_.try_emplace(hash);
   entry->second.generation = generation_;
-  if (is_new) {
-    Stage(hash, bytes, entry->second);
-    Cache(hash, bytes);
-  }
+  if (is_new) Stage(hash, bytes, entry->second);
+  // Its job may start at once.
+  if (!cache_.contains(hash)) Cache(hash, bytes);
   return {hash.data(), hash.size()};
 }
 
@@ -110,8 +118,7 @@ void ContentPacks::Release(const Place& place) {
 }
 
 Result<std::string> ContentPacks::Get(const std::string& hash) {
-  Hash key = {};
-  hash.copy(key.data(), key.size());
+  const Hash key = ToContentHash(hash);
   const auto entry = places_.find(key);
   if (hash.size() != key.size() || entry == places_.end()) {
     return Fail(ErrorCode::kNotFound, "a script or environment is missing from {}",
@@ -184,11 +191,9 @@ void ContentPacks::RemoveEmptyPacks() {
   });
 }
 
-void ContentPacks::Sweep(const std::set<std::string>& live) {
-  for (const std::string& hash : live) {
-    Hash key = {};
-    hash.copy(key.data(), key.size());
-    if (const auto entry = places_.find(key); entry != places_.end())
+void ContentPacks::Sweep(const std::vector<ContentHash>& live) {
+  for (const Hash& hash : live) {
+    if (const auto entry = places_.find(hash); entry != places_.end())
       entry->second.generation = generation_;
   }
   std::erase_if(places_, [&](const auto& entry) {
@@ -199,13 +204,18 @@ void ContentPacks::Sweep(const std::set<std::string>& live) {
   });
   may_have_empty_packs_ = !packs_.empty();
   std::map<uint64_t, std::vector<Hash>> by_pack;
+  for (const auto& [pack, use] : packs_) {
+    if (pack != packs_.rbegin()->first && use.live_bytes > 0 &&
+        use.live_bytes < use.stored_bytes / 2)
+      by_pack[pack] = {};
+  }
+  to_move_.clear();
+  if (by_pack.empty()) return;
   for (const auto& [hash, place] : places_) {
-    if (place.pack == kUnflushed || place.pack == packs_.rbegin()->first) continue;
-    const PackUse& use = packs_.at(place.pack);
-    if (use.live_bytes < use.stored_bytes / 2) by_pack[place.pack].push_back(hash);
+    if (const auto sparse = by_pack.find(place.pack); sparse != by_pack.end())
+      sparse->second.push_back(hash);
   }
   // A pack at a time, so that each can go as early as possible.
-  to_move_.clear();
   for (const auto& [pack, hashes] : by_pack) {
     to_move_.insert(to_move_.end(), hashes.begin(), hashes.end());
   }

@@ -1,17 +1,16 @@
 // Scripts and environments, each kept once by its SHA-256 in append-only pack files.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
 #include "store/record_file.h"
+#include "store/store.h"
 
 namespace drover {
 
@@ -33,10 +32,10 @@ class ContentPacks {
   // What is put from now on, even if it was here before, outlasts the next Sweep().
   void Mark() { ++generation_; }
   // Forgets the rest, unless it is in `live`. Later flushes give back the space.
-  void Sweep(const std::set<std::string>& live);
+  void Sweep(const std::vector<ContentHash>& live);
 
  private:
-  using Hash = std::array<char, 32>;
+  using Hash = ContentHash;
   struct FrontOfHash {
     size_t operator()(const Hash& hash) const noexcept;
   };

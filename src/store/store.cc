@@ -15,6 +15,8 @@ namespace {
 
 // In units of Disk::growth_bytes().
 constexpr size_t kLeastGrowthsBetweenSnapshots = 32;
+// Beyond this, the time that a restart takes to replay matters more than the snapshots' cost.
+constexpr size_t kGrowthsOfLongReplay = 256;
 constexpr size_t kMaxUnflushedGrowths = 32;
 
 // What a snapshot's writer, on its own thread, tells the store.
@@ -147,7 +149,10 @@ class FolderStore : public Store {
 
   bool WantsSnapshot() const override {
     const uint64_t least = kLeastGrowthsBetweenSnapshots * disk_.growth_bytes();
-    return health_.ok() && !progress_->writing && grown_bytes_ >= std::max(least, snapshot_bytes_);
+    const uint64_t most =
+        std::max(kGrowthsOfLongReplay * disk_.growth_bytes(), snapshot_bytes_ / 2);
+    return health_.ok() && !progress_->writing &&
+           grown_bytes_ >= std::clamp(snapshot_bytes_, least, most);
   }
 
   Result<std::unique_ptr<SnapshotWriter>> BeginSnapshot() override {
@@ -164,7 +169,7 @@ class FolderStore : public Store {
         std::make_unique<SnapshotFile>(snapshots_, std::move(draft), progress_));
   }
 
-  Status Trim(const std::set<std::string>& live_content) override {
+  Status Trim(const std::vector<ContentHash>& live_content) override {
     RETURN_IF_ERROR(health_);
     if (progress_->finished_bytes == 0) return Fail("the latest snapshot is not finished");
     snapshot_bytes_ = progress_->finished_bytes;

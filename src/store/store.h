@@ -2,17 +2,23 @@
 // environments kept once each by content. What batches and snapshot records hold is the caller's.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/result.h"
 #include "store/disk.h"
 
 namespace drover {
+
+// As Store::PutContent() returns it, but with no memory of its own: there is one for each job.
+using ContentHash = std::array<char, 32>;
+
+ContentHash ToContentHash(std::string_view hash);
 
 // May be used on any one thread while the Store goes on.
 class SnapshotWriter {
@@ -56,7 +62,7 @@ class Store {
   virtual Result<std::unique_ptr<SnapshotWriter>> BeginSnapshot() = 0;
   // After its Finish(): lets go of the log before the snapshot, and of content that is neither in
   // `live_content` nor was put since BeginSnapshot().
-  virtual Status Trim(const std::set<std::string>& live_content) = 0;
+  virtual Status Trim(const std::vector<ContentHash>& live_content) = 0;
 
   // Whether other controllers follow this log. The other two are for such a store.
   virtual bool is_replicated() const { return false; }

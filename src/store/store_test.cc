@@ -58,7 +58,9 @@ class StoreTest : public ::testing::Test {
     ASSIGN_OR_RETURN(const auto writer, store_->BeginSnapshot());
     for (const std::string& record : records) RETURN_IF_ERROR(writer->Add(record));
     RETURN_IF_ERROR(writer->Finish());
-    return store_->Trim(live);
+    std::vector<ContentHash> hashes;
+    std::ranges::transform(live, std::back_inserter(hashes), ToContentHash);
+    return store_->Trim(hashes);
   }
 
   std::unique_ptr<DiskFile> File(const std::string& path) {
@@ -196,7 +198,7 @@ TEST_F(StoreTest, TrimKeepsWhatIsLiveOrWasPutSinceTheSnapshotBegan) {
   const auto writer = *store_->BeginSnapshot();
   EXPECT_EQ(store_->PutContent("again"), again);
   ASSERT_TRUE(writer->Finish().ok());
-  ASSERT_TRUE(store_->Trim({live}).ok());
+  ASSERT_TRUE(store_->Trim({ToContentHash(live)}).ok());
   EXPECT_EQ(*store_->GetContent(live), "live");
   EXPECT_EQ(*store_->GetContent(again), "again");
   EXPECT_EQ(store_->GetContent(dead).error().code, ErrorCode::kNotFound);

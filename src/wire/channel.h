@@ -2,6 +2,8 @@
 #pragma once
 
 #include <functional>
+#include <span>
+#include <string>
 #include <string_view>
 
 #include "base/result.h"
@@ -27,6 +29,10 @@ class Channel {
   virtual void Start(Handlers handlers) = 0;
   // Writes what it can at once and queues the rest. Does nothing once closed.
   virtual void Send(std::string_view frame) = 0;
+  // The same for each, with one write where the channel can.
+  virtual void SendAll(std::span<const std::string> frames) {
+    for (const std::string& frame : frames) Send(frame);
+  }
   virtual size_t QueuedBytes() const = 0;
   // While paused no frame is delivered, and the sender is slowed down.
   virtual void PauseReading(bool paused) = 0;

@@ -221,10 +221,8 @@ INSTANTIATE_TEST_SUITE_P(PlainAndTls, ChannelTest, ::testing::Bool());
 
 TEST_P(ChannelTest, CarriesFramesOfEverySizeBothWays) {
   const std::vector<std::string> frames = {"a", "", std::string(kMaxFrameBytes, 'b'), "c"};
-  for (const std::string& frame : frames) {
-    client_.channel->Send(frame);
-    server_.channel->Send(frame);
-  }
+  for (const std::string& frame : frames) client_.channel->Send(frame);
+  server_.channel->SendAll(frames);
   ASSERT_TRUE(RunUntil([&] { return client_.frames.size() + server_.frames.size() == 8; }));
   EXPECT_TRUE(client_.frames == frames && server_.frames == frames);
   EXPECT_EQ(client_.drains, 1);

@@ -77,17 +77,17 @@ class Connection : public std::enable_shared_from_this<Connection> {
     UpdateWatch();
   }
 
-  void Send(std::string_view frame) {
+  void Send(const auto& frames) {
     if (!open() || write_error_) return;
     const bool backed_up = !output_.empty();
-    if (frame.size() > kMaxFrameBytes) {
-      StopWriting(Fail("a message of {} bytes is too large to send", frame.size()));
-    } else if (cipher_) {
-      AppendFrame(unsealed_, frame);
-      Seal();
-    } else {
-      AppendFrame(output_.tail(), frame);
+    for (const std::string_view frame : frames) {
+      if (frame.size() > kMaxFrameBytes) {
+        StopWriting(Fail("a message of {} bytes is too large to send", frame.size()));
+        break;
+      }
+      AppendFrame(cipher_ ? unsealed_ : output_.tail(), frame);
     }
+    Seal();
     if (!backed_up) Flush();
     if (QueuedBytes() > 0) drain_awaited_ = true;
     UpdateWatch();
@@ -261,7 +261,8 @@ class SocketChannel : public Channel {
   ~SocketChannel() override { connection_->Close(); }
 
   void Start(Handlers handlers) override { connection_->Start(std::move(handlers)); }
-  void Send(std::string_view frame) override { connection_->Send(frame); }
+  void Send(std::string_view frame) override { connection_->Send(std::array{frame}); }
+  void SendAll(std::span<const std::string> frames) override { connection_->Send(frames); }
   size_t QueuedBytes() const override { return connection_->QueuedBytes(); }
   void PauseReading(bool paused) override { connection_->PauseReading(paused); }
 

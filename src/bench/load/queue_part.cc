@@ -58,12 +58,16 @@ Result<double> KillAndReturn(Rig& rig) {
   RepeatedCommand sbatch({.words = [words](uint64_t) { return words; },
                           .config_path = rig.controller().config_path(),
                           .most_rounds = 1});
+  RepeatedCommand sinfo(
+      {.words = [&](uint64_t) { return std::vector{rig.options().bin + "/sinfo"}; },
+       .config_path = rig.controller().config_path(),
+       .most_rounds = 1});
   // This one also waits behind the agents' handshakes in this process, which no real one would.
   const std::unique_ptr<UserLink> link = rig.NewLink(UserNumbered(0));
   double relayed = 0;
   rig.Submit(*link, 0, [&] { relayed = watch.seconds(); });
   RETURN_IF_ERROR(rig.Until("the nodes to return", [&] {
-    return relayed > 0 && sbatch.stopped() && rig.nodes().AllWelcomed();
+    return relayed > 0 && sbatch.stopped() && sinfo.stopped() && rig.nodes().AllWelcomed();
   }));
   const RepeatedCommand::Run& run = sbatch.Finish().front();
   RETURN_IF_ERROR(run.output);
@@ -71,6 +75,10 @@ Result<double> KillAndReturn(Rig& rig) {
   rig.book().Accepted(serial, JobId{id});
   const double service = restarted + run.milliseconds / 1e3;
   Show("From kill -9 until sbatch has its answer, s", service, AtMost(kServiceTargetSeconds));
+  const RepeatedCommand::Run& query = sinfo.Finish().front();
+  RETURN_IF_ERROR(query.output);
+  Show("  until sinfo has, which waits for the whole scheduler, s",
+       restarted + query.milliseconds / 1e3);
   Show("  until a job that is relayed among the agents has, s", relayed);
   Show("  until all agents are back, s", watch.seconds(), AtMost(kAgentsTargetSeconds));
   const Use use = rig.controller().Measure();

@@ -30,9 +30,13 @@ LineStore::LineStore(const Layout& layout, const std::vector<SortKey>& keys)
   cells_.reserve(kReservedLines * kReservedBytesOfLine);
 }
 
-void LineStore::AddSortValue(const SortValue& value) {
-  if (!value.text.empty()) sort_texts_ += value.text;
-  values_.push_back({value.number, sort_texts_.size()});
+void LineStore::AddSortValue(SortValue value) {
+  size_t text = values_.size() < keys_.size() ? 0 : values_[values_.size() - keys_.size()].text;
+  if (sort_texts_[text] != value.text) {
+    text = sort_texts_.size();
+    sort_texts_.push_back(std::move(value.text));
+  }
+  values_.push_back({value.number, text});
 }
 
 void LineStore::AddCell(const Column& column, std::string_view text) {
@@ -41,17 +45,13 @@ void LineStore::AddCell(const Column& column, std::string_view text) {
   cells_.append(reinterpret_cast<const char*>(&length), sizeof length).append(text);
 }
 
-std::string_view LineStore::TextOfValue(size_t place) const {
-  const size_t start = place == 0 ? 0 : values_[place - 1].text_end;
-  return {sort_texts_.data() + start, values_[place].text_end - start};
-}
-
 bool LineStore::ComesBefore(size_t a, size_t b) const {
   for (size_t key = 0; key < keys_.size(); ++key) {
-    const size_t of_a = a * keys_.size() + key;
-    const size_t of_b = b * keys_.size() + key;
-    auto relation = values_[of_a].number <=> values_[of_b].number;
-    if (relation == 0) relation = TextOfValue(of_a).compare(TextOfValue(of_b)) <=> 0;
+    const Value& of_a = values_[a * keys_.size() + key];
+    const Value& of_b = values_[b * keys_.size() + key];
+    auto relation = of_a.number <=> of_b.number;
+    if (relation == 0 && of_a.text != of_b.text)
+      relation = sort_texts_[of_a.text] <=> sort_texts_[of_b.text];
     if (relation != 0) return (relation < 0) != keys_[key].descending;
   }
   return std::tie(lines_[a].rank, a) < std::tie(lines_[b].rank, b);

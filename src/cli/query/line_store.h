@@ -39,16 +39,14 @@ class LineStore {
     Rank rank;
     size_t first_cell = 0;  // In `cells_`.
   };
-  // A SortValue whose text is in `sort_texts_`.
   struct Value {
     int64_t number = 0;
-    size_t text_end = 0;
+    size_t text = 0;  // Its place in `sort_texts_`. Lines in a row that agree in a key share one.
   };
 
-  void AddSortValue(const SortValue& value);
+  void AddSortValue(SortValue value);
   void AddCell(const Column& column, std::string_view text);
   void AppendLine(size_t line, std::string& text) const;
-  std::string_view TextOfValue(size_t place) const;
   bool ComesBefore(size_t a, size_t b) const;
   void Sort(std::span<size_t> order) const;
 
@@ -56,7 +54,7 @@ class LineStore {
   const std::vector<SortKey>& keys_;
   std::vector<Stored> lines_;
   std::vector<Value> values_;  // One for each key, line by line.
-  std::string sort_texts_;
+  std::vector<std::string> sort_texts_ = {""};
   // Narrow lines are laid out at once, while the controller makes the next. Of others, each cell is
   // kept as its length in four bytes, and its text.
   bool laid_out_;
