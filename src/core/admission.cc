@@ -41,6 +41,13 @@ Status CheckAccess(const Cluster& cluster, const Caller& caller, const std::stri
 // Of several partitions, those that the job may not use are left out.
 Status ChoosePartitions(const Cluster& cluster, const Caller& caller, const std::string& user,
                         JobRequest& request) {
+  // As in Slurm, the reservation's comes before the default.
+  for (const std::string& name : request.resources.reservations) {
+    const auto reservation = cluster.state().reservations.find(name);
+    if (request.partitions.empty() && reservation != cluster.state().reservations.end() &&
+        cluster.FindPartition(reservation->second.partition) != nullptr)
+      request.partitions = {reservation->second.partition};
+  }
   if (request.partitions.empty()) {
     const auto fallback = std::ranges::find_if(cluster.partitions(), &Partition::is_default);
     if (fallback == cluster.partitions().end())

@@ -67,6 +67,17 @@ class Reservations : public ClusterFixture {
   int submissions_ = 0;
 };
 
+TEST_F(Reservations, AJobThatNamesNoPartitionTakesItsReservations) {
+  config_.partitions.front().nodes = {"n2"};
+  config_.partitions.push_back({.name = "other", .nodes = {"n1"}});
+  Restart();
+  ChangeReservation request = New("course");
+  request.partition = "other";
+  ASSERT_EQ(Do(request), "course");
+  ASSERT_EQ(Run("ann", {"course"}, minutes(10)), "ok");
+  EXPECT_EQ(List("1").at(0).job->partition, "other");
+}
+
 TEST_F(Reservations, KeepOthersOffTheirNodesAndTheirOwnJobsOn) {
   ASSERT_EQ(Do(New("r", hours(2))), "r");
   Run("ann", {"r"});
