@@ -26,6 +26,12 @@ include_directories(${PROJECT_SOURCE_DIR}/src)
 # Unlike GNU ld, lld also drops the libraries that only unused functions need.
 add_link_options(-fuse-ld=lld -static-libstdc++ -static-libgcc LINKER:--as-needed,--gc-sections,-z,relro,-z,now)
 
+# A busy controller spends a third of its time in the C library's malloc. Sanitizers have their own.
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  find_library(JEMALLOC_LIBRARY NAMES libjemalloc_pic.a jemalloc REQUIRED)
+  set(fast_malloc -Wl,--undefined=mallctl ${JEMALLOC_LIBRARY})
+endif()
+
 # Parsing the standard headers is a third of a source's compile time. The presets turn this on,
 # together with the settings that ccache needs for it. clang-tidy reads each source without it.
 option(DROVER_PRECOMPILE "Precompile the common headers" OFF)

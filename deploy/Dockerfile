@@ -10,7 +10,7 @@ FROM ${DROVER} AS drover
 FROM ${BASE}
 # The first line is for Drover, the second for MPI and RDMA, and the third for jobs' containers.
 RUN apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-      libcurl4 libhwloc15 liblua5.4-0 libmariadb3 libsqlite3-0 libssl3 libxxhash0 libyaml-0-2 \
+      libcurl4 libhwloc15 liblua5.4-0 libmariadb3 libsqlite3-0 libssl3 libxxhash0 \
       ibverbs-providers libpmix2 \
       bubblewrap ca-certificates skopeo squashfs-tools umoci \
     && rm -rf /var/lib/apt/lists/*

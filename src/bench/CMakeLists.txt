@@ -1,5 +1,5 @@
 add_executable(bench-scheduler scheduler_main.cc)
-target_link_libraries(bench-scheduler PRIVATE simulate)
+target_link_libraries(bench-scheduler PRIVATE simulate ${fast_malloc})
 set_target_properties(bench-scheduler PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)
 add_executable(bench-history history_main.cc)
 target_link_libraries(bench-history PRIVATE accounting)
