@@ -86,6 +86,8 @@ start --jobid="$job"
 kill -KILL $srun
 until_true tasks_are_gone
 in_state "$job" RUNNING
+scancel "$job"
+await_empty
 
 # When a batch job is cancelled, its srun gets SIGTERM too, yet the tasks still have KillWait.
 cat >careful.sh <<'END'
@@ -98,3 +100,15 @@ await_file careful.out
 scancel "$job"
 await "$job" CANCELLED
 expect_match '^saved$' cat careful.out
+
+# They have it however late the controller's order reaches their node.
+write_config KillWait=100
+scontrol reconfigure
+job=$(submit -N2 -w c1,c2 -o late.out --wrap 'srun -N1 -n1 -w c2 bash careful.sh')
+await_file late.out
+kill -STOP "$(daemon_pid c2)"
+scancel "$job"
+until_true grep -E '^saved$|Killed' late.out
+kill -CONT "$(daemon_pid c2)"
+await "$job" CANCELLED
+expect_match '^saved$' cat late.out

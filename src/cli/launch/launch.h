@@ -77,7 +77,7 @@ class Launcher {
   ~Launcher();
 
   // Prints its own messages. Takes over srun's signals, which the caller may have blocked till now.
-  // Uses a Client of its own for AwaitStep and to cancel the step, and needs none to succeed.
+  // Uses a Client of its own to follow the step and to cancel it, and needs none to succeed.
   // Returns once the controller has the step's end, or a moment after the tasks' if it does not
   // answer. Several steps run as one, and must number their tasks on from each other; what concerns
   // srun itself, such as --wait, is then taken from the last one's options.

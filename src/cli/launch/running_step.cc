@@ -299,7 +299,7 @@ void RunningStep::OnWriteFailure(int fd, int error_number) {
   }
   // The tasks may be about to end by themselves.
   loop_.After(kLastMoment, [this] {
-    if (nodes_left_ > 0) Abort({});
+    if (nodes_left_ > 0) Abort();
   });
 }
 
@@ -313,14 +313,11 @@ void RunningStep::OnSignal(int signal) {
     case SIGTERM:
     case SIGHUP:
       if (!aborting_) Inform("forcing job termination");
-      // SIGCONT and then SIGTERM is how the job that srun runs in is stopped. The same order is on
-      // its way to the tasks, and gives them KillWait.
-      return Abort(last_continue_ && loop_.Uptime() - *last_continue_ < seconds(1) ? kLastMoment
-                                                                                   : Duration());
+      [[fallthrough]];
     case SIGPIPE:
-      return Abort({});
+      return Abort();
     case SIGCONT:
-      last_continue_ = loop_.Uptime();
+      continued_ = true;
       return;
     case SIGWINCH:
       if (const Result<WindowSize> size = TerminalSize(); on_terminal_ && size.ok())
@@ -351,7 +348,8 @@ void RunningStep::OnInterrupt() {
   if (!abort) return;
   interrupted_ = true;
   Inform("forcing job termination");
-  Abort(kLastMoment);
+  BeginAbort();
+  loop_.After(kLastMoment, [this] { EndTasksEverywhere(true); });
 }
 
 void RunningStep::OnInput(std::string bytes) {
@@ -391,11 +389,25 @@ void RunningStep::Terminate(bool at_once) {
   EndTasksEverywhere(at_once);
 }
 
-void RunningStep::Abort(Duration delay) {
-  if (std::exchange(aborting_, true)) return;
-  terminating_ = true;
+void RunningStep::Abort() {
+  if (aborting_) return;
+  BeginAbort();
+  const auto end_tasks = [this](std::optional<bool> job_is_ending) {
+    // A job is stopped by SIGCONT and then SIGTERM, which is the only hint without the controller.
+    if (!job_is_ending.value_or(continued_)) return EndTasksEverywhere(true);
+    // The controller's own order names the cause, so it had better come first.
+    loop_.After(kLastMoment, [this] { Broadcast(EndTasks{.at_once = false}); });
+  };
+  const auto timer = loop_.After(kControllerPatience, [end_tasks] { end_tasks(std::nullopt); });
+  components_.front().watcher->AskIfJobIsEnding([this, timer, end_tasks](std::optional<bool> is) {
+    loop_.Cancel(timer);
+    end_tasks(is);
+  });
+}
+
+void RunningStep::BeginAbort() {
+  aborting_ = terminating_ = true;
   if (tasks_.any_running()) AnnounceAbort();
-  loop_.After(delay, [this] { EndTasksEverywhere(true); });
   loop_.After(settings_.kill_wait + kAbortMargin, [this] {
     Complain("Timed out waiting for job step to complete");
     loop_.After(kLastMoment, [this] { loop_.Stop(); });

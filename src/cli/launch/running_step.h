@@ -74,8 +74,10 @@ class RunningStep {
   void RegulateOutput();
   // Because of a task or a node.
   void Terminate(bool at_once);
-  // Because of what happened to srun. The tasks are killed after `delay`.
-  void Abort(Duration delay);
+  // Because of a signal to srun, or the loss of its reader. The tasks are killed, unless their job
+  // is ending: that may be what has hit srun, and it leaves them KillWait.
+  void Abort();
+  void BeginAbort();
   void EndTasksEverywhere(bool at_once);
   void CancelSteps();
   void LeaveIfOver();
@@ -101,7 +103,7 @@ class RunningStep {
   std::optional<int32_t> abort_status_;  // As given to MPI_Abort.
   std::optional<InputReader> input_;
   std::optional<Duration> last_interrupt_;
-  std::optional<Duration> last_continue_;
+  bool continued_ = false;  // srun has had a SIGCONT.
   bool output_held_ = false;
   bool output_lost_ = false;
   bool seen_task_end_ = false;

@@ -15,6 +15,16 @@ namespace {
 constexpr int kRetryPauseMs = 500;
 constexpr Duration kCancelPatience = std::chrono::seconds(2);
 
+std::optional<bool> IsJobEnding(const RunKey& step, const Fd& interrupt) {
+  Result<Client> client = Client::Open();
+  if (!client.ok()) return std::nullopt;
+  client->InterruptOn(interrupt.get());
+  client->TryOnlyOnce();
+  const Result<JobStatus> status = client->Call(AwaitJob{step.job, AwaitJob::Until::kNow});
+  if (!status.ok()) return std::nullopt;
+  return HasEnded(status->row.job->state) || status->row.job->attempt != step.attempt;
+}
+
 }  // namespace
 
 void CancelStep(const RunKey& step) {
@@ -62,6 +72,13 @@ void StepWatcher::Cancel() {
   if (canceller_) return;
   canceller_ = StartWorkerThread();
   canceller_->Run([this] { CancelStep(step_); });
+}
+
+void StepWatcher::AskIfJobIsEnding(std::function<void(std::optional<bool>)> on_answer) {
+  asker_ = StartWorkerThread();
+  asker_->Run([this, on_answer = std::move(on_answer)] {
+    loop_.Post([on_answer, answer = IsJobEnding(step_, interrupt_)] { on_answer(answer); });
+  });
 }
 
 }  // namespace drover

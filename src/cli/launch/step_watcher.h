@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "base/files.h"
 #include "model/requests.h"
@@ -22,6 +23,8 @@ class StepWatcher {
 
   // CancelStep(), on another thread.
   void Cancel();
+  // Call it at most once. `on_answer` runs on the loop, with nothing if the controller can't say.
+  void AskIfJobIsEnding(std::function<void(std::optional<bool>)> on_answer);
 
  private:
   void Watch();
@@ -32,6 +35,7 @@ class StepWatcher {
   Fd interrupt_;
   std::unique_ptr<Worker> watcher_;
   std::unique_ptr<Worker> canceller_;
+  std::unique_ptr<Worker> asker_;
 };
 
 }  // namespace drover
