@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "cli/common/clusters.h"
+#include "cli/common/finished_jobs.h"
 #include "cli/common/members.h"
 #include "cli/events/commands.h"
 #include "model/federated_job.h"
@@ -65,7 +66,7 @@ class Awaited {
         });
     if (!listed.ok() && listed.error().code != ErrorCode::kNoSuchJob) return listed;
     if (found.empty()) {
-      ASSIGN_OR_RETURN(found, LookInHistory());
+      ASSIGN_OR_RETURN(found, FindFinishedJobs(client_, filter_.jobs.front()));
     }
     records_ = std::move(found);
     unfinished_.clear();
@@ -104,7 +105,7 @@ class Awaited {
       listed.insert(job->id);
     }
     if (count >= (ref.tasks.empty() ? array.count : ref.tasks.size())) return {};
-    Result<JobRecords> past = LookInHistory();
+    Result<JobRecords> past = FindFinishedJobs(client_, ref);
     if (!past.ok()) return past.error().code == ErrorCode::kNoSuchJob ? Status() : past.error();
     std::erase_if(*past, [&](const Shared<Job>& job) { return listed.contains(job->id); });
     records_.insert(records_.begin(), past->begin(), past->end());
@@ -133,24 +134,6 @@ class Awaited {
       any_ended = any_ended || over;
     }
     return page.gap || (any_ended && unfinished_.empty());
-  }
-
-  Result<JobRecords> LookInHistory() {
-    std::optional<Client> server;
-    if (client_.config().uses_accounting_server) {
-      ASSIGN_OR_RETURN(server, OpenAccounting());
-    }
-    Client* store = server ? &*server : &client_;
-    JobRecords found;
-    RETURN_IF_ERROR(store->Stream(ListHistory{{.filter = filter_}, client_.cluster_name()},
-                                  [&](HistoryRows& part) {
-                                    for (HistoryRow& row : part.rows) {
-                                      if (IsFinished(row.job))
-                                        found.push_back(Share(std::move(row.job)));
-                                    }
-                                  }));
-    if (!found.empty()) return found;
-    return Fail(ErrorCode::kNoSuchJob, "Invalid job id specified: {}", ToString(filter_.jobs[0]));
   }
 
   Client& client_;

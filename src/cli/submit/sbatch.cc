@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/users.h"
 #include "cli/common/clusters.h"
+#include "cli/common/finished_jobs.h"
 #include "cli/submit/cluster_choice.h"
 #include "cli/submit/container_options.h"
 #include "cli/submit/inheritance.h"
@@ -103,11 +104,25 @@ Status Announce(const SbatchOptions& options, const Submitted& job, const std::s
   return WriteAll(STDOUT_FILENO, line + '\n');
 }
 
-Result<int> AwaitExit(Client& client, JobId id) {
+Result<ExitStatus> AwaitWorstExit(Client& client, JobId id) {
   const Result<JobStatus> status = client.Call(AwaitJob{id, AwaitJob::Until::kFinished});
-  if (!status.ok())
-    return RequestFailure(fmt::format("Cannot wait for job {}", id), status.error());
-  return ShellStatus(status->worst_exit);
+  if (status.ok()) return status->worst_exit;
+  if (status.error().code != ErrorCode::kNoSuchJob) return status.error();
+  // MinJobAge has passed while sbatch was stopped or cut off.
+  ASSIGN_OR_RETURN(const std::vector<Shared<Job>> past, FindFinishedJobs(client, {id}));
+  ExitStatus worst;
+  for (const Shared<Job>& job : past) {
+    // As in JobStatus: a heterogeneous job's is its leader's, and a signal counts as code 1.
+    if (job->het.offset == 0)
+      worst = Worse(worst, {.code = job->exit.signal != 0 ? 1 : job->exit.code});
+  }
+  return worst;
+}
+
+Result<int> AwaitExit(Client& client, JobId id) {
+  const Result<ExitStatus> worst = AwaitWorstExit(client, id);
+  if (!worst.ok()) return RequestFailure(fmt::format("Cannot wait for job {}", id), worst.error());
+  return ShellStatus(*worst);
 }
 
 Result<int> SubmitScript(const Arguments& arguments) {
