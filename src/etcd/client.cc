@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "etcd/silence.h"
 
 namespace drover {
 namespace {
@@ -56,6 +57,7 @@ Status EtcdClient::Persist(size_t bytes, const std::function<Status(size_t, Dura
       if (status.ok() && i > 0) access_.preferred_member() = member;
       if (status.ok() || status.error().code != ErrorCode::kUnreachable) return status;
       ++failures_;
+      if (IsEtcdSilence(status.error()) && !reasons[member].empty()) continue;
       reasons[member] = fmt::format("{}: {}", config.endpoints[member], status.error().message);
     }
     if (round >= kQuickRounds && access_.Uptime() - began >= timeout) timeout *= 2;

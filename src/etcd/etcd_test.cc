@@ -323,6 +323,7 @@ class SlowEtcdAccess final : public EtcdAccess {
   std::unique_ptr<Repeater> Repeat(std::function<Duration()> /*step*/) override { return nullptr; }
 
   size_t large_writes = 0;
+  std::optional<Error> next_failure;  // The next transaction fails so, and is not done.
 
  private:
   class Line final : public EtcdLine {
@@ -330,6 +331,7 @@ class SlowEtcdAccess final : public EtcdAccess {
     explicit Line(SlowEtcdAccess& owner) : owner_(owner), line_(owner.quick_.OpenLine()) {}
 
     Result<EtcdOutcome> Execute(size_t member, const EtcdTxn& txn, Duration timeout) override {
+      if (owner_.next_failure) return *std::exchange(owner_.next_failure, std::nullopt);
       Result<EtcdOutcome> outcome = line_->Execute(member, txn, timeout);
       size_t bytes = 0;
       for (const EtcdTxn::Put& put : txn.puts) bytes += put.value.size();
@@ -363,6 +365,14 @@ TEST_F(EtcdFaultTest, ASlowEtcdGetsEachChunkOnceAndAlone) {
   EXPECT_EQ(slow.large_writes, 5);
   EXPECT_FALSE(term->over());
   EXPECT_TRUE(Replay() == Strings({"first", batch}));
+}
+
+TEST_F(EtcdFaultTest, ATimeOutDoesNotHideWhyAMemberFailedBefore) {
+  access().reaches = [](size_t) { return false; };
+  SlowEtcdAccess slow(*access_);
+  slow.next_failure = Fail(ErrorCode::kUnreachable, "bad certificate");
+  EXPECT_THAT(ErrorOf(EtcdClient(slow).Read({"key"})),
+              HasSubstr("e1: bad certificate; e2: no answer in time"));
 }
 
 TEST_F(EtcdFaultTest, OneSilentMemberCostsOneTimeOutAndNotTheLease) {

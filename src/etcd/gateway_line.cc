@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "etcd/silence.h"
 #include "http/client.h"
 
 namespace drover {
@@ -158,10 +159,9 @@ class GatewayLine final : public EtcdLine {
          .silence_timeout = timeout});
     if (!answer.ok()) {
       const ErrorCode code = answer.error().code;
+      if (code == ErrorCode::kTimedOut) return EtcdSilence();
       return Fail(ErrorCode::kUnreachable, "{}",
-                  code == ErrorCode::kTimedOut      ? "no answer in time"
-                  : code == ErrorCode::kUnreachable ? "no connection"
-                                                    : answer.error().message);
+                  code == ErrorCode::kUnreachable ? "no connection" : answer.error().message);
     }
     Json json = Json::parse(answer->body, nullptr, false);
     if (answer->status == 200 && json.is_object()) return json;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "etcd/silence.h"
+
 namespace drover {
 
 class MemoryEtcd::Line final : public EtcdLine {
@@ -35,7 +37,7 @@ class MemoryEtcd::Line final : public EtcdLine {
  private:
   Error Silence(Duration timeout) const {
     reach_.wait(timeout);
-    return Fail(ErrorCode::kUnreachable, "no answer in time");
+    return EtcdSilence();
   }
 
   MemoryEtcd& etcd_;
