@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <climits>
 #include <optional>
 
 #include "base/files.h"
@@ -14,9 +15,10 @@ constexpr uint32_t kMaxWidth = 10;
 // What Slurm writes for the task of a job that is no array.
 constexpr uint32_t kNoArrayTask = 4'294'967'294;
 
-// Replaces each %[WIDTH]LETTER by `value_of(letter, width)`, unless that has no value.
+// Replaces each %[WIDTH]LETTER by `value_of(letter, width)`, unless that has no value. Stops
+// once the result has `enough_bytes`.
 template <class ValueOf>
-std::string Substitute(std::string_view pattern, const ValueOf& value_of) {
+std::string Substitute(std::string_view pattern, size_t enough_bytes, const ValueOf& value_of) {
   std::string path;
   // One backslash anywhere turns all replacement off.
   if (pattern.find('\\') != std::string_view::npos) {
@@ -24,7 +26,7 @@ std::string Substitute(std::string_view pattern, const ValueOf& value_of) {
     std::erase(path, '\\');
     return path;
   }
-  for (size_t at = 0; at < pattern.size(); ++at) {
+  for (size_t at = 0; at < pattern.size() && path.size() < enough_bytes; ++at) {
     const size_t letter = pattern[at] == '%' ? pattern.find_first_not_of("0123456789", at + 1)
                                              : std::string_view::npos;
     if (letter == std::string_view::npos) {
@@ -84,7 +86,8 @@ std::optional<std::string> ValueOfLetter(char letter, uint32_t width, const Job&
 
 std::string ExpandFilePattern(std::string_view pattern, const Job& job,
                               const PatternSubject& subject) {
-  return Substitute(pattern, [&](char letter, uint32_t width) {
+  // A path this long can't be opened, whatever would follow.
+  return Substitute(pattern, PATH_MAX, [&](char letter, uint32_t width) {
     return ValueOfLetter(letter, width, job, subject);
   });
 }
@@ -105,7 +108,7 @@ BatchFiles BatchFilesOf(const Job& job, std::string_view host) {
 
 bool VariesByTask(std::string_view pattern) {
   bool varies = false;
-  Substitute(pattern, [&](char letter, uint32_t) -> std::optional<std::string> {
+  Substitute(pattern, SIZE_MAX, [&](char letter, uint32_t) -> std::optional<std::string> {
     varies = varies || letter == 't' || letter == 'n' || letter == 'N';
     return std::nullopt;
   });

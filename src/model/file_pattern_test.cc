@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <climits>
+
 namespace drover {
 namespace {
 
@@ -26,6 +28,16 @@ TEST(FilePattern, PadsOnlyNumbersAndAtMostToTenDigits) {
 TEST(FilePattern, BackslashTurnsReplacementOff) {
   EXPECT_EQ(ExpandFilePattern(R"(%j\\%t)", MakeJob(), {}), "%j%t");
   EXPECT_FALSE(VariesByTask(R"(\%t)"));
+}
+
+TEST(FilePattern, StopsOnceThePathIsTooLongToOpen) {
+  const Job job{.request = Share(JobRequest{.name = std::string(1000, 'n')})};
+  std::string pattern;
+  for (int i = 0; i < 3000; ++i) pattern += "%x";
+  const size_t size = ExpandFilePattern(pattern, job, {}).size();
+  EXPECT_GE(size, PATH_MAX);
+  EXPECT_LT(size, PATH_MAX + 1000);
+  EXPECT_TRUE(VariesByTask(pattern + "%t"));
 }
 
 TEST(FilePattern, TellsWhichFilesBelongOnTheNodes) {
