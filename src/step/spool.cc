@@ -177,6 +177,8 @@ Result<std::string> Spool::StoreScript(const RunKey& run, std::string_view scrip
                                        const Owner& owner) const {
   const std::string folder = ScriptFolder(run);
   std::string path = JoinPath(folder, kScriptName);
+  // Usually the agent has lent the run an empty folder.
+  if (StoreFor(owner, path, script, 0500).ok()) return path;
   if (mkdir(folder.c_str(), 0711) != 0) {
     if (errno != EEXIST) return SystemError("cannot make the folder {}", folder);
     unlink(path.c_str());

@@ -47,8 +47,12 @@ void SendReport(int reports, StartReport report, std::string_view text = {}) {
 bool SetSoftLimit(uint32_t resource, uint64_t value) {
   rlimit limit = {};
   if (getrlimit(static_cast<int>(resource), &limit) != 0) return false;
-  limit.rlim_cur = std::min<rlim_t>(value, limit.rlim_max);
-  return setrlimit(static_cast<int>(resource), &limit) == 0 && limit.rlim_cur == value;
+  const rlim_t wanted = std::min<rlim_t>(value, limit.rlim_max);
+  if (limit.rlim_cur != wanted) {
+    limit.rlim_cur = wanted;
+    if (setrlimit(static_cast<int>(resource), &limit) != 0) return false;
+  }
+  return wanted == value;
 }
 
 std::string ExecFailure(const std::string& path, int error) {
