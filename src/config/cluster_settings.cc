@@ -1,18 +1,18 @@
 #include "config/cluster_settings.h"
 
 #include <string_view>
+#include <vector>
 
-#include "base/files.h"
-#include "base/text.h"
 #include "config/accounting_settings.h"
 #include "config/auth_settings.h"
 #include "config/cluster_values.h"
 #include "config/etcd_settings.h"
+#include "config/harmless_notes.h"
 #include "config/hook_settings.h"
 #include "config/job_container_conf.h"
-#include "config/log_settings.h"
 #include "config/node_policy_settings.h"
 #include "config/requeue_settings.h"
+#include "config/retired_settings.h"
 #include "config/scheduling_values.h"
 #include "config/slurm_conf.h"
 #include "config/task_settings.h"
@@ -24,55 +24,6 @@ namespace {
 
 using S = Setting<ClusterDraft>;
 using Text = std::string_view;
-
-constexpr Text kOnlySlurmdbd = "only slurmdbd talks to a database server";
-constexpr Text kOwnProtocol = "Drover has a protocol of its own";
-constexpr Text kNoSchedulerLog = "the scheduler keeps no trace; `drover why` explains its choices";
-constexpr Text kOnEvents = "jobs are scheduled on each event";
-constexpr Text kFreshGroups = "groups are looked up when they are needed";
-constexpr Text kNoFabric = "jobs use the network as it is, and Drover sets up nothing on it";
-constexpr Text kNoCompletionServer = "records of completion go to a file or a script";
-constexpr Text kNoPlugins = "Drover loads no plugins";
-
-Status SetGresTypes(ClusterDraft& draft, Text value, Remarks& /*remarks*/) {
-  draft.config.gres_types = SplitList(value);
-  return {};
-}
-
-// Only commands act on it.
-Status CheckFederationParameters(ClusterDraft& /*draft*/, Text value, Remarks& /*remarks*/) {
-  for (const std::string& flag : SplitList(value))
-    RETURN_IF_ERROR(ParseChoice(flag, "fed_display"));
-  return {};
-}
-
-Status SetMessageTimeout(ClusterDraft& draft, Text value, Remarks& /*remarks*/) {
-  uint32_t seconds = 0;
-  RETURN_IF_ERROR(SetNumber(seconds, value, 1, UINT16_MAX));
-  draft.config.message_timeout = std::chrono::seconds(seconds);
-  return {};
-}
-
-Status SetPlugStack(ClusterDraft& draft, Text value, Remarks& /*remarks*/) {
-  draft.plug_stack = value;
-  return {};
-}
-
-Status SetTmpFolder(ClusterDraft& draft, Text value, Remarks& /*remarks*/) {
-  draft.config.node_settings.tmp_folder = value;
-  return {};
-}
-
-Status SetKeyFile(ClusterDraft& draft, Text value, Remarks& /*remarks*/) {
-  draft.config.auth.key_file = JoinPath(ParentFolder(draft.config.path), value);
-  return {};
-}
-
-Status SetTimeFormat(ClusterDraft& draft, Text value, Remarks& /*remarks*/) {
-  ASSIGN_OR_RETURN(draft.config.controller_files.log_time_format, ParseLogTimeFormat(value));
-  draft.config.agent_files.log_time_format = draft.config.controller_files.log_time_format;
-  return {};
-}
 
 constexpr S kSettings[] = {
     S::NotYet("AccountingStorageBackupHost"),
@@ -497,56 +448,18 @@ constexpr S kSettings[] = {
            Remarks&) { return SetDaemonPath(d, d.config.socket_folder, v); },
         "Drover's own: the folder of the daemons' Unix sockets")
         .Hidden(),
-
-    // Of older releases only.
-    S::Honoured("FastSchedule", SetFastSchedule, "2 is read as SlurmdParameters=config_overrides")
-        .Hidden(),
-    S::Honoured("BackupController", SetBackupController, "As a further SlurmctldHost").Hidden(),
-    S::Honoured("BackupAddr", SetBackupAddress, "The address of BackupController").Hidden(),
-    S::Honoured("ControlAddr", SetPrimaryAddress, "The address of the first SlurmctldHost")
-        .Hidden(),
-    S::NotYet("CheckpointType").Hidden(),
-    S::NotYet("ChosLoc").Hidden(),
-    S::NotYet("CoreSpecPlugin").Hidden(),
-    S::NotYet("ExtSensorsFreq").Hidden(),
-    S::NotYet("ExtSensorsType").Hidden(),
-    S::NotYet("Layouts").Hidden(),
-    S::NotYet("MemLimitEnforce").Hidden(),
-    S::NotYet("PowerParameters").Hidden(),
-    S::NotYet("PowerPlugin").Hidden(),
-    S::Honoured("SallocDefaultCommand",
-                [](ClusterDraft& d, Text v, Remarks&) -> Status {
-                  d.config.node_settings.salloc_command = v;
-                  return {};
-                })
-        .Hidden(),
-    S::NotYet("SlurmctldPlugstack").Hidden(),
-    S::NotYet("SlurmdPlugstack").Hidden(),
-    S::Harmless("AccountingStorageLoc", kOnlySlurmdbd).Hidden(),
-    S::Harmless("AccountingStoreJobComment", "comments are always kept").Hidden(),
-    S::Harmless("DefaultStorageHost", kOnlySlurmdbd).Hidden(),
-    S::Harmless("DefaultStorageLoc", kOnlySlurmdbd).Hidden(),
-    S::Harmless("DefaultStoragePass", kOnlySlurmdbd).Hidden(),
-    S::Harmless("DefaultStoragePort", kOnlySlurmdbd).Hidden(),
-    S::Harmless("DefaultStorageType", kOnlySlurmdbd).Hidden(),
-    S::Harmless("DefaultStorageUser", kOnlySlurmdbd).Hidden(),
-    S::Harmless("JobCredentialPrivateKey", kOwnProtocol).Hidden(),
-    S::Harmless("JobCredentialPublicCertificate", kOwnProtocol).Hidden(),
-    S::Harmless("KeepAliveTime", kOwnProtocol).Hidden(),
-    S::Harmless("LaunchType", kOwnProtocol).Hidden(),
-    S::Harmless("MsgAggregationParams", kOwnProtocol).Hidden(),
-    S::Harmless("RoutePlugin", kOwnProtocol).Hidden(),
-    S::Harmless("CacheGroups", kFreshGroups).Hidden(),
-    S::Harmless("JobCheckpointDir", "there are no checkpoints to keep").Hidden(),
-    S::NotYet("SbcastParameters").Hidden(),
-    S::Harmless("SchedulerAuth", "only an external scheduler would use it").Hidden(),
-    S::Harmless("SchedulerPort", "only an external scheduler would use it").Hidden(),
-    S::Harmless("SchedulerRootFilter", "only an external scheduler would use it").Hidden(),
-    S::Refused("FrontendName", "each node runs its own agent"),
 };
 
 }  // namespace
 
-std::span<const Setting<ClusterDraft>> ClusterSettings() { return kSettings; }
+std::span<const Setting<ClusterDraft>> ClusterSettings() {
+  static const std::vector<S> all = [] {
+    std::vector<S> table(std::begin(kSettings), std::end(kSettings));
+    const std::span<const S> retired = RetiredSettings();
+    table.insert(table.end(), retired.begin(), retired.end());
+    return table;
+  }();
+  return all;
+}
 
 }  // namespace drover

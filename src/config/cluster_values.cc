@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/users.h"
+#include "config/log_settings.h"
 #include "config/node_policy_settings.h"
 #include "model/limit_names.h"
 
@@ -229,6 +230,47 @@ Status SetTopologyPlugin(ClusterDraft& draft, std::string_view value, Remarks& r
       name, "topology/tree,topology/block,topology/flat,topology/default,topology/none"));
   if (name == "topology/tree") draft.config.topology.form = Topology::Form::kTree;
   if (name == "topology/block") draft.config.topology.form = Topology::Form::kBlock;
+  return {};
+}
+
+Status SetGresTypes(ClusterDraft& draft, std::string_view value, Remarks& /*remarks*/) {
+  draft.config.gres_types = SplitList(value);
+  return {};
+}
+
+// Only commands act on it.
+Status CheckFederationParameters(ClusterDraft& /*draft*/, std::string_view value,
+                                 Remarks& /*remarks*/) {
+  for (const std::string& flag : SplitList(value))
+    RETURN_IF_ERROR(ParseChoice(flag, "fed_display"));
+  return {};
+}
+
+Status SetMessageTimeout(ClusterDraft& draft, std::string_view value, Remarks& /*remarks*/) {
+  uint32_t seconds = 0;
+  RETURN_IF_ERROR(SetNumber(seconds, value, 1, UINT16_MAX));
+  draft.config.message_timeout = std::chrono::seconds(seconds);
+  return {};
+}
+
+Status SetPlugStack(ClusterDraft& draft, std::string_view value, Remarks& /*remarks*/) {
+  draft.plug_stack = value;
+  return {};
+}
+
+Status SetTmpFolder(ClusterDraft& draft, std::string_view value, Remarks& /*remarks*/) {
+  draft.config.node_settings.tmp_folder = value;
+  return {};
+}
+
+Status SetKeyFile(ClusterDraft& draft, std::string_view value, Remarks& /*remarks*/) {
+  draft.config.auth.key_file = JoinPath(ParentFolder(draft.config.path), value);
+  return {};
+}
+
+Status SetTimeFormat(ClusterDraft& draft, std::string_view value, Remarks& /*remarks*/) {
+  ASSIGN_OR_RETURN(draft.config.controller_files.log_time_format, ParseLogTimeFormat(value));
+  draft.config.agent_files.log_time_format = draft.config.controller_files.log_time_format;
   return {};
 }
 

@@ -32,6 +32,13 @@ Status SetUnpropagatedLimits(ClusterDraft& draft, std::string_view value, Remark
 Status SetSelectType(ClusterDraft& draft, std::string_view value, Remarks& remarks);
 Status SetSelectParameters(ClusterDraft& draft, std::string_view value, Remarks& remarks);
 Status SetTopologyPlugin(ClusterDraft& draft, std::string_view value, Remarks& remarks);
+Status SetGresTypes(ClusterDraft& draft, std::string_view value, Remarks& remarks);
+Status CheckFederationParameters(ClusterDraft& draft, std::string_view value, Remarks& remarks);
+Status SetMessageTimeout(ClusterDraft& draft, std::string_view value, Remarks& remarks);
+Status SetPlugStack(ClusterDraft& draft, std::string_view value, Remarks& remarks);
+Status SetTmpFolder(ClusterDraft& draft, std::string_view value, Remarks& remarks);
+Status SetKeyFile(ClusterDraft& draft, std::string_view value, Remarks& remarks);
+Status SetTimeFormat(ClusterDraft& draft, std::string_view value, Remarks& remarks);
 
 Status SetLogDetail(ClusterDraft& draft, LogLevel& out, std::string_view value);
 // A relative path counts from slurm.conf's folder. A default is shown but not stored.
