@@ -22,21 +22,25 @@ configure() {
 # Packets vanish, and neither end is told.
 cut_off() { launch n2 ip address del 10.77.0.2/24 dev eth0; }
 join_again() { launch n2 ip address add 10.77.0.2/24 dev eth0; }
+# Of two jobs on n2, $ends then ends and $stays does not.
+cut_off_under_load() {
+  ends=$(job gated 5 -w n2)
+  stays=$(job endless 0 -w n2)
+  until_true has_begun "$ends"
+  until_true has_begun "$stays"
+  start_load
+  await_progress 6
+  cut_off
+  touch "go-$ends"
+}
 configure SlurmdTimeout=300
 start_all
 
 # What ends, is cancelled or is started meanwhile takes effect afterwards, and no job is the worse.
 for ((round = 0; round < ${ROUNDS:-1}; round++)); do
-  ends=$(job gated 5 -w n2)
-  cancelled=$(job endless 0 -w n2)
-  until_true has_begun "$ends"
-  until_true has_begun "$cancelled"
-  start_load
-  await_progress 6
-  cut_off
-  touch "go-$ends"
-  excuse cancel "$cancelled"
-  scancel "$cancelled"
+  cut_off_under_load
+  excuse cancel "$stays"
+  scancel "$stays"
   job short 0 -w n2 >/dev/null
   until_true has_finished "$ends"
   sleep "$((1 + RANDOM % (round + 2)))"
@@ -52,14 +56,7 @@ scontrol reconfigure
 excuse node n1 # A busy host may be that slow too.
 excuse node n2
 for ((round = 0; round < ${ROUNDS:-1}; round++)); do
-  ends=$(job gated 5 -w n2)
-  stays=$(job endless 0 -w n2)
-  until_true has_begun "$ends"
-  until_true has_begun "$stays"
-  start_load
-  await_progress 6
-  cut_off
-  touch "go-$ends"
+  cut_off_under_load
   await_node n2 'down*'
   excuse cancel "$stays"
   scancel "$stays"

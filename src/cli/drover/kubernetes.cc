@@ -1,6 +1,7 @@
 // The command lines of `drover operator` and `drover pod`.
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/common/options_alone.h"
 #include "cli/drover/commands.h"
 #include "operator/daemon.h"
 #include "pod/pod_init.h"
@@ -74,11 +75,8 @@ constexpr Option<PodGrant> kPodOptions[] = {
 
 Status OperatorMain(const Arguments& arguments) {
   OperatorOptions options;
-  ASSIGN_OR_RETURN(const Arguments operands,
-                   ReadOptions<OperatorOptions>(kDroverOperator, kOperatorOptions, arguments,
-                                                Operands::kMixWithOptions, options));
-  if (!operands.empty())
-    return Fail(ErrorCode::kUsage, "unexpected argument {}", Quoted(operands.front()));
+  RETURN_IF_ERROR(
+      ReadOptionsAlone<OperatorOptions>(kDroverOperator, kOperatorOptions, arguments, options));
   if (options.image.empty()) return Fail(ErrorCode::kUsage, "--image is needed");
   return kube::RunOperator(options);
 }
