@@ -1,5 +1,5 @@
-// The Scheduler's workings. planner.cc takes in events, pass.cc acts on them, and outlook.cc
-// answers questions.
+// The Scheduler's workings. planner.cc takes in events, pass.cc acts on them, promises.cc makes and
+// moves promises, and outlook.cc answers questions.
 #pragma once
 
 #include <map>
@@ -123,6 +123,8 @@ class Planner {
   Reason Judge(const Berth& berth, std::vector<Claim>& claims);
   // Returns whether the job has started or its queue has changed.
   bool TryStart(Ticket& ticket, Queue& queue, Rank rank, Shortfall& shortfall);
+
+  // promises.cc
   bool HasPledgeFor(uint32_t partition, const Rank& rank) const;
   Time PlanFrom(const Rank& rank, uint32_t partition) const;
   // Bars the queue if a limit forbids the promise, and returns whether it has.

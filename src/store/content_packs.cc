@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t kPackGrowths = 32;
 constexpr size_t kPacksInSample = 4;
-constexpr size_t kCacheGrowths = 8;  // For each half.
+constexpr size_t kCacheGrowths = 16;  // For each half.
 constexpr size_t kCacheEntryOverheadBytes = 128;
 
 // Each record of a pack holds one or more items: this, then the bytes.

@@ -5,6 +5,10 @@
 
 #include "cli/drover/commands.h"
 
+// For jemalloc. With its defaults, each thread keeps what a long listing has freed for ten seconds.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" const char* const malloc_conf = "narenas:1,dirty_decay_ms:500";
+
 int main(int argc, char** argv) {
   using namespace drover;
   // A standard stream that is closed would lend its number to a socket or a pid file.
