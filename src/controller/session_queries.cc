@@ -6,6 +6,7 @@
 #include "controller/sessions.h"
 #include "core/crontabs.h"
 #include "core/limit_loads.h"
+#include "core/node_listing.h"
 #include "core/permissions.h"
 #include "core/queries.h"
 #include "core/reservations.h"
@@ -18,7 +19,7 @@ namespace {
 
 // Each holds a view. While a user has this many to be made, that user's next query waits.
 constexpr size_t kMaxPagesOfUser = 8;
-// Roughly, with eight devices.
+// Roughly, with its share of a configuration that the listing may come to hold alone.
 constexpr size_t kBytesOfNodeRow = 4096;
 
 }  // namespace
@@ -107,15 +108,12 @@ void Sessions::QueryNodes(SessionId id, const ListNodes& request) {
   session.request_bytes += cluster_.config().nodes.size() * kBytesOfNodeRow;
   if (const Status fits = session.ticket->Hold(session.request_bytes); !fits.ok())
     return Send(id, fits.error());
-  Result<ClusterRows> rows = Answer(cluster_, session.caller, request);
-  if (!rows.ok() || rows->nodes.size() <= kNodesInPage) return Send(id, ToReply(std::move(rows)));
-  std::vector<NodeRow> nodes = std::exchange(rows->nodes, {});
-  SendPages(id, [first = *std::move(rows), nodes = std::move(nodes), next = size_t{0}]() mutable {
-    ClusterRows page = std::exchange(first, {});
-    const size_t end = std::min(next + kNodesInPage, nodes.size());
-    page.nodes.reserve(end - next);
-    for (; next < end; ++next) page.nodes.push_back(std::move(nodes[next]));
-    return ReplyFrame{std::move(page), next < nodes.size()};
+  Result<NodeListing> made = NodeListing::Make(cluster_, session.caller, request);
+  if (!made.ok()) return Send(id, made.error());
+  if (made->size() <= kNodesInPage) return Send(id, made->NextPage(kNodesInPage));
+  SendPages(id, [listing = *std::move(made)]() mutable {
+    ClusterRows page = listing.NextPage(kNodesInPage);
+    return ReplyFrame{std::move(page), !listing.finished()};
   });
 }
 

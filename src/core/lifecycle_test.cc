@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "core/cluster_fixture.h"
+#include "core/node_listing.h"
 #include "core/permissions.h"
 
 namespace drover {
@@ -284,7 +285,8 @@ TEST_F(Lifecycle, ALittleLessMemoryIsUsedAndMuchLessDrains) {
   Hardware found = kHardware;
   found.memory_mib = 31810;
   EXPECT_THAT(Connect("n1", {}, "first", found), HasSubstr("31810"));
-  EXPECT_EQ(ListCluster(*cluster_, {}).nodes[0].config.hardware.memory_mib, 31810);
+  EXPECT_EQ(NodeListing::Make(*cluster_, {}, {})->NextPage(1).nodes[0].config.hardware.memory_mib,
+            31810);
   EXPECT_FALSE(cluster_->RecordOf("n1").condition.drain);
   found.memory_mib = 16000;
   Connect("n1", {}, "first", found);

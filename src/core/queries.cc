@@ -6,13 +6,11 @@
 #include "base/host_list.h"
 #include "core/accountant.h"
 #include "core/federation_desk.h"
-#include "core/node_power.h"
 #include "core/permissions.h"
 #include "core/priorities.h"
 #include "core/request_limits.h"
 #include "core/reservations.h"
 #include "model/federated_job.h"
-#include "scheduler/node_table.h"
 
 namespace drover {
 namespace {
@@ -44,17 +42,6 @@ size_t SizeOf(const Job& job) {
   return bytes;
 }
 
-std::vector<std::string> ClosedPartitions(const Cluster& cluster, const Caller& caller) {
-  std::vector<std::string> names;
-  if (RoleOf(cluster, caller) >= Role::kOperator) return names;
-  for (Partition partition : cluster.partitions()) {
-    partition.root_only = false;
-    if (partition.hidden || !MayUse(cluster.config(), caller, partition))
-      names.push_back(partition.name);
-  }
-  return names;
-}
-
 void HideCommandLine(auto& request_or_step) {
   request_or_step.submit_line.clear();
   if constexpr (requires { request_or_step.container; }) request_or_step.container.reset();
@@ -80,6 +67,17 @@ bool HasReached(const Job& job, const ArrayIndex* array, AwaitJob::Until until) 
 }
 
 }  // namespace
+
+std::vector<std::string> ClosedPartitions(const Cluster& cluster, const Caller& caller) {
+  std::vector<std::string> names;
+  if (RoleOf(cluster, caller) >= Role::kOperator) return names;
+  for (Partition partition : cluster.partitions()) {
+    partition.root_only = false;
+    if (partition.hidden || !MayUse(cluster.config(), caller, partition))
+      names.push_back(partition.name);
+  }
+  return names;
+}
 
 Audience::Audience(const Cluster& cluster, const Caller& caller)
     : uid_(caller.owner.uid),
@@ -297,67 +295,6 @@ std::optional<StepStatus> Answer(const Cluster& cluster, const Caller& caller,
         news || std::ranges::find(request.known_failed, share.node) == request.known_failed.end();
   }
   return news ? std::optional(status) : std::nullopt;
-}
-
-ClusterRows ListCluster(Cluster& cluster, const Caller& caller) {
-  ClusterRows rows{.partitions = cluster.partitions(),
-                   .closed_partitions = ClosedPartitions(cluster, caller)};
-  const NodeTable& table = cluster.scheduler().table();
-  for (NodeIndex node = 0; node < table.size(); ++node) {
-    const NodeConfig& config = table.nodes[node];
-    NodeRecord record = cluster.RecordOf(config.name);
-    const NodePresence& presence = cluster.PresenceOf(config.name);
-    NodeRow row{.config = config,
-                .condition = std::move(record.condition),
-                .comment = std::move(record.comment),
-                .extra = std::move(record.extra),
-                .registered = !record.incarnation.empty(),
-                .responding = presence.connected,
-                .completing = !presence.strays.empty(),
-                .agent = std::move(record.agent),
-                .load = presence.load,
-                .allocated_cpus = config.hardware.cpus - table.summaries[node].free_cpus,
-                .allocated_memory_mib =
-                    table.Memory(node) -
-                    static_cast<uint64_t>(table.Available(node, Occupancy::kNow).memory_mib),
-                .allocated_gres = table.UsedGres(node),
-                .last_busy = presence.last_busy,
-                .power = record.power,
-                .future = config.initial_state == NodeConfig::InitialState::kFuture,
-                .dynamic_future = record.claimed};
-    // The scheduler's weight also says whether the node is asleep.
-    row.config.weight = record.weight.value_or(cluster.FindNode(config.name)->weight);
-    if (!record.address.empty()) row.config.address = std::move(record.address);
-    if (!record.hostname.empty()) row.config.hostname = std::move(record.hostname);
-    if (const auto jobs = cluster.index().by_node.find(config.name);
-        jobs != cluster.index().by_node.end()) {
-      row.jobs = static_cast<uint32_t>(jobs->second.size());
-      // As in Slurm, the CPUs of a job that has ended do not count as allocated.
-      for (const JobId id : jobs->second) {
-        const Shared<Job> job = cluster.FindJob(id);
-        if (!HasEnded(job->state)) continue;
-        row.completing = true;
-        row.allocated_cpus -= std::min(row.allocated_cpus, FindShare(*job, config.name)->cpus);
-      }
-    }
-    rows.nodes.push_back(std::move(row));
-  }
-  MarkReservedNodes(cluster, rows.nodes);
-  for (const Promise& promise : cluster.scheduler().Promises()) {
-    for (const std::string& node : promise.nodes) rows.nodes[*table.Find(node)].planned = true;
-  }
-  return rows;
-}
-
-Result<ClusterRows> Answer(Cluster& cluster, const Caller& caller, const ListNodes& request) {
-  const Privacy hidden = HiddenFrom(cluster, caller);
-  if ((hidden.nodes && !request.nodes_optional) ||
-      (hidden.partitions && !request.partitions_optional))
-    return Error{.message = Denied().message};  // scontrol words kDenied as Slurm does for changes.
-  ClusterRows rows = ListCluster(cluster, caller);
-  if (hidden.nodes) rows.nodes.clear();
-  if (hidden.partitions) return ClusterRows{.nodes = std::move(rows.nodes)};
-  return rows;
 }
 
 Result<std::string> FindScript(const Cluster& cluster, const Caller& caller, const JobRef& ref) {

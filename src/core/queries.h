@@ -98,9 +98,8 @@ std::optional<Result<JobStatus>> Answer(Cluster& cluster, const Caller& caller,
                                         const AwaitJob& request);
 std::optional<StepStatus> Answer(const Cluster& cluster, const Caller& caller,
                                  const AwaitStep& request);
-ClusterRows ListCluster(Cluster& cluster, const Caller& caller);
-// Less what PrivateData hides.
-Result<ClusterRows> Answer(Cluster& cluster, const Caller& caller, const ListNodes& request);
+// Those that are hidden from the caller, or that the caller may not use.
+std::vector<std::string> ClosedPartitions(const Cluster& cluster, const Caller& caller);
 // The hash of the job's script.
 Result<std::string> FindScript(const Cluster& cluster, const Caller& caller, const JobRef& ref);
 

@@ -6,7 +6,8 @@
 namespace drover {
 
 NodeTable::NodeTable(std::vector<NodeConfig> configs, const ClusterConfig& cluster)
-    : nodes(std::move(configs)),
+    : shared_nodes(Share(std::move(configs))),
+      nodes(*shared_nodes),
       cpu_unit(cluster.cpu_unit),
       memory_is_consumed(cluster.memory_is_consumed),
       default_binding(cluster.enforce_gres_binding ? GresBinding::kEnforce : GresBinding::kDefault),

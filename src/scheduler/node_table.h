@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -71,7 +72,8 @@ struct NodeTable {
     bool reserved_for_a_user = false;
   };
 
-  std::vector<NodeConfig> nodes;
+  Shared<std::vector<NodeConfig>> shared_nodes;
+  std::span<const NodeConfig> nodes;  // The same.
   ClusterConfig::CpuUnit cpu_unit;
   bool memory_is_consumed;
   GresBinding default_binding;

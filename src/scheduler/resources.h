@@ -24,14 +24,6 @@ struct Resources {
     memory_mib -= other.memory_mib;
     counts.Combine(other.counts, [](uint64_t a, uint64_t b) { return a - std::min(a, b); });
   }
-
-  // What is free at two times is what a job that spans both can have.
-  void Intersect(const Resources& other) {
-    cpus &= other.cpus;
-    devices &= other.devices;
-    memory_mib = std::min(memory_mib, other.memory_mib);
-    counts.Combine(other.counts, [](uint64_t a, uint64_t b) { return std::min(a, b); });
-  }
 };
 
 }  // namespace drover

@@ -46,17 +46,6 @@ TEST(Bits, AgreeWithAPlainSetBeyondTheInlineWords) {
   }
 }
 
-TEST(Resources, IntersectionIsWhatBothHave) {
-  Resources one{CpuMask::Run(0, 600), DeviceMask::Run(0, 4), 10};
-  Resources other{CpuMask::Run(590, 20), DeviceMask::Run(3, 4), 7};
-  one.counts.At(0) = one.counts.At(9) = 5;
-  other.counts.At(0) = 2;
-  one.Intersect(other);
-  EXPECT_EQ(one.cpus.ToIds().ToString(), "590-599");
-  EXPECT_EQ(one.devices.ToIds().ToString(), "3");
-  EXPECT_EQ(std::tuple(one.memory_mib, one.counts[0], one.counts[9]), std::tuple(7, 2U, 0U));
-}
-
 TEST_F(WishTest, CpusAreSpreadOverSocketsAsInSlurm) {
   const auto cpus_of = [&](const ResourceRequest& request, Spread spread = Spread::kDefault) {
     scheduler_ = nullptr;
