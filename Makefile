@@ -24,7 +24,7 @@ test: test-build
 	cmake --build --preset sanitize
 	ctest --preset sanitize --parallel $(TEST_JOBS)
 	@[ "$$(id -u)" = 0 ] || echo 'Not running as root: the tests that need root will be skipped.'
-	ctest --preset test --parallel $(TEST_JOBS)
+	scripts/run-tests $(TEST_JOBS)
 
 test-build:
 	@scripts/install-packages build package test
