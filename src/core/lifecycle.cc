@@ -21,6 +21,7 @@ namespace {
 
 // The most that one call of Settle takes on, so that requests get their turn.
 constexpr size_t kMaxWakesAtOnce = 4096;
+constexpr uint64_t kMaxJobsQueuedAtOnce = 16'384;
 // Slurm's mark for it. There is no such signal.
 constexpr ExitStatus kOutOfMemory = {.signal = 125};
 
@@ -200,7 +201,7 @@ bool Settle(Cluster& cluster, bool start_jobs, Duration steady_for) {
   KeepAccounts(cluster);
   FollowProgress(cluster);
   ExpireAnswers(cluster, steady_for);
-  if (!cluster.FillScheduler()) return true;
+  if (!cluster.FillScheduler(kMaxJobsQueuedAtOnce)) return true;
   if (!start_jobs) return wakes == kMaxWakesAtOnce;
   if (cluster.scheduler().has_work()) {
     cluster.scheduler().RunPass(

@@ -90,6 +90,7 @@ Status CheckOwner(const Fd& file, const std::string& path) {
 class RealDisk : public Disk {
  public:
   size_t growth_bytes() const override { return size_t{256} << 10; }
+  bool is_concurrent() const override { return true; }
 
   Status MakeFolder(const std::string& path) override {
     if (access(path.c_str(), F_OK) == 0) return {};

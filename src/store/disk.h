@@ -35,6 +35,8 @@ class Disk {
   // The step by which appended files grow. The store's other sizes are multiples of it, so a small
   // one has it roll files, take snapshots and compact after little work.
   virtual size_t growth_bytes() const = 0;
+  // Whether two threads may work on different files at the very same time.
+  virtual bool is_concurrent() const { return false; }
 
   // Durably. Leaves a folder that exists as it is.
   virtual Status MakeFolder(const std::string& path) = 0;

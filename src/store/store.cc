@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <future>
 #include <utility>
 #include <vector>
 
@@ -93,12 +94,12 @@ class FolderStore : public Store {
       return Fail(ErrorCode::kBusy, "another controller is using {}", folder);
     }
     // A killed process may have left names that we can see and a power cut would still undo.
-    RETURN_IF_ERROR(disk_.SyncFolder(folder));
-    return content_.Recover();
+    return disk_.SyncFolder(folder);
   }
 
   Status Create(const std::string& folder, uint64_t last_index) {
     RETURN_IF_ERROR(Lock(folder));
+    RETURN_IF_ERROR(content_.Recover());
     const uint64_t first = last_index + 1;
     RETURN_IF_ERROR(RecordFile::Create(FileSeries(disk_, folder, "log"), first, first));
     ASSIGN_OR_RETURN(log_, OpenFileLog(disk_, folder, last_index, nullptr));
@@ -108,6 +109,15 @@ class FolderStore : public Store {
 
   Status Open(const std::string& folder, const Replay& replay) {
     RETURN_IF_ERROR(Lock(folder));
+    // With a long queue, each of the two takes seconds.
+    std::future<Status> content =
+        std::async(disk_.is_concurrent() ? std::launch::async : std::launch::deferred,
+                   [this] { return content_.Recover(); });
+    RETURN_IF_ERROR(ReplayAll(folder, replay));
+    return content.get();
+  }
+
+  Status ReplayAll(const std::string& folder, const Replay& replay) {
     ASSIGN_OR_RETURN(const std::vector<uint64_t> indexes, snapshots_.List());
     const uint64_t checkpoint = indexes.empty() ? 0 : indexes.back();
     if (!indexes.empty()) {
