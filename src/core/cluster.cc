@@ -224,6 +224,13 @@ Scheduler& Cluster::early_scheduler() {
   for (const NodeConfig& node : config_.nodes) UpdateService(node.name);
   state_.jobs.ForEachUnderWay(
       [&](const Shared<JobRecord>& record) { UpdateTenancy(JobOf(record)); });
+  // Now, since a victim may end before the filling reaches its preemptor.
+  for (const JobId id : index_.victims) {
+    const Shared<Job> victim = FindJob(id);
+    if (!IsDoomed(*victim)) continue;
+    UpdateQueues(victim->preemption.by);
+    scheduler_->PutFirst(victim->preemption.by);
+  }
   // Changes that kept on coming could otherwise keep any job from starting.
   const bool last_was_cut_short = std::exchange(unqueued_from_, JobId::kNone).has_value();
   return last_was_cut_short ? scheduler() : *scheduler_;
@@ -240,10 +247,8 @@ bool Cluster::FillScheduler(uint64_t jobs) {
         if (IsFinished(*job)) UpdateTenancy(job);
       });
   if (unqueued_from_) return false;
-  for (const JobId id : index_.victims) {
-    const Shared<Job> victim = FindJob(id);
-    if (IsDoomed(*victim)) scheduler_->PutFirst(victim->preemption.by);
-  }
+  // Their commands' questions were put off meanwhile.
+  touched_.insert(index_.interactive.begin(), index_.interactive.end());
   return true;
 }
 

@@ -239,6 +239,28 @@ TEST_F(Preempting, ByQosPassesOlderJobsThatItCouldPreempt) {
   EXPECT_EQ(States(), "PD R PD R");
 }
 
+TEST_F(Preempting, KeepsItsClaimIfTheVictimEndsWhileTheSchedulerIsFilled) {
+  Configure({Kind::kQos, PreemptMode::kCancel});
+  AddQos({{.name = "high", .preempts = {"low"}}, {.name = "low"}});
+  const JobId victim = Run("p", {.cpus_per_task = 4}, "low");
+  Run("p", {.cpus_per_task = 4});
+  SubmitJob job = Script({.cpus_per_task = 4});
+  job.hold = true;
+  for (int i = 0; i < 600; ++i) Submit(job);
+  job.hold = false;
+  job.request.qos = "high";
+  const JobId preemptor = Submit(job);
+  ASSERT_EQ(cluster_->FindJob(victim)->preemption.by, preemptor);
+  Run("top", {.cpus_per_task = 4});
+  cluster_->SetConfig(config_);
+  ASSERT_FALSE(cluster_->FillScheduler(1));
+  NodeExited(*cluster_, cluster_->FindJob(victim)->allocation.at(0).node,
+             {.run = {victim, 0, StepId::kBatch}});
+  ASSERT_TRUE(cluster_->is_filling_scheduler());
+  Flush();
+  EXPECT_EQ(cluster_->FindJob(preemptor)->state, JobState::kRunning);
+}
+
 TEST_F(Preempting, NeverRunsTwoJobsOnACpuOrForgetsAVictim) {
   config_.partitions[0].preempt_mode = PreemptMode::kSuspend;
   config_.partitions[1].grace_time = seconds(20);

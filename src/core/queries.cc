@@ -264,6 +264,10 @@ std::optional<Result<JobStatus>> Answer(Cluster& cluster, const Caller& caller,
   if (request.until == AwaitJob::Until::kPrepared && !HasEnded(job->state) && !IsAway(*job) &&
       MustStepsWait(cluster, *job))
     return std::nullopt;
+  // No pass has looked at it yet, and `--immediate` would take that for a refusal.
+  if (job->state == JobState::kPending && cluster.is_filling_scheduler() &&
+      cluster.index().interactive.contains(job->id))
+    return std::nullopt;
   JobStatus status{.row = {job, job->reason, cluster.accountant().priorities()->Of(*job)},
                    .settings = cluster.config().node_settings};
   if (job->state == JobState::kPending) status.row = WaitView(cluster).RowOf(job);
