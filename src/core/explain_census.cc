@@ -63,6 +63,7 @@ struct Judgement {
   Offer now;
   const Reserved* reserved = nullptr;
   const Promise* promise = nullptr;
+  std::optional<Verdict> limited_by;  // What keeps a node with some room from taking more tasks.
 };
 
 std::set<std::string> NamesIn(const std::string& list) {
@@ -111,10 +112,15 @@ class Judge {
     if (!Suffices(now)) now = {};
     if (const auto found = reserved_.find(config.name); found != reserved_.end())
       return {Verdict::kReserved, idle, now, found->second};
-    if (now.tasks == 0) return {may_join ? Shortage(node) : Verdict::kTaken, idle};
+    if (now.tasks == 0) {
+      const auto suffices = [&](const Offer& offer) { return Suffices(offer); };
+      return {may_join ? Shortage(node, suffices) : Verdict::kTaken, idle};
+    }
     if (const auto found = promised_.find(config.name); found != promised_.end())
       return {Verdict::kPromised, idle, now, nullptr, found->second};
-    return {Verdict::kFree, idle, now};
+    if (now.tasks >= idle.tasks) return {Verdict::kFree, idle, now};
+    const auto is_more = [&](const Offer& offer) { return offer.tasks > now.tasks; };
+    return {.idle = idle, .now = now, .limited_by = Shortage(node, is_more)};
   }
 
  private:
@@ -186,15 +192,15 @@ class Judge {
            offer.gpus >= demand_.job_gpus() / demand_.max_nodes();
   }
 
-  // Takes away from the idle node what is in use, one kind at a time.
-  Verdict Shortage(NodeIndex node) const {
+  // Takes away from the idle node what is in use, one kind at a time, until too little is left.
+  Verdict Shortage(NodeIndex node, const std::function<bool(const Offer&)>& is_enough) const {
     const Resources& now = table_.Available(node, Occupancy::kNow);
     Resources some = table_.Available(node, Occupancy::kAsIfIdle);
     some.devices = now.devices;
     some.counts = now.counts;
-    if (!Suffices(demand_.OfferOf(table_, node, some))) return Verdict::kGres;
+    if (!is_enough(demand_.OfferOf(table_, node, some))) return Verdict::kGres;
     some.cpus = now.cpus;
-    return Suffices(demand_.OfferOf(table_, node, some)) ? Verdict::kMemory : Verdict::kCpus;
+    return is_enough(demand_.OfferOf(table_, node, some)) ? Verdict::kMemory : Verdict::kCpus;
   }
 
   Cluster& cluster_;
@@ -216,6 +222,7 @@ struct Group {
   Capacity idle;
   Capacity now;
   bool has_required = false;
+  std::map<Verdict, size_t> limited_by;
 };
 
 using Groups = std::map<Verdict, Group>;
@@ -252,6 +259,16 @@ bool WouldFit(const Groups& groups, const Demand& demand, Capacity Group::* when
   return sum.Holds(demand, demand.min_nodes());
 }
 
+// Each node has room for a part of the job, but together not for enough.
+Verdict PartialShortage(const Groups& groups, const Demand& demand) {
+  const auto found = groups.find(Verdict::kFree);
+  if (found == groups.end() || found->second.limited_by.empty() ||
+      found->second.now.gpus < demand.job_gpus())
+    return demand.job_gpus() != 0 ? Verdict::kGres : Verdict::kCpus;
+  const auto nodes = [](const auto& counted) { return counted.second; };
+  return std::ranges::max_element(found->second.limited_by, {}, nodes)->first;
+}
+
 Verdict Decisive(const Groups& groups, const Demand& demand) {
   const auto most_common = [&](Verdict from, Verdict to, Verdict otherwise) {
     std::pair<bool, size_t> most;
@@ -274,9 +291,7 @@ Verdict Decisive(const Groups& groups, const Demand& demand) {
         return other >= Verdict::kPromised || other == Verdict::kReserved;
       }))
     return Verdict::kReserved;
-  // With none of these, each node has room for a part of it, but not for enough.
-  return most_common(Verdict::kTaken, Verdict::kMemory,
-                     demand.job_gpus() != 0 ? Verdict::kGres : Verdict::kCpus);
+  return most_common(Verdict::kTaken, Verdict::kMemory, PartialShortage(groups, demand));
 }
 
 void NameTheCause(Inquiry& inquiry, const Job& job, const Partition& partition,
@@ -332,6 +347,7 @@ void ExplainNodes(Inquiry& inquiry, const Job& job, const Partition& partition) 
     group.nodes.push_back(name);
     group.idle.Add(judgement.idle);
     if (judgement.now.tasks != 0) group.now.Add(judgement.now);
+    if (judgement.limited_by) ++group.limited_by[*judgement.limited_by];
     group.has_required = group.has_required || judge.Requires(name);
   }
   const Demand& demand = judge.demand();
@@ -344,10 +360,13 @@ void ExplainNodes(Inquiry& inquiry, const Job& job, const Partition& partition) 
   for (const auto& [verdict, group] : groups) {
     std::string text =
         fmt::format("{} {}", Grouped(group.nodes.size()), Phrase(inquiry, demand, group.first));
+    const std::string_view in_all = group.nodes.size() > 1 ? " in all" : "";
     if (verdict == Verdict::kFree && group.now.gpus < demand.job_gpus()) {
-      text += fmt::format(" for {} of its {}", group.now.gpus, Counted(demand.job_gpus(), "GPU"));
+      text += fmt::format("{} for {} of its {}", in_all, group.now.gpus,
+                          Counted(demand.job_gpus(), "GPU"));
     } else if (verdict == Verdict::kFree && group.now.tasks < demand.tasks()) {
-      text += fmt::format(" for {} of its {}", group.now.tasks, Counted(demand.tasks(), "task"));
+      text += fmt::format("{} for {} of its {}", in_all, group.now.tasks,
+                          Counted(demand.tasks(), "task"));
     }
     std::vector<Fact> facts = {
         TextFact("why", std::string(kWordings.at(static_cast<size_t>(verdict)).key)),

@@ -85,6 +85,13 @@ TEST_F(ExplainTest, NamesThePromiseInTheWayAndALimitThatFitsBeforeIt) {
   EXPECT_EQ(WhyJob("3").cause, "running");
 }
 
+TEST_F(ExplainTest, NamesWhatIsShortWhereEachNodeHasRoomForAPart) {
+  Start({.min_nodes = 2, .memory_per_node_mib = 20'000}, 1h, kBob);
+  Start({.tasks = 4, .memory_per_cpu_mib = 7'000}, 2h);
+  EXPECT_THAT(WhyJob("2").summary, HasSubstr("short of free memory"));
+  EXPECT_THAT(Text(WhyJob("2")), HasSubstr("2 with room in all for 2 of its 4 tasks"));
+}
+
 TEST_F(ExplainTest, TellsMemoryFromCpusAndFindsTheMostThatFits) {
   Start({.min_nodes = 2, .memory_per_node_mib = 20'000}, 1h, kBob);
   Start({.memory_per_node_mib = 16'000}, 2h);
