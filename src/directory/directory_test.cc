@@ -220,6 +220,11 @@ TEST_F(DirectoryTest, DumpLoadsAsTheSame) {
   EXPECT_EQ(Dump(Index()), dumped);
 }
 
+TEST_F(DirectoryTest, ADumpWithCommentsLoads) {
+  EXPECT_EQ(Load("Cluster - lab\nAccount - 'new':Comment='PI Smith':Fairshare=3"), "ok");
+  EXPECT_THAT(List(kAccount, "", "account"), HasSubstr("new"));
+}
+
 TEST_F(DirectoryTest, BadFileNamesItsLine) {
   EXPECT_THAT(Load("Cluster - lab\nAccount - x\nParent - y"), HasSubstr("line(3)"));
   EXPECT_THAT(Load("Cluster - lab\nAccount - 'x"), HasSubstr("not closed"));
