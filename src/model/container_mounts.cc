@@ -18,6 +18,8 @@ Result<ContainerMount> ParseMount(const std::string& text, const std::string& fo
   const std::vector<std::string> parts = Split(text, ':');
   if (parts.size() > 3 || parts[0].empty())
     return Fail("{} is not SOURCE[:TARGET[:FLAGS]]", Quoted(text));
+  if (parts[0] == "umount")
+    return Fail("umount is not supported; hide a folder with tmpfs:TARGET instead");
   ContainerMount mount{.source = parts[0]};
   if (mount.source != kTmpfsSource && !mount.source.starts_with('/')) {
     if (folder.empty()) return Fail("the source {} is not a full path", Quoted(mount.source));

@@ -36,6 +36,7 @@ expect_output file ls data
 inside --container-mounts=data:/trap/made true
 expect_output "" ls "$TOP/outside"
 expect_error "mount source $HOME1/missing on node c1: No such file" inside --container-mounts=missing:/a true
+expect_error "umount is not supported" inside --container-mounts=umount:/sys true
 expect_error 'not a mount flag' inside --container-mounts=data:/a:noexec true
 expect_error 'not a full path' inside --container-mounts=data:a true
 expect_error "container's root" inside --container-mounts=data:/ true

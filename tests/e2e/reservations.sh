@@ -56,7 +56,7 @@ expect_error "not available" sbatch --test-only -p gpu -t 2-0 --wrap true
 expect_output g1 squeue -h -j "$fitting" -o %Y
 scontrol create ReservationName=small StartTime=now Duration=60 Users="$USER" Nodes=c[1-2] >/dev/null
 too_wide=$(submit --hold --reservation=small -N2 --wrap true)
-scontrol update ReservationName=small Nodes=c1 >/dev/null
+scontrol update reservation ReservationName=small Nodes=c1 >/dev/null
 scontrol release "$too_wide"
 await_reason "$too_wide" Reservation
 scontrol delete ReservationName=nightly

@@ -215,6 +215,15 @@ Error Unsupported(const Assignment& assignment) {
               Printable(assignment.word));
 }
 
+namespace {
+
+bool NamesEntity(const Assignment& assignment) {
+  return ChoosesJob(assignment) || ChoosesNode(assignment) || ChoosesPartition(assignment) ||
+         ChoosesReservation(assignment);
+}
+
+}  // namespace
+
 Status Update(Session& session, Words words) {
   if (words.empty()) return Fail("too few arguments for update keyword");
   std::vector<Assignment> assignments;
@@ -222,13 +231,16 @@ Status Update(Session& session, Words words) {
     Assignment assignment = ParseAssignment(words[i]);
     // "job 7" stands for "job=7".
     if (assignment.kind == Kind::kBare && i + 1 < words.size() &&
-        (ChoosesJob(assignment) || ChoosesNode(assignment) || ChoosesPartition(assignment) ||
-         ChoosesReservation(assignment))) {
+        words[i + 1].find('=') == std::string::npos && NamesEntity(assignment)) {
       assignment.kind = Kind::kSet;
       assignment.value = words[++i];
     }
     assignments.push_back(std::move(assignment));
   }
+  // "reservation ReservationName=r" names the kind twice.
+  if (assignments.size() > 1 && assignments.front().kind == Kind::kBare &&
+      NamesEntity(assignments.front()))
+    assignments.erase(assignments.begin());
   const auto any = [&](bool (*test)(const Assignment&)) {
     return std::any_of(assignments.begin(), assignments.end(), test);
   };

@@ -207,7 +207,8 @@ constexpr OptionSpec Unhonoured(Support support, std::string_view name, char let
   return {.names = name, .letter = letter, .value = value, .help = why, .support = support};
 }
 
-constexpr std::string_view kNoCompletionLog = "Drover keeps no job completion log.";
+constexpr std::string_view kNoCompletionLog =
+    "Leave it out: sacct always has the history, and reads no completion log.";
 
 constexpr Option<Settings> kOptions[] = {
     {{"accounts", 'A', "LIST", "Only jobs of these accounts."}, AddToFilter<&JobFilter::accounts>},
