@@ -73,6 +73,22 @@ void Read(const ConfItem& item, ClientConfig& config, ControllerLines& controlle
   }
 }
 
+// These come first, since they hold only where the AccountingStorage settings are not set.
+void ReadStorageDefaults(const std::vector<ConfLine>& lines, ClientConfig& config,
+                         ControllerLines& controllers) {
+  constexpr std::string_view kPrefix = "DefaultStorage";
+  for (const ConfLine& line : lines) {
+    for (const ConfItem& item : line) {
+      if (item.value.empty() || !StartsWithIgnoreCase(item.key, kPrefix) ||
+          EqualsIgnoreCase(item.key, "DefaultStoragePass"))
+        continue;
+      ConfItem renamed = item;
+      renamed.key.replace(0, kPrefix.size(), "AccountingStorage");
+      Read(renamed, config, controllers);
+    }
+  }
+}
+
 }  // namespace
 
 Result<std::string> AbsolutePath(const std::string& path) {
@@ -124,8 +140,10 @@ Result<ClientConfig> LoadClientConfig(const std::string& path) {
   ASSIGN_OR_RETURN(const std::string text, ReadFile(config.path, kMaxConfigBytes));
   Findings findings;
   ControllerLines controllers;
-  for (const ConfLine& line :
-       ReadConfLines(text, config.path, LinesWanted::kWithoutNodesAndPartitions, findings)) {
+  const std::vector<ConfLine> lines =
+      ReadConfLines(text, config.path, LinesWanted::kWithoutNodesAndPartitions, findings);
+  ReadStorageDefaults(lines, config, controllers);
+  for (const ConfLine& line : lines) {
     for (const ConfItem& item : line) {
       if (!item.value.empty()) Read(item, config, controllers);
     }

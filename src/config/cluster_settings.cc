@@ -72,7 +72,8 @@ constexpr S kSettings[] = {
     S::NotYet("CliFilterPlugins"),
     S::Honoured("ClusterName", SetClusterName),
     S::NotYet("CommunicationParameters"),
-    S::Harmless("CompleteWait", kOnEvents).Number("0", "sec"),
+    S::Harmless("CompleteWait", "the plan keeps room for a waiting job while others complete")
+        .Number("0", "sec"),
     S::Refused("CpuFreqDef", "Drover does not set clock frequencies")
         .MetBy("Unknown,none")
         .Shown("Unknown"),
@@ -298,7 +299,8 @@ constexpr S kSettings[] = {
         .Number("0"),
     S::Honoured(
         "SchedulerParameters", SetSchedulerParameters,
-        "kill_invalid_depend, max_switch_wait, requeue_delay, enable_user_top, "
+        "kill_invalid_depend, max_array_tasks, max_script_size, max_switch_wait, requeue_delay, "
+        "enable_user_top, "
         "preempt_youngest_first, and Drover's own promises, small_first and small_first_by; those "
         "that pace the scheduler or its backfill are harmless, and the rest not yet in effect"),
     S::NotYet("SchedulerTimeSlice").Number("30", "sec"),

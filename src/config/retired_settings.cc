@@ -10,6 +10,14 @@ namespace {
 
 using Retired = Setting<ClusterDraft>;
 
+constexpr std::string_view kStorageDefault =
+    "As the AccountingStorage setting of that name, where that is not set";
+
+// By the setting that it stands in for.
+Status ReadElsewhere(ClusterDraft& /*draft*/, std::string_view /*value*/, Remarks& /*remarks*/) {
+  return {};
+}
+
 constexpr Retired kRetiredSettings[] = {
     Retired::Honoured("FastSchedule", SetFastSchedule,
                       "2 is read as SlurmdParameters=config_overrides")
@@ -37,12 +45,14 @@ constexpr Retired kRetiredSettings[] = {
     Retired::NotYet("SlurmctldPlugstack").Hidden(),
     Retired::NotYet("SlurmdPlugstack").Hidden(),
     Retired::Harmless("AccountingStorageLoc", kOnlySlurmdbd).Hidden(),
-    Retired::Harmless("AccountingStoreJobComment", "comments are always kept").Hidden(),
-    Retired::Harmless("DefaultStorageHost", kOnlySlurmdbd).Hidden(),
+    Retired::NotYet("AccountingStoreJobComment", "comments are always kept")
+        .MetBy("yes,true,1")
+        .Hidden(),
+    Retired::Honoured("DefaultStorageHost", ReadElsewhere, kStorageDefault).Hidden(),
+    Retired::Honoured("DefaultStoragePort", ReadElsewhere, kStorageDefault).Hidden(),
+    Retired::Honoured("DefaultStorageType", ReadElsewhere, kStorageDefault).Hidden(),
     Retired::Harmless("DefaultStorageLoc", kOnlySlurmdbd).Hidden(),
     Retired::Harmless("DefaultStoragePass", kOnlySlurmdbd).Hidden(),
-    Retired::Harmless("DefaultStoragePort", kOnlySlurmdbd).Hidden(),
-    Retired::Harmless("DefaultStorageType", kOnlySlurmdbd).Hidden(),
     Retired::Harmless("DefaultStorageUser", kOnlySlurmdbd).Hidden(),
     Retired::Harmless("JobCredentialPrivateKey", kOwnProtocol).Hidden(),
     Retired::Harmless("JobCredentialPublicCertificate", kOwnProtocol).Hidden(),

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "config/cluster_values.h"
 #include "model/licenses.h"
+#include "model/limits.h"
 
 namespace drover {
 namespace {
@@ -92,6 +93,15 @@ Status ReadSchedulerWord(ClusterDraft& draft, const std::string& item, Remarks& 
   const Text value = Text(item).substr(std::min(equals + 1, item.size()));
   if (name == "requeue_delay") return SetSeconds(draft.config.requeue_delay, value);
   if (name == "max_switch_wait") return SetSeconds(draft.config.max_switch_wait, value);
+  if (name == "max_array_tasks") return SetNumber(draft.scheduling.max_array_tasks, value);
+  if (name == "max_script_size") {
+    RETURN_IF_ERROR(SetNumber(draft.scheduling.max_script_bytes, value, 1));
+    if (draft.scheduling.max_script_bytes > kMaxScriptBytes) {
+      remarks.push_back(fmt::format("SchedulerParameters={}: no script may be larger than {} bytes",
+                                    item, kMaxScriptBytes));
+    }
+    return {};
+  }
   ASSIGN_OR_RETURN(const bool known, ReadBackfillWord(name, value, draft.scheduling.backfill));
   if (name == "kill_invalid_depend") {
     draft.config.kill_invalid_dependents = true;
@@ -101,6 +111,9 @@ Status ReadSchedulerWord(ClusterDraft& draft, const std::string& item, Remarks& 
     draft.scheduling.users_may_top = true;
   } else if (name == "preempt_youngest_first") {
     draft.scheduling.preemption.youngest_first = true;
+  } else if (ListHas("salloc_wait_nodes,sbatch_wait_nodes", name)) {
+    remarks.harmless.push_back(
+        fmt::format("SchedulerParameters={}: jobs wait for all their nodes by default", item));
   } else if (ListHas(kHarmless, name)) {
     remarks.harmless.push_back(
         fmt::format("SchedulerParameters={}: the plan is kept up to date on each event", item));

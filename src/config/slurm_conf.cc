@@ -66,6 +66,13 @@ StatedSettings FindStated(const ConfLine& items, Findings& findings) {
                                              earlier.back()->where));
     earlier = {&item};
   }
+  for (const std::string_view part : {"Host", "Port", "Type"}) {
+    const auto named = [&](std::string_view prefix) {
+      return FindSetting(ClusterSettings(), fmt::format("{}{}", prefix, part));
+    };
+    if (const auto fallback = stated.find(named("DefaultStorage")); fallback != stated.end())
+      stated.try_emplace(named("AccountingStorage"), fallback->second);
+  }
   return stated;
 }
 
@@ -147,6 +154,19 @@ void FinishShown(ClusterDraft& draft) {
   if (std::string& flags = line("PriorityFlags")->value; flags == "(null)") flags.clear();
   if (line("PropagateResourceLimitsExcept")->value != "(null)") {
     line("PropagateResourceLimits")->value = "(null)";
+  }
+}
+
+// Beside SUSPEND, GANG also has Slurm's jobs take turns on the CPUs that they share.
+void NoteSharedCpus(const ClusterConfig& config, Findings& findings) {
+  const auto mode = std::ranges::find(config.shown, "PreemptMode", &ShownSetting::name);
+  if (!ListHas(mode->value, "GANG") || !ListHas(mode->value, "SUSPEND")) return;
+  for (const Partition& partition : config.partitions) {
+    if (partition.jobs_per_cpu == 1) continue;
+    findings.AddNote(config.path,
+                     fmt::format("PreemptMode=GANG is not yet in effect: jobs that share CPUs in "
+                                 "partition {} run at the same time, and take no turns",
+                                 partition.name));
   }
 }
 
@@ -290,6 +310,7 @@ ClusterConfig ReadClusterConfig(std::string_view text, const std::string& path,
   for (const ConfLine* line : records_of("NodeSet")) nodes.AddNodeSet(*line);
   for (const ConfLine* line : records_of("DownNodes")) nodes.AddDownNodes(*line);
   config.partitions = ReadPartitions(records_of("PartitionName"), draft, nodes, findings);
+  NoteSharedCpus(config, findings);
   config.nodes = nodes.TakeNodes();
   draft.node_policy.node_sets = nodes.TakeSets();
   FinishNodePolicy(draft, findings);

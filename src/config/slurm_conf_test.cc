@@ -197,6 +197,17 @@ TEST(SlurmConf, NamesWhatIsNotYetInEffectAndNothingElse) {
   EXPECT_EQ(Shown(config, "AccountingStoragePass"), "absent");
 }
 
+TEST(SlurmConf, WarnsOfValuesThatWouldMeanMoreToSlurm) {
+  EXPECT_THAT(Good("AccountingStoreJobComment=YES").notes, IsEmpty());
+  EXPECT_THAT(Good("AccountingStoreJobComment=NO").notes, ElementsAre(HasSubstr("always kept")));
+  EXPECT_THAT(Good("AccountingStorageType=accounting_storage/filetxt").notes,
+              ElementsAre(HasSubstr("no text file is written")));
+  EXPECT_THAT(Good("PreemptType=preempt/qos PreemptMode=SUSPEND,GANG\n"
+                   "PartitionName=own\nPartitionName=both OverSubscribe=FORCE:2")
+                  .notes,
+              ElementsAre(HasSubstr("partition both run at the same time")));
+}
+
 TEST(SlurmConf, TellsAllErrorsAtOnceWithLineAndRemedy) {
   const std::string errors = Errors(
       "KilWait=3\nReturnToService=7\nNodeName=n[1-3] \\\n RealMemory=lots\nNodeName=n2\n"
@@ -328,6 +339,9 @@ TEST(SlurmConf, ReadsBackfillPreemptionAndLicences) {
   EXPECT_THAT(Errors("SchedulerParameters=promises=0"), HasSubstr("promises: "));
   EXPECT_THAT(Errors("SchedulerParameters=small_first_by=history"), HasSubstr("add that"));
   EXPECT_THAT(Errors("Licenses=solver:many"), HasSubstr("is not NAME or NAME:COUNT"));
+  const ClusterConfig limited = Good("SchedulerParameters=max_array_tasks=5,max_script_size=99");
+  EXPECT_EQ(limited.scheduling->max_array_tasks, 5U);
+  EXPECT_EQ(limited.scheduling->max_script_bytes, 99U);
 }
 
 TEST(SlurmConf, ReadsAPartitionsPolicies) {
@@ -405,6 +419,19 @@ TEST_F(FilesOnDisk, IncludeServesDaemonsAndCommandsAlike) {
   EXPECT_EQ(brief->cluster_name, "lab");
   EXPECT_EQ(brief->controller_host, "head");
   EXPECT_EQ(brief->message_timeout, seconds(3));
+}
+
+TEST_F(FilesOnDisk, DefaultStorageHoldsWhereNothingElseIsSet) {
+  const std::string path = Write("slurm.conf",
+                                 "ClusterName=lab SlurmctldHost=head AccountingStorageHost=db\n"
+                                 "DefaultStorageHost=other DefaultStoragePort=7031\n");
+  const Result<ClusterConfig> whole = LoadClusterConfig(path);
+  const Result<ClientConfig> brief = LoadClientConfig(path);
+  ASSERT_TRUE(whole.ok() && brief.ok());
+  EXPECT_EQ(whole->accounting.host, "db");
+  EXPECT_EQ(brief->accounting_host, "db");
+  EXPECT_EQ(whole->accounting.port, 7031);
+  EXPECT_EQ(brief->accounting_port, 7031);
 }
 
 TEST_F(FilesOnDisk, ErrorsNameTheIncludedFileAndDoNotStopCommands) {

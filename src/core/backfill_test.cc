@@ -42,6 +42,22 @@ TEST_F(BackfillTest, ASchedulerThatIsFilledInSlicesFollowsChangesMeanwhile) {
   EXPECT_EQ(Queue("599,600"), "599 R, 600 PD Resources");
 }
 
+TEST_F(BackfillTest, AnAllocationIsNotCalledPendingUntilTheSchedulerIsFilled) {
+  SubmitJob allocation = Script(Nodes(2));
+  allocation.request.kind = JobKind::kSalloc;
+  for (int i = 0; i < 600; ++i) Run(Nodes(2), 10);
+  const JobId id = Submit(allocation);
+  const Caller ann{{kAnn, kAnn}};
+  cluster_->SetConfig(config_);
+  ASSERT_FALSE(cluster_->FillScheduler(1));
+  cluster_->TakeTouched();
+  EXPECT_FALSE(Answer(*cluster_, ann, AwaitJob{id}));
+  EXPECT_TRUE(cluster_->is_filling_scheduler());
+  Flush();
+  EXPECT_TRUE(cluster_->TakeTouched().contains(id));
+  EXPECT_TRUE(Answer(*cluster_, ann, AwaitJob{id}));
+}
+
 TEST_F(BackfillTest, ASchedulerWhoseForerunnerWasNeverFilledIsFilledAtOnce) {
   for (int i = 0; i < 600; ++i) Run(Nodes(2), 10);
   cluster_->SetConfig(config_);
@@ -137,6 +153,24 @@ TEST_F(BackfillTest, TimeMinGetsAllOfTheGap) {
   Run({.min_time = minutes(5)}, 60);
   EXPECT_EQ(Queue("3"), "3 R");
   EXPECT_EQ(List("3").at(0).job->time_limit, minutes(17));
+}
+
+TEST_F(BackfillTest, ADeadlineThatCanNeverBeMetIsRefused) {
+  const auto refusal = [&](const SubmitJob& job) { return Ask(kAnn, job).error().message; };
+  EXPECT_THAT(refusal(Script({.deadline = now_ - minutes(1)})), testing::HasSubstr("has passed"));
+  SubmitJob late = Script({.deadline = now_ + minutes(60)});
+  late.request.begin = now_ + minutes(61);
+  EXPECT_EQ(refusal(late), "Incompatible begin and deadline time specification");
+}
+
+TEST_F(BackfillTest, ASiteMayLimitAnArraysTasksAndAScriptsSize) {
+  Configure({.max_array_tasks = 3, .max_script_bytes = 10});
+  EXPECT_TRUE(Ask(kAnn, Script({}, "", "1,500,900")).ok());
+  EXPECT_THAT(Ask(kAnn, Script({}, "", "1-4")).error().message,
+              testing::HasSubstr("max_array_tasks is 3"));
+  SubmitJob large = Script();
+  large.script += "\n\n";
+  EXPECT_THAT(Ask(kAnn, large).error().message, testing::HasSubstr("max_script_size is 10"));
 }
 
 TEST_F(BackfillTest, AJobEndsOnceItCannotMeetItsDeadline) {

@@ -94,13 +94,25 @@ Reason AccessObstacle(const Cluster& cluster, const std::string& user, const Job
 
 Status CheckAccountAndQos(const Cluster& cluster, const std::string& user,
                           const JobRequest& request, const Partition& partition) {
+  constexpr std::string_view kBadAccount =
+      "Invalid account or account/partition combination specified";
+  constexpr std::string_view kBadQos = "Invalid qos specification";
   switch (AccessObstacle(cluster, user, request, partition)) {
     case Reason::kInvalidAccount:
+      if (request.account.empty()) return Fail("{}: user {} has no account", kBadAccount, user);
+      return Fail("{}: user {} is not in account {} for partition {}", kBadAccount, user,
+                  Quoted(request.account), partition.name);
     case Reason::kAccountNotAllowed:
-      return Fail("Invalid account or account/partition combination specified");
+      return Fail("{}: partition {} is not open to account {}", kBadAccount, partition.name,
+                  Quoted(request.account));
     case Reason::kInvalidQos:
+      if (cluster.directory()->FindQos(request.qos) == nullptr)
+        return Fail("{}: there is no QOS {}", kBadQos, Quoted(request.qos));
+      return Fail("{}: user {} may not use {} in account {}", kBadQos, user, Quoted(request.qos),
+                  Quoted(request.account));
     case Reason::kQosNotAllowed:
-      return Fail("Invalid qos specification");
+      return Fail("{}: partition {} is not open to {}", kBadQos, partition.name,
+                  Quoted(request.qos));
     default:
       return {};
   }

@@ -43,6 +43,16 @@ uint64_t MostOnANode(const Footprint& footprint, const std::string& resource) {
   return most;
 }
 
+// There is no job that `drover why` could be asked about, so this gives the figures.
+Error TooManySubmitted(const LimitRule& rule, uint64_t total) {
+  const std::string setter = rule.qos != nullptr ? "QOS " + rule.qos->name
+                             : rule.association->user.empty()
+                                 ? "account " + rule.association->account
+                                 : "the user's own limit";
+  return Fail("{}: {} allows {}, and this would make {}", Violation(rule).message, setter,
+              rule.limit, total);
+}
+
 Weighing WeighNodes(const LimitRule& rule, const Footprint& footprint) {
   const auto& in_use = rule.counter->nodes;
   // Until it is placed, it might come to share the nodes that are in use.
@@ -171,7 +181,8 @@ Status CheckSubmitLimits(Cluster& cluster, const Job& job, uint64_t count, const
     const auto same = std::ranges::find(earlier, rule->counter, &LimitRule::counter);
     const bool counted = same != earlier.end();
     if (!rule->binding || (counted && (*same)->binding)) continue;
-    if (rule->counter->submitted + (counted ? 0 : count) > rule->limit) return Violation(*rule);
+    const uint64_t total = rule->counter->submitted + (counted ? 0 : count);
+    if (total > rule->limit) return TooManySubmitted(*rule, total);
   }
   return {};
 }
@@ -187,9 +198,9 @@ Status CheckSubmitLimits(Cluster& cluster, const std::vector<Job>& added,
   for (const Job& job : added) {
     for (const LimitRule* rule : book.CountedBy(job, kSubmittedJobs)) {
       const int64_t more = ++growth[rule->counter->pool];
-      if (rule->binding && more > 0 &&
-          rule->counter->submitted + static_cast<uint64_t>(more) > rule->limit)
-        return Violation(*rule);
+      if (!rule->binding || more <= 0) continue;
+      const uint64_t total = rule->counter->submitted + static_cast<uint64_t>(more);
+      if (total > rule->limit) return TooManySubmitted(*rule, total);
     }
   }
   return {};

@@ -31,8 +31,10 @@ TEST_F(PolicyTest, AJobGetsItsDefaultsOrIsRefused) {
   EXPECT_EQ(List("1").at(0).job->request->qos, "low");
   EXPECT_THAT(Run(2), StartsWith("Invalid account or account/partition"));
   EXPECT_THAT(Run(1, {.account = "physics"}), StartsWith("Invalid account or"));
-  EXPECT_THAT(Run(1, {.partitions = {"lab"}, .account = "arts"}), StartsWith("Invalid account or"));
-  EXPECT_EQ(Run(1, {.qos = "high"}), "Invalid qos specification");
+  EXPECT_THAT(Run(1, {.partitions = {"lab"}, .account = "arts"}),
+              EndsWith("specified: partition lab is not open to account 'arts'"));
+  EXPECT_EQ(Run(1, {.qos = "high"}),
+            "Invalid qos specification: user user1 may not use 'high' in account 'optics'");
   EXPECT_EQ(Run(1, {.account = "ARTS", .qos = "High"}), "2");
   EXPECT_THAT(Run(1, {.resources = {.licenses = {{"solver", 1}}}}), StartsWith("Invalid license"));
   scheduling_.enforce.wckeys = true;
@@ -45,12 +47,15 @@ TEST_F(PolicyTest, SubmitLimitsCountTasksAndHoldForUpdates) {
   Member("user1", "physics");
   AccountOf("physics").group.submitted_jobs = 4;
   Close();
-  EXPECT_THAT(Run(1, {}, "1-5"), EndsWith(": AssocGrpSubmitJobsLimit"));
+  EXPECT_THAT(
+      Run(1, {}, "1-5"),
+      EndsWith(": AssocGrpSubmitJobsLimit: account physics allows 4, and this would make 5"));
   EXPECT_EQ(Run(1, {.qos = "few"}, "1-2"), "1");
-  EXPECT_THAT(Run(1, {.qos = "few"}), EndsWith(": QOSMaxSubmitJobPerUserLimit"));
+  EXPECT_THAT(Run(1, {.qos = "few"}),
+              EndsWith(": QOSMaxSubmitJobPerUserLimit: QOS few allows 2, and this would make 3"));
   EXPECT_EQ(Run(1), "2");
   EXPECT_THAT(Change(kAnn, UpdateJobs{.filter = Jobs("2"), .qos = "few"}),
-              EndsWith(": QOSMaxSubmitJobPerUserLimit"));
+              EndsWith(": QOSMaxSubmitJobPerUserLimit: QOS few allows 2, and this would make 3"));
   EXPECT_EQ(Change(kAnn, UpdateJobs{.filter = Jobs("1"), .cpus_per_task = 2}), "ok");
   Restart();
   EXPECT_EQ(Control(ControlJobs::Action::kCancel, "1_1"), "ok");
@@ -196,7 +201,7 @@ TEST_F(PolicyTest, AQosLimitsEachAccountByItself) {
   Member("user3", "arts");
   Publish();
   for (const uint32_t user : {1, 2, 2}) Run(user);
-  EXPECT_THAT(Run(1), EndsWith(": MaxSubmitJobsPerAccount"));
+  EXPECT_THAT(Run(1), HasSubstr(": MaxSubmitJobsPerAccount: "));
   Run(3, Cpus(2));
   Run(3, Cpus(2));
   EXPECT_EQ(Queue(), "1 R, 2 R, 3 PD MaxJobsPerAccount, 4 R, 5 PD MaxCpuPerAccount");

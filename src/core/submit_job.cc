@@ -12,6 +12,7 @@
 #include "core/priorities.h"
 #include "core/request_limits.h"
 #include "model/limits.h"
+#include "model/scheduling_config.h"
 
 namespace drover {
 namespace {
@@ -25,6 +26,10 @@ Result<ArrayPart> MakeArray(const ClusterConfig& config, const SubmitJob& reques
         config.max_array_size);
   }
   const auto count = static_cast<uint32_t>(tasks.size());
+  if (count > config.scheduling->max_array_tasks) {
+    return Fail("Invalid job array specification: it has {} tasks, and max_array_tasks is {}",
+                count, config.scheduling->max_array_tasks);
+  }
   uint32_t stride = 1;
   if (const std::vector<IdSet::Range> ranges = tasks.ranges();
       count > 1 && ranges.size() == count) {
@@ -49,6 +54,16 @@ Status CheckPrivileges(const Cluster& cluster, const RequestContext& context,
     return Fail(ErrorCode::kDenied,
                 "Invalid --nice value: only an administrator may raise a job's priority");
   if (request.priority.value_or(0) != 0) return Denied("only an administrator may set --priority");
+  return {};
+}
+
+Status CheckDeadline(const JobRequest& request, Time now) {
+  const Time deadline = request.resources.deadline;
+  if (!IsSet(deadline)) return {};
+  if (deadline < now)
+    return Fail(
+        "Requested time limit is invalid (missing or exceeds some limit): the deadline has passed");
+  if (deadline < request.begin) return Fail("Incompatible begin and deadline time specification");
   return {};
 }
 
@@ -93,6 +108,7 @@ Result<Job> MakeJob(Cluster& cluster, const RequestContext& context, const Submi
                     uint32_t offset, Reason& obstacle) {
   JobRequest asked = offset == 0 ? request.request : request.components[offset - 1];
   RETURN_IF_ERROR(CheckPrivileges(cluster, context, request.run_as, asked));
+  RETURN_IF_ERROR(CheckDeadline(asked, cluster.now()));
   const bool hold = request.hold || asked.priority == 0;
   if (asked.priority == 0) asked.priority.reset();
   const bool as_another = request.run_as && context.caller.owner.uid == 0;
@@ -131,6 +147,13 @@ Result<Submitted> Decide(Cluster& cluster, const RequestContext& context,
   if (const Shared<Answered> earlier = EarlierAnswer(cluster, context))
     return Submitted{.id = earlier->job};
   RETURN_IF_ERROR(CheckLimits(request));
+  if (const uint32_t most = cluster.config().scheduling->max_script_bytes;
+      request.script.size() > most) {
+    return Fail(
+        "Pathname of a file, directory or other parameter too long: the script has {} bytes, and "
+        "max_script_size is {}",
+        request.script.size(), most);
+  }
   Reason obstacle = Reason::kNone;
   std::vector<Job> jobs;
   for (uint32_t offset = 0; offset <= request.components.size(); ++offset) {

@@ -94,7 +94,10 @@ struct SchedulingConfig {
   CronConfig cron;
   std::vector<LicenseCount> licenses;
   Duration reservation_overrun{};  // ResvOverRun
-  bool users_may_top = false;      // SchedulerParameters=enable_user_top
+  // SchedulerParameters
+  bool users_may_top = false;
+  uint32_t max_array_tasks = UINT32_MAX;
+  uint32_t max_script_bytes = UINT32_MAX;
 };
 
 }  // namespace drover
