@@ -1,4 +1,6 @@
 // Backfill and promises as users meet them. scheduler/scheduler_test.cc has the random tests.
+#include <gmock/gmock.h>
+
 #include "core/cluster_fixture.h"
 #include "model/scheduling_config.h"
 #include "scheduler/node_table.h"
