@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "store/fencing.h"
 
 namespace drover {
 namespace {
@@ -101,6 +102,7 @@ Status FolderLease::Claim(std::string_view last_record, bool cleanly) {
   ASSIGN_OR_RETURN(const std::string beat, Read(kLeaseBeat));
   leads_from_ = holder_.uptime() + (cleanly && beat == beat_seen_ ? Duration() : kLength);
   record_ = std::move(record);
+  must_fence_ = !cleanly;
   return {};
 }
 
@@ -128,7 +130,13 @@ Result<bool> FolderLease::Pursue(Duration patience) {
       return claimed.error();
     }
   }
-  if (Renew().ok()) return holder_.uptime() >= leads_from_;
+  if (holder_.uptime() >= leads_from_ && must_fence_ && Renew().ok()) {
+    must_fence_ = false;
+    // A full disk is no reason to leave the cluster without a leader.
+    if (const Status fenced = ReplaceAppendedFiles(disk_, folder_); !fenced.ok())
+      LogWarning("a late write of the last leader could still land: {}", fenced.error().message);
+  }
+  if (Renew().ok()) return !must_fence_ && holder_.uptime() >= leads_from_;
   Release();
   return false;
 }

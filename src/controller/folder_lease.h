@@ -60,6 +60,7 @@ class FolderLease {
   std::unique_ptr<DiskFile> lock_;
   std::string record_;
   Duration leads_from_{};
+  bool must_fence_ = false;  // The last leader may be alive, and in the middle of a write.
   uint64_t epoch_ = 0;
   uint64_t beats_ = 0;
 };

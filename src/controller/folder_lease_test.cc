@@ -4,10 +4,13 @@
 #include <gtest/gtest.h>
 
 #include <optional>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "base/log.h"
 #include "store/memory_disk.h"
+#include "store/store.h"
 
 namespace drover {
 namespace {
@@ -82,6 +85,35 @@ TEST_F(FolderLeaseTest, APausedLeaderLosesItsLockAfterTheTimeoutAndFindsOut) {
   EXPECT_TRUE(backup_.Renew().ok());
   const Result<bool> regained = primary_->Pursue(kTimeout);
   EXPECT_TRUE(regained.ok() && !*regained);
+}
+
+TEST_F(FolderLeaseTest, ALateWriteOfAPausedLeaderHarmsNothing) {
+  std::vector<std::string> batches;
+  const Store::Replay replay{.snapshot_record = [](std::string_view) { return Status(); },
+                             .batch =
+                                 [&](uint64_t /*index*/, std::string_view batch) {
+                                   batches.emplace_back(batch);
+                                   return Status();
+                                 }};
+  ElectPrimary();
+  const auto deposed = *Store::Open(disk_, "/state", replay);
+  deposed->PutContent("early");
+  ASSERT_TRUE(deposed->Commit("first").ok());
+  ASSERT_TRUE(TimeToWin(2 * kTimeout));
+  auto store = *Store::Open(disk_, "/state", replay);
+  const std::string script = store->PutContent("accepted");
+  ASSERT_TRUE(store->Commit("second").ok());
+  ASSERT_TRUE(store->Commit("third").ok());
+
+  deposed->PutContent("never answered");
+  ASSERT_TRUE(deposed->Commit("late, and longer").ok());
+
+  store.reset();
+  batches.clear();
+  const auto reopened = Store::Open(disk_, "/state", replay);
+  ASSERT_TRUE(reopened.ok()) << reopened.error().message;
+  EXPECT_THAT(batches, testing::ElementsAre("first", "second", "third"));
+  EXPECT_EQ(*(*reopened)->GetContent(script), "accepted");
 }
 
 TEST_F(FolderLeaseTest, WhereLocksAreLocalOnlyTheTimeoutEndsATerm) {
