@@ -99,10 +99,10 @@ Status FolderLease::Claim(std::string_view last_record, bool cleanly) {
                     static_cast<uint64_t>(UnixSeconds(holder_.now())));
   std::string record = fmt::format("{} {} {}", kLeaseVersion, epoch_, holder_.host);
   RETURN_IF_ERROR(Write(kLeaseRecord, record, true));
+  RETURN_IF_ERROR(RemoveUnplacedCopies(disk_, folder_));
   ASSIGN_OR_RETURN(const std::string beat, Read(kLeaseBeat));
   leads_from_ = holder_.uptime() + (cleanly && beat == beat_seen_ ? Duration() : kLength);
   record_ = std::move(record);
-  must_fence_ = !cleanly;
   return {};
 }
 
@@ -122,6 +122,8 @@ Result<bool> FolderLease::Pursue(Duration patience) {
     const bool cleanly = lock && (vacant || died);
     if (!cleanly && silence < std::max(patience, kLength)) return false;
     lock_ = std::move(lock);
+    // A free lock is no proof of death: a file server frees that of a host that is cut off.
+    must_fence_ = !cleanly || !vacant;
     if (!cleanly) LogWarning("the leader has been silent for too long; breaking its lock");
     Status claimed = cleanly ? Status() : BreakLocks();
     if (claimed.ok()) claimed = Claim(record, cleanly);
@@ -130,10 +132,11 @@ Result<bool> FolderLease::Pursue(Duration patience) {
       return claimed.error();
     }
   }
-  if (holder_.uptime() >= leads_from_ && must_fence_ && Renew().ok()) {
-    must_fence_ = false;
+  if (must_fence_ && holder_.uptime() >= leads_from_) {
+    const Status fenced = ReplaceAppendedFiles(disk_, folder_, epoch_, [this] { return Renew(); });
+    must_fence_ = !Renew().ok();
     // A full disk is no reason to leave the cluster without a leader.
-    if (const Status fenced = ReplaceAppendedFiles(disk_, folder_); !fenced.ok())
+    if (!fenced.ok() && !must_fence_)
       LogWarning("a late write of the last leader could still land: {}", fenced.error().message);
   }
   if (Renew().ok()) return !must_fence_ && holder_.uptime() >= leads_from_;
@@ -150,7 +153,7 @@ Status FolderLease::Renew() {
 
 void FolderLease::Release() {
   // Before `leads_from_`, the last leader may not yet know that it has lost.
-  if (!record_.empty() && holder_.uptime() >= leads_from_) {
+  if (!record_.empty() && !must_fence_ && holder_.uptime() >= leads_from_) {
     if (const Result<std::string> record = Read(kLeaseRecord); record.ok() && *record == record_)
       static_cast<void>(Write(kLeaseBeat, ReleaseOf(record_), false));  // Else the next one waits.
   }

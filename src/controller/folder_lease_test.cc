@@ -3,12 +3,14 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "base/log.h"
+#include "store/fencing.h"
 #include "store/memory_disk.h"
 #include "store/store.h"
 
@@ -114,6 +116,31 @@ TEST_F(FolderLeaseTest, ALateWriteOfAPausedLeaderHarmsNothing) {
   ASSERT_TRUE(reopened.ok()) << reopened.error().message;
   EXPECT_THAT(batches, testing::ElementsAre("first", "second", "third"));
   EXPECT_EQ(*(*reopened)->GetContent(script), "accepted");
+}
+
+TEST_F(FolderLeaseTest, ALeaderWhoseLockWasFreedIsFencedToo) {
+  ElectPrimary();
+  const auto held = *disk_.Open("/state/history.db-wal", Disk::IfMissing::kCreate);
+  primary_.reset();
+  ASSERT_TRUE(TimeToWin(kTimeout));
+  ASSERT_TRUE(held->Write(0, "late").ok());
+  EXPECT_EQ(*(*disk_.Open("/state/history.db-wal", Disk::IfMissing::kFail))->Size(), 0U);
+}
+
+TEST_F(FolderLeaseTest, OneThatStallsWhileFencingReplacesNothingOfTheNextLeader) {
+  ElectPrimary();
+  ASSERT_TRUE(disk_.Open("/state/history.db-wal", Disk::IfMissing::kCreate).ok());
+  std::unique_ptr<DiskFile> live;
+  // The backup takes over between this one's last look at the lease and its renaming.
+  const Status fenced = ReplaceAppendedFiles(disk_, "/state", primary_->epoch(), [&] {
+    Status renewed = primary_->Renew();
+    EXPECT_TRUE(TimeToWin(2 * kTimeout));
+    live = *disk_.Open("/state/history.db-wal", Disk::IfMissing::kFail);
+    return renewed;
+  });
+  EXPECT_FALSE(fenced.ok());
+  ASSERT_TRUE(live->Write(0, "kept").ok());
+  EXPECT_EQ(*(*disk_.Open("/state/history.db-wal", Disk::IfMissing::kFail))->Size(), 4U);
 }
 
 TEST_F(FolderLeaseTest, WhereLocksAreLocalOnlyTheTimeoutEndsATerm) {

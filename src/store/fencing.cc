@@ -1,5 +1,7 @@
 #include "store/fencing.h"
 
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/files.h"
@@ -8,16 +10,23 @@
 namespace drover {
 namespace {
 
-Status CopyFile(Disk& disk, const std::string& from, const std::string& to) {
+constexpr std::string_view kCopyPrefix = "leader-copy-";
+
+Status ReplaceByCopy(Disk& disk, const std::string& path, const std::string& draft,
+                     const std::function<Status()>& renew) {
   constexpr size_t kChunkBytes = size_t{1} << 20;
-  ASSIGN_OR_RETURN(const auto source, disk.Open(from, Disk::IfMissing::kFail));
-  ASSIGN_OR_RETURN(const auto copy, disk.Open(to, Disk::IfMissing::kCreate));
+  ASSIGN_OR_RETURN(const auto source, disk.Open(path, Disk::IfMissing::kFail));
+  ASSIGN_OR_RETURN(const auto copy, disk.Open(draft, Disk::IfMissing::kCreate));
   RETURN_IF_ERROR(copy->Truncate(0));
   for (uint64_t offset = 0;; offset += kChunkBytes) {
     ASSIGN_OR_RETURN(const std::string chunk, source->Read(offset, kChunkBytes));
     RETURN_IF_ERROR(copy->Write(offset, chunk));
-    if (chunk.size() < kChunkBytes) return copy->Sync();
+    if (chunk.size() < kChunkBytes) break;
+    RETURN_IF_ERROR(renew());
   }
+  RETURN_IF_ERROR(copy->Sync());
+  RETURN_IF_ERROR(renew());
+  return disk.Rename(draft, path);
 }
 
 // In the reverse of the order in which a batch reaches them, so no copy is ahead of the next.
@@ -37,17 +46,27 @@ Result<std::vector<std::string>> AppendedFiles(Disk& disk, const std::string& fo
 
 }  // namespace
 
-Status ReplaceAppendedFiles(Disk& disk, const std::string& folder) {
-  const std::string draft = JoinPath(folder, "leader-copy");
+Status ReplaceAppendedFiles(Disk& disk, const std::string& folder, uint64_t epoch,
+                            const std::function<Status()>& renew) {
+  const std::string draft = JoinPath(folder, fmt::format("{}{}", kCopyPrefix, epoch));
   ASSIGN_OR_RETURN(const std::vector<std::string> paths, AppendedFiles(disk, folder));
+  Status first_failure;
   for (const std::string& path : paths) {
-    if (Status copied = CopyFile(disk, path, draft); !copied.ok()) {
-      static_cast<void>(disk.Remove(draft));  // If not now, then the next copy reuses it.
-      return copied;
-    }
-    RETURN_IF_ERROR(disk.Rename(draft, path));
+    Status replaced = ReplaceByCopy(disk, path, draft, renew);
+    if (replaced.ok()) continue;
+    static_cast<void>(disk.Remove(draft));  // If not now, then by the next leader.
+    if (first_failure.ok()) first_failure = std::move(replaced);
   }
-  return disk.SyncFolder(folder);
+  RETURN_IF_ERROR(disk.SyncFolder(folder));
+  return first_failure;
+}
+
+Status RemoveUnplacedCopies(Disk& disk, const std::string& folder) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, disk.ListFolder(folder));
+  for (const std::string& name : names) {
+    if (name.starts_with(kCopyPrefix)) RETURN_IF_ERROR(disk.Remove(JoinPath(folder, name)));
+  }
+  return {};
 }
 
 }  // namespace drover
