@@ -13,6 +13,7 @@
 
 #include "base/codec.h"
 #include "base/folder_tree.h"
+#include "base/log.h"
 #include "base/random.h"
 #include "base/text.h"
 
@@ -117,6 +118,11 @@ Result<RunRecord> Spool::ReadAbandoned(const RunKey& run) const {
   const Result<std::string> bytes = ReadAll(file.get(), kMaxRecordBytes);
   RunRecord record;
   if (!bytes.ok() || !DecodeMessage(*bytes, record).ok()) return RunRecord();
+  if (record.version > kRecordVersion) {
+    LogWarning("{} was written by a later release, so how its run ended is unknown",
+               RecordPath(run));
+    return RunRecord();
+  }
   return record;
 }
 

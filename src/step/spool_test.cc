@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "base/codec.h"
+
 namespace drover {
 namespace {
 
@@ -68,6 +70,14 @@ TEST_F(SpoolTest, TornRecordShowsRunThatMayHaveExecuted) {
   const Result<RunRecord> read = spool_.ReadAbandoned(kRun);
   ASSERT_TRUE(read.ok());
   EXPECT_FALSE(read->exited);
+}
+
+TEST_F(SpoolTest, RecordOfALaterVersionIsNotBelieved) {
+  Result<Fd> record = spool_.Claim(kRun);
+  ASSERT_TRUE(Spool::RecordExit(*record, {.run = kRun}).ok());
+  ASSERT_TRUE(WriteAll(record->get(), EncodeMessage(RunRecord{.version = 2})).ok());
+  record->Reset();
+  EXPECT_FALSE(spool_.ReadAbandoned(kRun)->exited);
 }
 
 TEST_F(SpoolTest, IncarnationChangesOnlyWhenRecordsAreLost) {
