@@ -10,7 +10,6 @@ inline constexpr std::string_view kOnlySlurmdbd = "only slurmdbd talks to a data
 inline constexpr std::string_view kOwnProtocol = "Drover has a protocol of its own";
 inline constexpr std::string_view kNoSchedulerLog =
     "the scheduler keeps no trace; `drover why` explains its choices";
-inline constexpr std::string_view kOnEvents = "jobs are scheduled on each event";
 inline constexpr std::string_view kFreshGroups = "groups are looked up when they are needed";
 inline constexpr std::string_view kNoFabric =
     "jobs use the network as it is, and Drover sets up nothing on it";

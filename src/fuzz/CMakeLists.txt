@@ -2,22 +2,23 @@ if(NOT BUILD_TESTING AND NOT DROVER_FUZZ)
   return()
 endif()
 
-drover_library(fuzz cli_scrontab cli_query cli_sacct http mpi store core)
+drover_library(fuzz cli_scrontab cli_query cli_sacct http mpi simulate store core)
 target_link_options(fuzz INTERFACE LINKER:--wrap=open,--wrap=glob)
 # Every build with tests compiles this, so that lint sees it. Only libFuzzer gives it a main().
 add_library(fuzz_entry OBJECT fuzz_main.cc)
 
 if(DROVER_FUZZ)
-  # The whole of these two libraries would double the time of this build.
+  # The whole of these libraries would double the time of this build.
   add_library(fuzz_borrowed STATIC ../controller/jwt.cc ../gateway/job_description.cc
-                                   ../gateway/job_fields.cc ../gateway/request_body.cc)
+                                   ../gateway/job_fields.cc ../gateway/request_body.cc
+                                   ../step/stream_messages.cc ../step/visit_messages.cc)
   target_link_libraries(fuzz_borrowed PRIVATE cli_submit)
   target_link_libraries(fuzz PUBLIC fuzz_borrowed)
   add_executable(drover-fuzz)
   target_link_libraries(drover-fuzz PRIVATE fuzz_entry fuzz)
   target_link_options(drover-fuzz PRIVATE -fsanitize=fuzzer)
 else()
-  target_link_libraries(fuzz PUBLIC controller gateway)
+  target_link_libraries(fuzz PUBLIC controller gateway step)
   target_compile_options(fuzz PRIVATE -O0)
   set_target_properties(fuzz PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 endif()

@@ -5,6 +5,8 @@
 #include "fuzz/edits.h"
 #include "fuzz/lab.h"
 #include "fuzz/target.h"
+#include "step/stream_messages.h"
+#include "step/visit_messages.h"
 #include "wire/messages.h"
 
 namespace drover::fuzz {
@@ -123,6 +125,19 @@ bool TrySiblingMessage(std::string_view bytes) {
   return RoundTrips(bytes, sibling::Decode, sibling::Encode);
 }
 
+bool TryPreamble(std::string_view bytes) {
+  return RoundTrips(bytes, DecodePreamble, EncodePreamble);
+}
+
+bool TryVisit(std::string_view input) {
+  const auto decode = [](std::string_view bytes) -> Result<VisitMessage> {
+    VisitMessage message;
+    RETURN_IF_ERROR(DecodeVisit(bytes, message));
+    return message;
+  };
+  return RoundTrips(input, decode, EncodeVisit);
+}
+
 // Each is one turn, with no change.
 std::vector<std::string> SoundTurns() {
   std::vector<std::string> turns;
@@ -162,7 +177,17 @@ Target FramesTarget() {
        {"siblings", TrySiblingMessage, {sibling::Encode(sibling::Bid())}, cut},
        {"deltas", TryDeltaBytes, {difference}, cut},
        {"chains", TryChain, {chain}, cut},
-       {"deltas of edits", TryDeltaOfEdits, {new_id}, {""}}},
+       {"deltas of edits", TryDeltaOfEdits, {new_id}, {""}},
+       {"a stream's preamble", TryPreamble, {EncodePreamble({JobId{7}})}, cut},
+       {"a stream's frames",
+        MessageRoundTrips<StreamFrame>,
+        {Encode(StreamFrame{1, 2, 3, "a"})},
+        cut},
+       {"a stream's messages",
+        MessageRoundTrips<StreamMessage>,
+        {Encode(StreamMessage(StartTasks{.environment = {"A=b"}, .work_dir = "/"}))},
+        cut},
+       {"visits", TryVisit, {EncodeVisit(Finished{"why"})}, cut}},
       {"\1p", "\1q", "\2n1", "\6n[1-2]", "\3gpu", "\3lic", "\3a&b", std::string(9, '\xFF') + '\1'}};
 }
 

@@ -40,7 +40,7 @@ std::vector<NamedTarget> AllTargets() {
           {"hosts", HostsTarget},     {"constraints", ConstraintsTarget},
           {"formats", FormatsTarget}, {"pmi", PmiTarget},
           {"log", LogTarget},         {"frames", FramesTarget},
-          {"http", HttpTarget}};
+          {"http", HttpTarget},       {"imports", ImportsTarget}};
 }
 
 std::string_view TakeLine(std::string_view& input) {

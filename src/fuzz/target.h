@@ -44,6 +44,7 @@ Target PmiTarget();
 Target LogTarget();
 Target FramesTarget();
 Target HttpTarget();
+Target ImportsTarget();
 
 // Whether a Status or Result is a success. A failure must say why.
 bool Accepted(const auto& outcome) {

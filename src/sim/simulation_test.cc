@@ -97,7 +97,7 @@ TEST_F(SimulationTest, AReplySentBeforeTheSyncIsCaught) {
 
 TEST_F(SimulationTest, AnEtcdThatIgnoresConditionsIsCaught) {
   if (kSanitized) GTEST_SKIP() << "the other build shows this sooner";
-  ExpectSomeSeedToFind("", [&](uint64_t seed) {
+  ExpectSomeSeedToFind("finds the log broken", [&](uint64_t seed) {
     return Add({.seed = seed, .with_etcd = true, .etcd_ignores_conditions = true});
   });
 }
