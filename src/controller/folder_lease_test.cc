@@ -143,6 +143,19 @@ TEST_F(FolderLeaseTest, OneThatStallsWhileFencingReplacesNothingOfTheNextLeader)
   EXPECT_EQ(*(*disk_.Open("/state/history.db-wal", Disk::IfMissing::kFail))->Size(), 4U);
 }
 
+TEST_F(FolderLeaseTest, ReadsTheFilesOfVersionOneAndRefusesLaterOnes) {
+  const auto store = [&](const std::string& path, std::string line) {
+    line.resize(511, ' ');
+    CHECK((*disk_.Open(path, Disk::IfMissing::kCreate))->Write(0, line + "\n").ok());
+  };
+  store("/state/leader", "2 40 one");
+  EXPECT_THAT(backup_.Pursue(kTimeout).error().message, HasSubstr("a later release"));
+  store("/state/leader", "1 40 one");
+  store("/state/leader-beat", "1 40 one released");
+  EXPECT_EQ(TimeToWin(kTimeout), Duration());
+  EXPECT_EQ(backup_.epoch(), 41U);
+}
+
 TEST_F(FolderLeaseTest, WhereLocksAreLocalOnlyTheTimeoutEndsATerm) {
   ElectPrimary();
   // The backup now locks another file than the primary has.

@@ -15,13 +15,13 @@ for archive in "$STORED"/*/*.tar.xz; do
   tar -C "$SITE" -xf "$archive"
   case $form in
     etcd) etcdctl snapshot restore "$SITE/etcd.db" --data-dir "$TOP/etcd" &>/dev/null && start_lone_etcd ;;
-    slurmdbd) start_database && mariadb --no-defaults <"$SITE/mariadb.sql" && slurmdbd ;;
+    slurmdbd | federation) start_database && mariadb --no-defaults <"$SITE/mariadb.sql" && slurmdbd ;;
   esac
   : >"$CLUSTER/log/slurmctld.log"
   slurmctld
   # slurmdbd has part of the history only once the controller has found it.
-  [[ $form != slurmdbd ]] || until_true sh -c 'sacct -aX -S 2025-01-01 | grep spooled'
-  expect_output "$(<"${archive%.tar.xz}.txt")" answers
+  ! has_server "$form" || until_true sh -c 'sacct -aX -S 2025-01-01 | grep spooled'
+  expect_output "$(<"${archive%.tar.xz}.txt")" answers "$form"
   expect_status 1 grep -E 'error:|cutting off|history is older' "$CLUSTER/log/slurmctld.log"
 
   install -m 666 /dev/null ran

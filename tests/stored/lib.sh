@@ -2,8 +2,8 @@
 # The site in which stored data is made and opened again. Source it straight after the harness.
 # Its paths, users and boot are the same each time, since jobs and the spool name them.
 #
-#   settle_in FORM   FORM is folder, etcd or slurmdbd. Writes the settings, in an empty $SITE.
-#   answers          What the commands say, without what depends on the time of asking.
+#   settle_in FORM   FORM is folder, etcd, slurmdbd or federation. Writes the settings, in an empty $SITE.
+#   answers FORM     What the commands say, without what depends on the time of asking.
 # shellcheck disable=SC2034
 STORED=$(readlink -f "$HARNESS/../../stored")
 # shellcheck source=tests/e2e/lib/site.sh
@@ -41,7 +41,7 @@ PartitionName=cron Nodes=n1
 END
   case $1 in
     etcd) echo "DroverEtcdEndpoints=$ETCD DroverEtcdParameters=lease_ms=4500" ;;
-    slurmdbd) echo AccountingStorageType=accounting_storage/slurmdbd ;;
+    slurmdbd | federation) echo AccountingStorageType=accounting_storage/slurmdbd ;;
   esac >>"$SLURM_CONF"
   write_server_config AuthType=auth/slurm DroverKeyFile=/run/drover.key TrackWCKey=yes
 }
@@ -55,11 +55,13 @@ start_lone_etcd() {
   until_true etcdctl --endpoints "$ETCD" endpoint health
 }
 
+has_server() { [[ $1 == slurmdbd || $1 == federation ]]; }
+
 stop_all() {
   kill_daemon slurmctld
   case $1 in
     etcd) stop_member 1 && rm -r "$TOP/etcd" ;;
-    slurmdbd) kill_daemon slurmdbd && stop_database && rm -r "$TOP/db" ;;
+    slurmdbd | federation) kill_daemon slurmdbd && stop_database && rm -r "$TOP/db" ;;
   esac
 }
 
@@ -76,6 +78,8 @@ answers() {
   show sacctmgr -P show wckeys format=WCKey,User
   show sacctmgr -P show transactions format=Time,Action,Actor,Where
   show sacctmgr -P show events start=2025-01-01 event=node format=NodeName,Start,End,Reason
+  [[ $1 != federation ]] || show sacctmgr -P show federation
+  [[ $1 != federation ]] || show squeue -p main -S i -O JobID,Origin,SiblingsViable
   show sreport -nP -t seconds cluster UserUtilizationByAccount users=user1 start=2025-01-01 end=2025-02-01
   show sshare -P -U -u user1 -o Account,User,RawShares,RawUsage
   show sinfo -N -o '%N|%P|%l|%f|%w|%E'
