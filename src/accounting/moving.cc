@@ -54,13 +54,13 @@ class Packer {
 };
 
 Status ExportTable(Database& database, PlainRow::Table which, Time now, Packer& packer,
-                   std::string_view condition = {}, const SqlValues& values = {}) {
+                   std::string_view condition = {}) {
   const PlainTable& table = kPlainTables.at(static_cast<size_t>(which));
   const auto numbers = static_cast<int>(SplitList(table.numbers).size());
   const std::string sql =
       fmt::format("SELECT {}, {}, {} FROM {} {} ORDER BY {}", table.numbers, table.texts,
                   table.blob, table.name, condition, table.of_cluster ? "row_id" : "id");
-  return database.Run(sql, values, [&](const SqlRow& found) {
+  return database.Run(sql, {}, [&](const SqlRow& found) {
     PlainRow& row = packer.part().plain_rows.emplace_back(PlainRow{which});
     size_t bytes = kBytesOfPlainRow;
     for (int i = 0; i < numbers; ++i) row.numbers.push_back(found.Integer(i));
@@ -115,17 +115,36 @@ Status ExportTransactions(Database& directory, const TakeChanges& take) {
   });
 }
 
-Result<HistoryChanges> ExportTransaction(Database& directory, std::string_view request_id) {
+Result<HistoryChanges> ExportProvisional(Database& directory) {
   HistoryChanges found;
   const TakeChanges take = [&](const HistoryChanges& part) {
     Append(part, found);
     return Status();
   };
   Packer packer(take);
-  RETURN_IF_ERROR(ExportTable(directory, PlainRow::Table::kTransactions, {}, packer,
-                              "WHERE request_id = ?", {request_id}));
+  RETURN_IF_ERROR(
+      ExportTable(directory, PlainRow::Table::kTransactions, {}, packer, "WHERE time_ms < 0"));
   RETURN_IF_ERROR(packer.Flush());
+  for (PlainRow& row : found.plain_rows) row.numbers.front() = -row.numbers.front();
   return found;
+}
+
+Status ConfirmProvisional(Database& directory, const HistoryChanges& exported) {
+  return directory.InTransaction(Database::Access::kWrite, [&]() -> Status {
+    for (const PlainRow& row : exported.plain_rows) {
+      const std::string& request_id = row.texts[row.texts.size() - 2];
+      RETURN_IF_ERROR(directory.Run(
+          "UPDATE drover_transactions SET time_ms = -time_ms WHERE time_ms < 0 AND request_id = ?",
+          {request_id}));
+    }
+    return {};
+  });
+}
+
+Status DropProvisional(Database& directory) {
+  return directory.InTransaction(Database::Access::kWrite, [&] {
+    return directory.Run("DELETE FROM drover_transactions WHERE time_ms < 0", {});
+  });
 }
 
 Status WritePlainRows(ClusterTables tables, const std::vector<PlainRow>& rows) {

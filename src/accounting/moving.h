@@ -16,8 +16,15 @@ using TakeChanges = std::function<Status(const HistoryChanges&)>;
 Status ExportHistory(const History& history, Time now, const TakeChanges& take);
 // `directory` is a connection to the directory's store.
 Status ExportTransactions(Database& directory, const TakeChanges& take);
-// The one that such a request made, if any.
-Result<HistoryChanges> ExportTransaction(Database& directory, std::string_view request_id);
+
+// Where the log is the directory's home, a change counts only once the log has it. Until then its
+// record is provisional: it has this time, which no listing reaches.
+inline Time Provisional(Time time) { return Time(-time.time_since_epoch()); }
+// With their true times.
+Result<HistoryChanges> ExportProvisional(Database& directory);
+// Those that were exported.
+Status ConfirmProvisional(Database& directory, const HistoryChanges& exported);
+Status DropProvisional(Database& directory);
 
 Status WritePlainRows(ClusterTables tables, const std::vector<HistoryChanges::PlainRow>& rows);
 

@@ -29,13 +29,27 @@ class OwnBooks final : public Books {
         store_(std::move(store)) {}
 
   Status Prepare(const ClusterConfig& config, const Directory& copy) override {
+    ASSIGN_OR_RETURN(const Shared<Directory> stored, store_->Load());
+    // The copy is about to replace the store, and so the changes that never reached the log.
+    if (copy.version != 0 && copy.origin != stored->origin) {
+      ASSIGN_OR_RETURN(const auto database, OpenDirectory());
+      RETURN_IF_ERROR(DropProvisional(*database));
+    }
     RETURN_IF_ERROR(store_->Register(config.node_settings.cluster_name, copy));
+    ASSIGN_OR_RETURN(left_provisional_, ReadProvisional());
     return {};
   }
 
   void Start(Desk desk) override {
     desk_.emplace(desk);
     Follow(*store_->latest());
+    if (left_provisional_.size() == 0) return;
+    // In the same batch as their changes, or a retry at the next leader would not find its answer.
+    desk_->feed.Share({Aside::Kind::kTransaction, left_provisional_});
+    loop_.Post([this] {
+      desk_->turns.EndNow();
+      if (desk_->feed.asides().empty()) Confirm(std::exchange(left_provisional_, {}), [] {});
+    });
   }
 
   void Serve(const Caller& caller, const RequestFrame& frame, Response response) override {
@@ -128,10 +142,25 @@ class OwnBooks final : public Books {
     return desk_->feed.asides().empty();
   }
 
-  // On the worker's thread.
-  Result<HistoryChanges> ReadTransaction(const std::string& request_id) const {
-    ASSIGN_OR_RETURN(const auto database, OpenStore(directory_path_, SchemaPart::kDirectory));
-    return ExportTransaction(*database, request_id);
+  Result<std::shared_ptr<Database>> OpenDirectory() const {
+    return OpenStore(directory_path_, SchemaPart::kDirectory);
+  }
+
+  Result<HistoryChanges> ReadProvisional() const {
+    ASSIGN_OR_RETURN(const auto database, OpenDirectory());
+    return ExportProvisional(*database);
+  }
+
+  // Requires: the log has these records.
+  void Confirm(HistoryChanges records, std::function<void()> then) {
+    if (records.size() == 0) return then();
+    worker_.Run([this, records = std::move(records), then = std::move(then)] {
+      const auto database = OpenDirectory();
+      const Status done =
+          database.ok() ? ConfirmProvisional(**database, records) : database.error();
+      if (!done.ok()) LogError("a transaction is not listed yet: {}", done.error().message);
+      loop_.Post(then);
+    });
   }
 
   void Serve(const Asking& asking, const ListDirectory& request) {
@@ -162,16 +191,17 @@ class OwnBooks final : public Books {
     worker_.Run([this, request, actor, site = SiteFor(request), id = asking.request_id,
                  response = asking.response, now = desk_->cluster.now(),
                  shared = desk_->feed.keeps_asides()] {
-      const auto applied = store_->Apply(site, actor, id, request, now);
+      const auto applied = store_->Apply(site, actor, id, request, shared ? Provisional(now) : now);
       const Result<HistoryChanges> row =
-          applied.ok() && shared ? ReadTransaction(id) : HistoryChanges();
+          applied.ok() && shared ? ReadProvisional() : HistoryChanges();
       if (!row.ok()) LogError("the standbys will not list a transaction: {}", row.error().message);
       loop_.Post([this, response, applied, row = row.ok() ? *row : HistoryChanges()] {
         if (!applied.ok()) return response.reply(applied.error());
         // The answer leaves once the copy is in the log, so the next job is judged by it.
         desk_->turns.Join();
         Follow(*applied->directory);
-        if (EndTurnWith({Aside::Kind::kTransaction, row})) response.reply(applied->outcome);
+        if (!EndTurnWith({Aside::Kind::kTransaction, row})) return;
+        Confirm(row, [response, outcome = applied->outcome] { response.reply(outcome); });
       });
     });
   }
@@ -196,6 +226,7 @@ class OwnBooks final : public Books {
   History writer_;
   History reader_;  // For the query worker.
   std::unique_ptr<DirectoryStore> store_;
+  HistoryChanges left_provisional_;  // By the last term.
   std::optional<Desk> desk_;
 };
 

@@ -72,6 +72,14 @@ TEST_F(SimulationTest, PromisesHoldWhoeverLeads) {
              total_.runs, counts.terms, counts.new_disks, counts.lost_answers);
 }
 
+// In these, a leader is deposed between storing a new account and logging it, and leads again.
+TEST_F(SimulationTest, AnAccountThatMissedTheLogIsAddedOnceByItsRetry) {
+  for (const uint64_t seed : {166, 4770}) {
+    const Status status = Add({.seed = seed, .with_policies = true, .with_etcd = true});
+    EXPECT_TRUE(status.ok()) << status.error().message;
+  }
+}
+
 TEST_F(SimulationTest, ARunRepeatsExactlyFromItsSeed) {
   const Result<Summary> first = Run({7});
   const Result<Summary> again = Run({7});
