@@ -77,7 +77,15 @@ std::optional<Time> TimeoutTime(const Cluster& cluster, const Job& job) {
   const Duration limit =
       job.time_limit + (partition == nullptr ? Duration() : partition->over_time_limit);
   if (limit >= kUnlimited || job.stage == JobStage::kAwaitingNodes) return std::nullopt;
-  return job.start_time + job.suspended_for + limit;
+  const Time end = job.start_time + job.suspended_for + limit;
+  // Without SlurmdTimeout, nothing else would end the job of a node that never returns.
+  if (end > cluster.now() || job.request->kind != JobKind::kBatch || job.allocation.empty() ||
+      cluster.config().node_settings.silence_limit == Duration())
+    return end;
+  constexpr Duration kTimeToReport = std::chrono::seconds(2);
+  const NodePresence& presence = cluster.PresenceOf(job.allocation.front().node);
+  if (!presence.connected) return cluster.now() + kTimeToReport;
+  return presence.connected_at > end ? presence.connected_at + kTimeToReport : end;
 }
 
 std::optional<Time> TimeoutTime(const Step& step) {

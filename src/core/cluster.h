@@ -44,6 +44,7 @@ struct NodePresence {
   NodeLoad load;
   std::set<RunKey> strays;  // Runs that were given up for lost, and are now being killed.
   Time last_busy;
+  Time connected_at;
 };
 
 class Cluster {
@@ -164,7 +165,8 @@ class Cluster {
 std::optional<Time> LatestStart(const Job& job);
 // When a running job's warning signal is due, if it has one that is not yet sent.
 std::optional<Time> WarningTime(const Job& job);
-// When a running job is ended for its limit, with the partition's OverTimeLimit.
+// When a running job is ended for its limit, with the partition's OverTimeLimit. A script may have
+// ended in time while its node was out of touch, so that gets to say so first.
 std::optional<Time> TimeoutTime(const Cluster& cluster, const Job& job);
 // Likewise for a step's own limit.
 std::optional<Time> TimeoutTime(const Step& step);

@@ -296,5 +296,26 @@ TEST_F(Lifecycle, ALittleLessMemoryIsUsedAndMuchLessDrains) {
   EXPECT_FALSE(cluster_->RecordOf("n1").condition.drain);
 }
 
+TEST_F(Lifecycle, ALimitThatPassesInAnOutageWaitsForTheNodesWord) {
+  config_.node_settings.silence_limit = std::chrono::minutes(5);
+  Restart();
+  SubmitJob job = Script({.required_nodes = "n1"});
+  job.request.time_limit = std::chrono::minutes(1);
+  const JobId ended = Submit(job);
+  const JobId overrun = Submit(job);
+  const JobId unlaunched = Submit(job);
+  NodeDisconnected(*cluster_, "n1");
+  Pass(100);
+  EXPECT_EQ(cluster_->FindJob(overrun)->state, JobState::kRunning);
+  Connect("n1", {{ended, 0, StepId::kBatch}, {overrun, 0, StepId::kBatch}});
+  Pass(1);
+  ExitScript("1");
+  Pass(2);
+  EXPECT_EQ(cluster_->FindJob(ended)->state, JobState::kCompleted);
+  EXPECT_EQ(cluster_->FindJob(overrun)->state, JobState::kTimeout);
+  EXPECT_EQ(cluster_->FindJob(unlaunched)->attempt, 1);
+  EXPECT_FALSE(HasEnded(cluster_->FindJob(unlaunched)->state));
+}
+
 }  // namespace
 }  // namespace drover

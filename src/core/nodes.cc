@@ -152,6 +152,16 @@ bool SurvivedReboot(const Job& job, const std::string& node, const std::set<RunK
   return has_run;
 }
 
+// Whether an outage has kept its script from being launched for all of its time.
+bool HasMissedItsTime(const Cluster& cluster, const Job& job, const std::string& node,
+                      const std::set<RunKey>& known) {
+  const RunKey run{job.id, job.attempt, StepId::kBatch};
+  if (job.state != JobState::kRunning || known.contains(run) || !IsUnderWay(cluster, run, node))
+    return false;
+  return job.time_limit < kUnlimited && !IsHeldBack(job, *FindStep(job, StepId::kBatch), node) &&
+         job.start_time + job.suspended_for + job.time_limit <= cluster.now();
+}
+
 void Reconcile(Cluster& cluster, const Job& job, const std::string& node,
                const std::set<RunKey>& known) {
   for (const Shared<Step>& step : job.steps) {
@@ -252,15 +262,23 @@ std::string RegisterNode(Cluster& cluster, const Register& report) {
     const Shared<Job> job = cluster.FindJob(id);
     if (rebooted && !SurvivedReboot(*job, node, known)) {
       FailJobOn(cluster, id, node, fmt::format("node {} rebooted", node));
-    } else {
-      Reconcile(cluster, *job, node, known);
+      continue;
     }
+    if (HasMissedItsTime(cluster, *job, node, known)) {
+      EndJob(cluster, {.id = id,
+                       .state = JobState::kRequeued,
+                       .cause = StopCause::kRequeue,
+                       .detail = "its time ran out before the script could be launched",
+                       .requeue = true});
+    }
+    Reconcile(cluster, *cluster.FindJob(id), node, known);
   }
   for (const RunKey& run : known) {
     if (!IsUnderWay(cluster, run, node)) KillStray(cluster, node, run);
   }
   cluster.ChangePresence(node, [&](NodePresence& presence) {
     presence.connected = true;
+    presence.connected_at = cluster.now();
     presence.load = report.load;
     if (!IsSet(presence.last_busy)) presence.last_busy = cluster.now();
   });

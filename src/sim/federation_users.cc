@@ -133,13 +133,16 @@ void FederationUsers::AuditTask(const Sent& sent, uint32_t task,
   const Shared<Job> at_origin = LastRecordOf(server.HistoryOf(sent.origin), sent.name, task);
   if (!at_origin || !HasEnded(at_origin->state)) return violated("has no end in its history");
   if (submission.cancelled || at_origin->reason == Reason::kDependencyNeverSatisfied) return;
-  if (runs.empty()) return violated("was lost");
+  if (runs.empty()) {
+    return violated(fmt::format("was lost: it ended as {}, for the reason {}",
+                                StateName(at_origin->state), ReasonName(at_origin->reason)));
+  }
   const Ledger::Run& last = runs.back();
   const JobState expected = last.told_to_stop              ? JobState::kTimeout
                             : Succeeded(last.exited->exit) ? JobState::kCompleted
                                                            : JobState::kFailed;
   const Shared<Job> at_runner = LastRecordOf(server.HistoryOf(ClusterOfRun(last)), sent.name, task);
-  // A controller that was away may find the limit passed before it hears of the end.
+  // The news of its end may be held up until after its limit.
   if (!at_runner || !HasStarted(*at_runner) ||
       (at_runner->state != expected && at_runner->state != JobState::kTimeout))
     return violated("is wrong in the history of the cluster that ran it");

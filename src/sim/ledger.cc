@@ -224,7 +224,9 @@ void Ledger::AuditAttempt(const Job& job) {
   } else if (job.state == JobState::kPreempted) {
     explained = config_.scheduling->preemption.kind != PreemptionConfig::Kind::kNone;
   } else if (job.state == JobState::kRequeued) {
-    explained = submitted.requeued;
+    const bool missed_its_time =
+        is_batch && script == nullptr && job.end_time >= job.start_time + job.time_limit;
+    explained = submitted.requeued || missed_its_time;
   } else if (job.state == JobState::kNodeFail) {
     explained = WasTroubled(job, job.end_time);
   }
