@@ -23,7 +23,8 @@ start_top() {
 is_given_back() {
   on_screen has_modes 011
   press 'echo "status $?."' Enter
-  shows "^status $1\\.$"
+  # The keys may be echoed before the shell has printed its prompt.
+  shows "^(> )?status $1\\.$"
   expect_output "$modes" stty -g -F "$(terminal display -p '#{pane_tty}')"
 }
 
