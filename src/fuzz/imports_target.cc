@@ -18,7 +18,7 @@ Result<Shared<Directory>> LoadIntoEmpty(std::string_view text) {
       directory::Proposal proposal,
       directory::Propose(empty, {"lab", {"gpu"}, no_jobs}, {"root", true},
                          {.verb = ChangeDirectory::Verb::kLoad, .flat_file = std::string(text)}));
-  return proposal.outcome.found ? Share(std::move(proposal.next)) : empty;
+  return proposal.outcome.found ? Share(proposal.next) : empty;
 }
 
 bool TryDump(std::string_view text) {
