@@ -134,7 +134,7 @@ Target ConstraintsTarget() {
         {"gpu:a100:4,gres/bandwidth:10k,mps"},
         {"gpu:a:b:c"}},
        {"licences", TrySpelling<ParseLicenses, FormatLicenses>, {"a:2,b@db,a"}, {"a:-1"}},
-       {"mounts", TryMounts, {"/a:/b:ro+rprivate,./c,tmpfs:/d"}, {"/a:/b:odd"}},
+       {"mounts", TryMounts, {"/a:/b:ro+rprivate,./c,tmpfs:/d", "a :"}, {"/a:/b:odd"}},
        {"images",
         TrySpelling<ParseImageReference, FormatImageReference>,
         {"debian", "docker://ann@host:5000#a/b:1@" + digest, "host.org/a", "oci-archive:a",

@@ -54,8 +54,11 @@ Result<std::vector<ContainerMount>> ParseContainerMounts(std::string_view text,
 std::string FormatContainerMounts(const std::vector<ContainerMount>& mounts) {
   std::vector<std::string> items;
   items.reserve(mounts.size());
-  for (const auto& [source, target, read_only] : mounts)
-    items.push_back(fmt::format("{}:{}{}", source, target, read_only ? ":ro" : ""));
+  for (const auto& [source, target, read_only] : mounts) {
+    // A space at the very end of an item would be trimmed when it is read again.
+    const char* writable = Trim(target) == target ? "" : ":rw";
+    items.push_back(fmt::format("{}:{}{}", source, target, read_only ? ":ro" : writable));
+  }
   return Join(items, ",");
 }
 
