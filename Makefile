@@ -68,8 +68,8 @@ fuzz:
 	scripts/fuzz build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 bench: all
-	build/bench/bench-load build/bin $(BENCH_OPTIONS)
 	$(if $(BENCH_OPTIONS),,bench/history build/bin)
+	build/bench/bench-load build/bin $(BENCH_OPTIONS)
 
 bench-scheduler: all
 	build/bench/bench-scheduler $(BENCH_OPTIONS)

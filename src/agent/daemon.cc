@@ -98,7 +98,7 @@ Status NodeDaemon::Open() {
   ASSIGN_OR_RETURN(runner_, SupervisorRunner::Open(loop_, {.node = node().name,
                                                            .spool_folder = files_.folder,
                                                            .config_path = config().path}));
-  AgentInfo info = DescribeHost(TmpFolder());
+  AgentInfo info = DescribeHost(TmpFolder(), config().socket_unit);
   info.address = ports_.at(node().port).address;
   info.port = ports_.at(node().port).number;
   info.fault = ReportedFault(isolation);
@@ -218,7 +218,7 @@ void NodeDaemon::FollowConfig(const NodeConfig& before, const std::string& tmp_b
   agent_->ReportFault(ReportedFault(isolation));
   if (node().port == before.port && TmpFolder() == tmp_before) return;
   const Port& port = ports_.at(node().port);
-  agent_->ReportHost(FindHardware(TmpFolder()), port.address, port.number);
+  agent_->ReportHost(FindHardware(TmpFolder(), config().socket_unit), port.address, port.number);
 }
 
 void NodeDaemon::CheckDevicesAgain(bool forget_faults) {

@@ -40,11 +40,26 @@ std::string TopologyId(uint32_t cpu, std::string_view name, const std::string& o
   return id.ok() ? *id : otherwise;
 }
 
-void FindProcessors(Hardware& hardware) {
+// By the kernel's number of each CPU. Empty for packages, which need no hwloc.
+std::map<uint32_t, uint32_t> SocketNumbers(SocketUnit unit) {
+  std::map<uint32_t, uint32_t> sockets;
+  if (unit == SocketUnit::kPackage) return sockets;
+  if (const Result<std::vector<Processor>> processors = LoadProcessors(unit); processors.ok()) {
+    for (const Processor& processor : *processors) sockets[processor.number] = processor.socket;
+  } else {
+    LogWarning("packages count as sockets, despite SlurmdParameters: {}",
+               processors.error().message);
+  }
+  return sockets;
+}
+
+void FindProcessors(SocketUnit unit, Hardware& hardware) {
   const std::vector<uint32_t> cpus = AllowedCpus();
+  const std::map<uint32_t, uint32_t> sockets = SocketNumbers(unit);
   std::map<std::string, std::map<std::string, uint32_t>> threads;  // By socket and core.
   for (const uint32_t cpu : cpus) {
-    const std::string socket = TopologyId(cpu, "physical_package_id", "");
+    const std::string socket = sockets.contains(cpu) ? std::to_string(sockets.at(cpu))
+                                                     : TopologyId(cpu, "physical_package_id", "");
     ++threads[socket][TopologyId(cpu, "core_id", std::to_string(cpu))];
   }
   const auto& first_socket = threads.begin()->second;
@@ -68,9 +83,9 @@ Time BootTime() {
 
 }  // namespace
 
-Hardware FindHardware(const std::string& tmp_folder) {
+Hardware FindHardware(const std::string& tmp_folder, SocketUnit unit) {
   Hardware hardware;
-  FindProcessors(hardware);
+  FindProcessors(unit, hardware);
   struct sysinfo system = {};
   sysinfo(&system);
   hardware.memory_mib = uint64_t{system.totalram} * system.mem_unit >> 20;
@@ -103,11 +118,11 @@ std::map<uint32_t, uint32_t> NumberCores(const Hardware& configured) {
   return numbers;
 }
 
-AgentInfo DescribeHost(const std::string& tmp_folder) {
+AgentInfo DescribeHost(const std::string& tmp_folder, SocketUnit unit) {
   utsname system = {};
   uname(&system);
   return {
-      .hardware = FindHardware(tmp_folder),
+      .hardware = FindHardware(tmp_folder, unit),
       .version = std::string(kSlurmVersion),
       .architecture = system.machine,
       .operating_system = fmt::format("{} {} {}", system.sysname, system.release, system.version),

@@ -90,7 +90,7 @@ Result<Isolation> PrepareIsolation(const ClusterConfig& config, const NodeConfig
                       .memory = cgroups.memory};
   ASSIGN_OR_RETURN(isolation.private_folders, PreparePrivateFolders(config, node));
   if (isolation.bind_tasks || isolation.constrain_cores) {
-    Result<std::vector<Processor>> processors = LoadProcessors();
+    Result<std::vector<Processor>> processors = LoadProcessors(config.socket_unit);
     if (!processors.ok()) {
       return Fail("{} cannot be enforced: {}",
                   isolation.constrain_cores ? "ConstrainCores" : "task/affinity",

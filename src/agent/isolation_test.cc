@@ -47,6 +47,18 @@ TEST(CpuMap, TakesRealCoresInTurn) {
   EXPECT_EQ(Mapped(Shape(12, 1, 6, 2), "10-11"), "1,5");
 }
 
+TEST(Processors, CachesOrMemoryDomainsCanCountAsSockets) {
+  const auto sockets = [](const std::string& host, SocketUnit unit) {
+    return ImagineProcessors(host, unit)->back().socket + 1;
+  };
+  const std::string host = "package:2 group:2 [numa] l3:2 core:2 pu:1";
+  EXPECT_EQ(sockets(host, SocketUnit::kPackage), 2);
+  EXPECT_EQ(sockets(host, SocketUnit::kNumaNode), 4);
+  EXPECT_EQ(sockets(host, SocketUnit::kL3Cache), 8);
+  EXPECT_EQ(sockets("package:2 core:2 pu:1", SocketUnit::kL3Cache), 2);
+  EXPECT_EQ(sockets("package:2 core:2 pu:1", SocketUnit::kNumaNode), 2);
+}
+
 class Binding : public ::testing::Test {
  protected:
   std::string Masks(std::string_view cpus, uint32_t tasks, Kind kind = Kind::kDefault) {
@@ -74,6 +86,12 @@ TEST_F(Binding, PicksTheUnitThatMatchesTheTasks) {
   EXPECT_EQ(Masks("0-7", 3), "0-7 0-7 0-7");
   step_.cpus_per_task = 2;
   EXPECT_EQ(Masks("0-7", 4), "0,4 2,6 1,5 3,7");
+}
+
+TEST_F(Binding, FallsBackOnAutobindOnlyWhereNoUnitMatches) {
+  plan_.settings.fallback_binding = Kind::kThreads;
+  EXPECT_EQ(Masks("0-7", 3), "0 2 1");
+  EXPECT_EQ(Masks("0-7", 2), "0-1,4-5 2-3,6-7");
 }
 
 TEST_F(Binding, FollowsTheChosenUnit) {

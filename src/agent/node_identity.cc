@@ -54,7 +54,7 @@ const ConfItem* FindItem(const ConfLine& line, Text keys) {
 
 // Adds what the host has, of each kind that the line says nothing about.
 void AddFindings(const ClusterConfig& config, ConfLine& line) {
-  const Hardware found = FindHardware("/tmp");
+  const Hardware found = FindHardware("/tmp", config.socket_unit);
   const auto add = [&](const char* key, const auto& value) {
     line.push_back({key, fmt::format("{}", value), std::string(kOption)});
   };
@@ -103,8 +103,8 @@ Result<NodeConfig> ClaimFuture(const ClusterConfig& config, const DaemonOptions&
   for (int tries = 1;; ++tries) {
     const Result<Welcome> answer =
         AskController(config.auth, controller,
-                      ClaimFutureNode{FindHardware("/tmp"), feature, ShortHostName(),
-                                      FindSourceAddress(config, options)});
+                      ClaimFutureNode{FindHardware("/tmp", config.socket_unit), feature,
+                                      ShortHostName(), FindSourceAddress(config, options)});
     if (answer.ok() && answer->node) return *answer->node;
     if (answer.ok()) return Fail("the controller named no node");
     if (answer.error().code != ErrorCode::kUnreachable ||

@@ -19,8 +19,23 @@ const hwloc_obj* Ancestor(const hwloc_obj* object, hwloc_obj_type_t type) {
   return object;
 }
 
-uint32_t DomainOf(const hwloc_obj* object) {
+// The nearest object that has memory of its own.
+const hwloc_obj* MemoryHolder(const hwloc_obj* object) {
   while (object != nullptr && object->memory_first_child == nullptr) object = object->parent;
+  return object;
+}
+
+// A unit that the host lacks, or that is larger than a package, gives way to the package.
+const hwloc_obj* SocketOf(const hwloc_obj* thread, SocketUnit unit) {
+  const hwloc_obj* const package = Ancestor(thread, HWLOC_OBJ_PACKAGE);
+  if (unit == SocketUnit::kPackage) return package;
+  const hwloc_obj* const part =
+      unit == SocketUnit::kL3Cache ? Ancestor(thread, HWLOC_OBJ_L3CACHE) : MemoryHolder(thread);
+  return part == nullptr || (package != nullptr && part->depth < package->depth) ? package : part;
+}
+
+uint32_t DomainOf(const hwloc_obj* thread) {
+  const hwloc_obj* object = MemoryHolder(thread);
   while (object != nullptr && object->type != HWLOC_OBJ_NUMANODE) {
     object = object->memory_first_child;
   }
@@ -28,7 +43,7 @@ uint32_t DomainOf(const hwloc_obj* object) {
 }
 
 std::vector<Processor> ListThreads(void* library, hwloc_topology_t topology,
-                                   hwloc_const_bitmap_t allowed) {
+                                   hwloc_const_bitmap_t allowed, SocketUnit unit) {
   std::vector<Processor> processors;
   const hwloc_obj* last_socket = nullptr;
   const hwloc_obj* last_core = nullptr;
@@ -38,7 +53,7 @@ std::vector<Processor> ListThreads(void* library, hwloc_topology_t topology,
   for (const hwloc_obj* thread = HWLOC_FUNCTION(hwloc_get_obj_by_depth)(topology, depth, 0);
        thread != nullptr; thread = thread->next_cousin) {
     if (is_set(allowed, thread->os_index) == 0) continue;
-    const hwloc_obj* socket = Ancestor(thread, HWLOC_OBJ_PACKAGE);
+    const hwloc_obj* socket = SocketOf(thread, unit);
     const hwloc_obj* core = Ancestor(thread, HWLOC_OBJ_CORE);
     if (!processors.empty() && socket != last_socket) ++next.socket;
     if (!processors.empty() && (core == nullptr || core != last_core)) ++next.core;
@@ -51,7 +66,7 @@ std::vector<Processor> ListThreads(void* library, hwloc_topology_t topology,
   return processors;
 }
 
-Result<std::vector<Processor>> Load(const std::string& description) {
+Result<std::vector<Processor>> Load(const std::string& description, SocketUnit unit) {
   // Its plugins find only devices, and would load their vendors' libraries into the agent.
   setenv("HWLOC_PLUGINS_PATH", "", 0);
   void* const library = dlopen(kLibrary, RTLD_NOW | RTLD_LOCAL);
@@ -72,17 +87,17 @@ Result<std::vector<Processor>> Load(const std::string& description) {
       HWLOC_FUNCTION(hwloc_get_cpubind)(topology, allowed.get(), HWLOC_CPUBIND_THREAD) != 0) {
     return SystemError("hwloc cannot tell which CPUs the agent may use");
   }
-  std::vector<Processor> processors = ListThreads(library, topology, allowed.get());
+  std::vector<Processor> processors = ListThreads(library, topology, allowed.get(), unit);
   if (processors.empty()) return Fail("hwloc finds no CPU that the agent may use");
   return processors;
 }
 
 }  // namespace
 
-Result<std::vector<Processor>> LoadProcessors() { return Load(""); }
+Result<std::vector<Processor>> LoadProcessors(SocketUnit unit) { return Load("", unit); }
 
-Result<std::vector<Processor>> ImagineProcessors(const std::string& description) {
-  return Load(description);
+Result<std::vector<Processor>> ImagineProcessors(const std::string& description, SocketUnit unit) {
+  return Load(description, unit);
 }
 
 }  // namespace drover

@@ -16,8 +16,8 @@ Status SetStorageType(ClusterDraft& draft, std::string_view value, Remarks& rema
         "accounts and history itself; only slurmdbd writes to a database server");
   } else if (name == "accounting_storage/filetxt") {
     remarks.emplace_back(
-        "AccountingStorageType=accounting_storage/filetxt is read as none: sacct has the history, "
-        "but no text file is written; for one, set JobCompType=jobcomp/filetxt");
+        "AccountingStorageType=accounting_storage/filetxt is read as none: sacct has the history "
+        "from the controller's database; for a text file too, set JobCompType=jobcomp/filetxt");
   } else if (!ListHas("accounting_storage/slurmdbd,accounting_storage/none", name)) {
     return Fail("{} is not valid; use accounting_storage/slurmdbd or accounting_storage/none",
                 Quoted(value));

@@ -248,8 +248,7 @@ constexpr S kSettings[] = {
                   return SetFlag(d.scheduling.priority.favor_small, v);
                 })
         .Default("No", Form::kYesNo),
-    S::Honoured("PriorityFlags", SetPriorityFlags,
-                "INCR_ONLY and MAX_TRES_GRES are not yet in effect"),
+    S::Honoured("PriorityFlags", SetPriorityFlags),
     S::Honoured("PriorityMaxAge", SetMaxAge).Default("7-00:00:00", Form::kDuration),
     S::Honoured("PriorityUsageResetPeriod", SetResetPeriod).Default("NONE", Form::kUpperCase),
     S::Honoured("PriorityType", SetPriorityType).Default("priority/multifactor"),
@@ -271,7 +270,7 @@ constexpr S kSettings[] = {
     S::Honoured("Prolog", AddProlog, "It runs on all of a job's nodes when they are allocated"),
     S::Honoured("PrologEpilogTimeout", SetPrologEpilogTimeout).Number("65534"),
     S::Honoured("PrologSlurmctld", AddControllerProlog),
-    S::Honoured("PrologFlags", SetPrologFlags, "All but RunInJob"),
+    S::Honoured("PrologFlags", SetPrologFlags),
     S::Honoured("PrologTimeout", SetPrologTimeout).Number("65534"),
     S::NotYet("PropagatePrioProcess").Number("0"),
     S::Honoured("PropagateResourceLimits", SetPropagatedLimits).Default("ALL", Form::kUpperCase),
@@ -300,17 +299,18 @@ constexpr S kSettings[] = {
     S::Honoured(
         "SchedulerParameters", SetSchedulerParameters,
         "kill_invalid_depend, max_array_tasks, max_script_size, max_switch_wait, requeue_delay, "
-        "enable_user_top, "
+        "enable_user_top, assoc_limit_stop, pack_serial_at_end, bf_min_prio_reserve, "
         "preempt_youngest_first, and Drover's own promises, small_first and small_first_by; those "
         "that pace the scheduler or its backfill are harmless, and the rest not yet in effect"),
     S::NotYet("SchedulerTimeSlice").Number("30", "sec"),
     S::Honoured("SchedulerType", SetSchedulerType).Default("sched/backfill"),
     S::Honoured("ScronParameters", SetScronParameters),
     S::Honoured("SelectType", SetSelectType).Default("select/cons_tres"),
-    S::Honoured("SelectTypeParameters", SetSelectParameters,
-                "CR_Core, CR_CPU and CR_Socket, each also with _Memory, CR_Memory, CR_LLN, "
-                "CR_ONE_TASK_PER_CORE, CR_CORE_DEFAULT_DIST_BLOCK and ENFORCE_BINDING_GRES; the "
-                "rest are not yet in effect")
+    S::Honoured(
+        "SelectTypeParameters", SetSelectParameters,
+        "CR_Core, CR_CPU and CR_Socket, each also with _Memory, CR_Memory, CR_LLN, CR_Pack_Nodes, "
+        "CR_ONE_TASK_PER_CORE, CR_CORE_DEFAULT_DIST_BLOCK and ENFORCE_BINDING_GRES; the "
+        "rest are not yet in effect")
         .Default("CR_CORE_MEMORY", Form::kUpperCase),
     S::Honoured("SlurmUser", SetSlurmUser).Default("root"),
     S::Honoured("SlurmctldAddr", SetControllerAddress),
@@ -358,7 +358,8 @@ constexpr S kSettings[] = {
                   return SetDaemonPath(d, d.config.agent_files.log_file, v);
                 }),
     S::Honoured("SlurmdParameters", SetAgentParameters,
-                "config_overrides; the rest are not yet in effect"),
+                "config_overrides, l3cache_as_socket and numa_node_as_socket; allow_ecores and "
+                "conmgr_* are harmless, and the rest not yet in effect"),
     S::Honoured("SlurmdPidFile",
                 [](ClusterDraft& d, Text v, Remarks&) {
                   return SetDaemonPath(d, d.config.agent_files.pid_file, v);
@@ -407,9 +408,9 @@ constexpr S kSettings[] = {
     S::Harmless("SwitchType", kNoFabric),
     S::Honoured("TaskEpilog", SetNodeHook<&NodeHooks::task_epilog>),
     S::Honoured("TaskPlugin", SetTaskPlugins, "task/affinity and task/cgroup"),
-    S::Honoured(
-        "TaskPluginParam", SetTaskParameters,
-        "None, Threads, Cores, Sockets, Verbose and OOMKillStep; the rest are not yet in effect")
+    S::Honoured("TaskPluginParam", SetTaskParameters,
+                "None, Threads, Cores, Sockets, Autobind, Verbose and OOMKillStep; SlurmdOffSpec "
+                "is harmless")
         .Default("(null type)"),
     S::Honoured("TaskProlog", SetNodeHook<&NodeHooks::task_prolog>),
     S::Harmless("TCPTimeout", kOwnProtocol).Number("2", "sec"),

@@ -16,14 +16,14 @@ namespace {
 
 constexpr uint32_t kLargestFirstJobId = 67'043'328;
 
-// Returns whether the list has `honoured`, and remarks on all else that is not `harmless`.
+// Returns whether the list has `honoured`, and remarks on all else that is not `known`.
 bool ReadFlags(std::string_view setting, std::string_view value, std::string_view honoured,
-               std::string_view harmless, Remarks& remarks) {
+               std::string_view known, Remarks& remarks) {
   bool found = false;
   for (const std::string& flag : SplitList(value)) {
     if (EqualsIgnoreCase(flag, honoured)) {
       found = true;
-    } else if (!ListHas(harmless, flag.substr(0, flag.find('=')))) {
+    } else if (!ListHas(known, flag.substr(0, flag.find('=')))) {
       remarks.push_back(fmt::format("{}={} is not yet in effect", setting, flag));
     }
   }
@@ -132,7 +132,17 @@ Status SetControllerParameters(ClusterDraft& draft, std::string_view value, Rema
 
 Status SetAgentParameters(ClusterDraft& draft, std::string_view value, Remarks& remarks) {
   draft.config.config_overrides |=
-      ReadFlags("SlurmdParameters", value, "config_overrides", "", remarks);
+      ReadFlags("SlurmdParameters", value, "config_overrides",
+                "l3cache_as_socket,numa_node_as_socket,allow_ecores,conmgr_max_connections,"
+                "conmgr_threads",
+                remarks);
+  const std::string list = Join(SplitList(value), ",");
+  const bool by_cache = ListHas(list, "l3cache_as_socket");
+  const bool by_memory = ListHas(list, "numa_node_as_socket");
+  if (by_cache && by_memory)
+    return Fail("l3cache_as_socket cannot go with numa_node_as_socket; remove one");
+  if (by_cache) draft.config.socket_unit = SocketUnit::kL3Cache;
+  if (by_memory) draft.config.socket_unit = SocketUnit::kNumaNode;
   return {};
 }
 
@@ -207,6 +217,8 @@ Status SetSelectParameters(ClusterDraft& draft, std::string_view value, Remarks&
         config.one_task_per_core = true;
       } else if (flag == "CR_CORE_DEFAULT_DIST_BLOCK") {
         config.node_settings.block_over_sockets = true;
+      } else if (flag == "CR_PACK_NODES") {
+        config.packs_nodes = true;
       } else if (flag == "ENFORCE_BINDING_GRES") {
         config.enforce_gres_binding = true;
       } else if (flag != "NONE") {

@@ -50,7 +50,7 @@ Status AddControllerEpilog(ClusterDraft& draft, Text value, Remarks& /*remarks*/
   return AddPattern(draft, draft.config.hooks.epilogs, value);
 }
 
-Status SetPrologFlags(ClusterDraft& draft, Text value, Remarks& remarks) {
+Status SetPrologFlags(ClusterDraft& draft, Text value, Remarks& /*remarks*/) {
   constexpr Text kFlags = "Alloc,Contain,DeferBatch,ForceRequeueOnFail,NoHold,RunInJob,Serial,X11";
   std::string given;
   for (const std::string& flag : SplitList(value)) {
@@ -60,16 +60,14 @@ Status SetPrologFlags(ClusterDraft& draft, Text value, Remarks& remarks) {
   const auto has = [&](Text flag) { return ListHas(given, flag); };
   NodeHooks& hooks = NodeHooksOf(draft);
   hooks.x11 = has("X11");
-  hooks.contain = hooks.x11 || has("Contain") || has("RunInJob");
+  hooks.run_in_job = has("RunInJob");
+  hooks.frames_jobs |= hooks.run_in_job;  // The epilog's run clears what the prolog has left.
+  hooks.contain = hooks.x11 || has("Contain") || hooks.run_in_job;
   hooks.serial = has("Serial");
   hooks.salloc_waits = (hooks.contain || has("Alloc") || has("DeferBatch")) && !has("NoHold");
   draft.config.hooks.forces_requeue = has("ForceRequeueOnFail");
   if (hooks.contain && has("NoHold"))
-    return Fail("NoHold cannot go with Contain or X11; remove one");
-  if (has("RunInJob"))
-    remarks.push_back(
-        "PrologFlags=RunInJob is not yet in effect: Prolog and Epilog run outside the job's "
-        "cgroups");
+    return Fail("NoHold cannot go with Contain, RunInJob or X11; remove one");
   std::vector<std::string> shown;
   for (const std::string& flag : SplitList(kFlags)) {
     const bool implied =

@@ -44,9 +44,13 @@ constexpr Retired kRetiredSettings[] = {
         .Hidden(),
     Retired::NotYet("SlurmctldPlugstack").Hidden(),
     Retired::NotYet("SlurmdPlugstack").Hidden(),
-    Retired::Harmless("AccountingStorageLoc", kOnlySlurmdbd).Hidden(),
-    Retired::NotYet("AccountingStoreJobComment", "comments are always kept")
-        .MetBy("yes,true,1")
+    Retired::Harmless("AccountingStorageLoc",
+                      "the history is in StateSaveLocation, or with slurmdbd")
+        .Hidden(),
+    Retired::Honoured("AccountingStoreJobComment",
+                      [](ClusterDraft& d, std::string_view v, Remarks&) {
+                        return SetFlag(d.config.accounting.stores_comments, v);
+                      })
         .Hidden(),
     Retired::Honoured("DefaultStorageHost", ReadElsewhere, kStorageDefault).Hidden(),
     Retired::Honoured("DefaultStoragePort", ReadElsewhere, kStorageDefault).Hidden(),

@@ -9,6 +9,7 @@
 #include "config/cluster_values.h"
 #include "model/licenses.h"
 #include "model/limits.h"
+#include "model/tres.h"
 
 namespace drover {
 namespace {
@@ -65,6 +66,8 @@ Result<double> ParseWeight(Text text, bool of_mebibytes) {
 Result<bool> ReadBackfillWord(Text name, Text value, BackfillConfig& backfill) {
   if (name == "promises") {
     RETURN_IF_ERROR(SetNumber(backfill.promises, value, 1, kMaxPromises));
+  } else if (name == "bf_min_prio_reserve") {
+    RETURN_IF_ERROR(SetNumber(backfill.least_priority, value));
   } else if (name == "small_first") {
     ASSIGN_OR_RETURN(backfill.small_first,
                      value.empty() ? kDefaultSmallFirst : ParseTimeSpan(value));
@@ -87,7 +90,7 @@ Status ReadSchedulerWord(ClusterDraft& draft, const std::string& item, Remarks& 
       "bf_node_space_size,bf_one_resv_per_job,bf_resolution,bf_running_job_reserve,bf_window,"
       "bf_window_linear,bf_yield_interval,bf_yield_rpc_cnt,bf_yield_sleep,bf_licenses,"
       "bf_hetjob_immediate,max_job_bf,enable_hetjob_steps,preempt_reorder_count,step_retry_count,"
-      "step_retry_time";
+      "step_retry_time,max_depend_depth,reduce_completing_frag";
   const size_t equals = std::min(item.find('='), item.size());
   const std::string name = ToLower(item.substr(0, equals));
   const Text value = Text(item).substr(std::min(equals + 1, item.size()));
@@ -109,6 +112,10 @@ Status ReadSchedulerWord(ClusterDraft& draft, const std::string& item, Remarks& 
     draft.config.hooks.holds_after_prolog_failure = false;
   } else if (name == "enable_user_top") {
     draft.scheduling.users_may_top = true;
+  } else if (name == "pack_serial_at_end") {
+    draft.scheduling.serial_at_end = true;
+  } else if (name == "assoc_limit_stop") {
+    draft.scheduling.stops_at_association_limit = true;
   } else if (name == "preempt_youngest_first") {
     draft.scheduling.preemption.youngest_first = true;
   } else if (ListHas("salloc_wait_nodes,sbatch_wait_nodes", name)) {
@@ -313,15 +320,14 @@ Status SetPriorityType(ClusterDraft& draft, Text value, Remarks& /*remarks*/) {
 }
 
 Status SetPriorityFlags(ClusterDraft& draft, Text value, Remarks& remarks) {
-  constexpr Text kUnmet = "INCR_ONLY,MAX_TRES_GRES,TICKET_BASED";
   constexpr Text kFlags =
-      "ACCRUE_ALWAYS,CALCULATE_RUNNING,DEPTH_OBLIVIOUS,FAIR_TREE,MAX_TRES,NO_FAIR_TREE,NO_NORMAL_"
-      "ALL,"
-      "NO_NORMAL_ASSOC,NO_NORMAL_PART,NO_NORMAL_QOS,NO_NORMAL_TRES,SMALL_RELATIVE_TO_TIME";
+      "ACCRUE_ALWAYS,CALCULATE_RUNNING,DEPTH_OBLIVIOUS,FAIR_TREE,INCR_ONLY,MAX_TRES,MAX_TRES_GRES,"
+      "NO_FAIR_TREE,NO_NORMAL_ALL,NO_NORMAL_ASSOC,NO_NORMAL_PART,NO_NORMAL_QOS,NO_NORMAL_TRES,"
+      "SMALL_RELATIVE_TO_TIME";
   const std::vector<std::string> flags = SplitList(value);
   for (const std::string& flag : flags) {
-    if (ListHas(kUnmet, flag)) {
-      NoteNotYet("PriorityFlags", flag, remarks);
+    if (EqualsIgnoreCase(flag, "TICKET_BASED")) {
+      remarks.emplace_back("PriorityFlags=TICKET_BASED is read as FAIR_TREE, which replaced it");
     } else {
       RETURN_IF_ERROR(ParseChoice(flag, kFlags));
     }
@@ -336,7 +342,8 @@ Status SetPriorityFlags(ClusterDraft& draft, Text value, Remarks& remarks) {
   priority.calculate_running = ListHas(list, "CALCULATE_RUNNING");
   priority.accrue_always = ListHas(list, "ACCRUE_ALWAYS");
   priority.small_relative_to_time = ListHas(list, "SMALL_RELATIVE_TO_TIME");
-  priority.bill_largest_resource = ListHas(list, "MAX_TRES");
+  priority.billing = BillingRuleOf(list);
+  priority.only_rises = ListHas(list, "INCR_ONLY");
   priority.normalize_association = normalizes("NO_NORMAL_ASSOC");
   priority.normalize_partition = normalizes("NO_NORMAL_PART");
   priority.normalize_qos = normalizes("NO_NORMAL_QOS");

@@ -188,7 +188,6 @@ TEST(SlurmConf, NamesWhatIsNotYetInEffectAndNothingElse) {
       "PartitionName=p MaxCPUsPerSocket=2 PreemptMode=OFF\n"
       "SwitchType=switch/none MpiDefault=none PriorityWeightAge=0 ProctrackType=proctrack/pgid\n");
   EXPECT_THAT(config.notes, testing::UnorderedElementsAre(
-                                HasSubstr(":2: PriorityFlags=INCR_ONLY is not yet in effect"),
                                 HasSubstr(":3: BurstBufferType=lua is not yet"),
                                 HasSubstr(":5: SchedulerParameters=bf_busy_nodes is not yet"),
                                 HasSubstr(":7: MaxCPUsPerSocket=2 is not yet")));
@@ -197,11 +196,27 @@ TEST(SlurmConf, NamesWhatIsNotYetInEffectAndNothingElse) {
   EXPECT_EQ(Shown(config, "AccountingStoragePass"), "absent");
 }
 
+TEST(SlurmConf, ReadsTheRarerValuesOfCommonSettings) {
+  const ClusterConfig config = Good(
+      "PriorityFlags=INCR_ONLY,MAX_TRES_GRES SelectTypeParameters=CR_Core,CR_Pack_Nodes\n"
+      "SchedulerParameters=assoc_limit_stop,pack_serial_at_end,bf_min_prio_reserve=7\n"
+      "TaskPluginParam=autobind=cores SlurmdParameters=l3cache_as_socket PrologFlags=RunInJob\n"
+      "AccountingStoreJobComment=NO\n");
+  const SchedulingConfig& scheduling = *config.scheduling;
+  EXPECT_THAT(config.notes, IsEmpty());
+  EXPECT_TRUE(scheduling.priority.only_rises && scheduling.stops_at_association_limit);
+  EXPECT_TRUE(scheduling.serial_at_end && config.packs_nodes);
+  EXPECT_EQ(scheduling.priority.billing, BillingRule::kLargestPlusGres);
+  EXPECT_EQ(scheduling.backfill.least_priority, 7);
+  EXPECT_EQ(config.node_settings.fallback_binding, CpuBinding::Kind::kCores);
+  EXPECT_EQ(config.socket_unit, SocketUnit::kL3Cache);
+  EXPECT_TRUE(config.node_settings.hooks.run_in_job);
+  EXPECT_FALSE(config.accounting.stores_comments);
+}
+
 TEST(SlurmConf, WarnsOfValuesThatWouldMeanMoreToSlurm) {
-  EXPECT_THAT(Good("AccountingStoreJobComment=YES").notes, IsEmpty());
-  EXPECT_THAT(Good("AccountingStoreJobComment=NO").notes, ElementsAre(HasSubstr("always kept")));
   EXPECT_THAT(Good("AccountingStorageType=accounting_storage/filetxt").notes,
-              ElementsAre(HasSubstr("no text file is written")));
+              ElementsAre(HasSubstr("for a text file too")));
   EXPECT_THAT(Good("PreemptType=preempt/qos PreemptMode=SUSPEND,GANG\n"
                    "PartitionName=own\nPartitionName=both OverSubscribe=FORCE:2")
                   .notes,

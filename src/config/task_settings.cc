@@ -34,6 +34,12 @@ Status SetTaskParameters(ClusterDraft& draft, std::string_view value, Remarks& r
       settings.default_binding.verbose = true;
     } else if (EqualsIgnoreCase(item, "OOMKillStep")) {
       settings.oom_kills_step = true;
+    } else if (constexpr std::string_view kKey = "Autobind="; StartsWithIgnoreCase(item, kKey)) {
+      ASSIGN_OR_RETURN(const size_t unit,
+                       ParseChoice(item.substr(kKey.size()), "None,Threads,Cores,Sockets"));
+      if (unit != 0) settings.fallback_binding = kKinds.at(unit);
+    } else if (EqualsIgnoreCase(item, "SlurmdOffSpec")) {
+      remarks.harmless.emplace_back("TaskPluginParam=SlurmdOffSpec: no cores are set aside");
     } else if (!ListHas("Sched,Cpusets", item)) {  // Old names for ways of setting the affinity.
       remarks.push_back(fmt::format("TaskPluginParam={} is not yet in effect", item));
     }

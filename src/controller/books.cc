@@ -24,8 +24,7 @@ bool Books::Serves(const Request& request) {
       request);
 }
 
-Books::Books(const AccountingConfig& config)
-    : first_(config), stores_jobs_(config.stores_jobs), stores_steps_(config.stores_steps) {}
+Books::Books(const AccountingConfig& config) : first_(config) { stored_.Adopt(config); }
 
 Status Books::Reconfigure(const ClusterConfig& fresh) {
   if (fresh.accounting.uses_server != first_.uses_server ||
@@ -33,20 +32,12 @@ Status Books::Reconfigure(const ClusterConfig& fresh) {
     return Fail(
         "AccountingStorageType and AccountingStoragePass change only with a restart of slurmctld");
   }
-  stores_jobs_ = fresh.accounting.stores_jobs;
-  stores_steps_ = fresh.accounting.stores_steps;
+  stored_.Adopt(fresh.accounting);
   return {};
 }
 
 Status Books::Record(const HistoryChanges& changes) {
-  if (stores_jobs_ && stores_steps_) {
-    RETURN_IF_ERROR(sink().Record(changes));
-  } else {
-    HistoryChanges wanted = changes;
-    wanted.steps.clear();
-    if (!stores_jobs_) wanted.jobs.clear();
-    RETURN_IF_ERROR(sink().Record(wanted));
-  }
+  RETURN_IF_ERROR(stored_.RecordIn(sink(), changes));
   OnRecorded();
   return {};
 }

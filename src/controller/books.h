@@ -1,7 +1,6 @@
 // Where the controller's accounts and history are kept: in files of its own, or with slurmdbd.
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <memory>
 #include <vector>
@@ -9,6 +8,7 @@
 #include "accounting/answers.h"
 #include "controller/controller.h"
 #include "controller/history_feed.h"
+#include "controller/stored_records.h"
 #include "controller/turns.h"
 #include "core/dependencies.h"
 #include "wire/messages.h"
@@ -63,8 +63,7 @@ class Books : public HistorySink {
 
  private:
   const AccountingConfig first_;
-  std::atomic<bool> stores_jobs_;
-  std::atomic<bool> stores_steps_;
+  StoredRecords stored_;
 };
 
 Result<std::unique_ptr<Books>> OpenOwnBooks(const ClusterConfig& config,

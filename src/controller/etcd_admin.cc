@@ -71,8 +71,7 @@ Result<std::string> MoveOutOfEtcd(const ClusterConfig& config, uint32_t index) {
   const std::unique_ptr<Disk> disk = OpenRealDisk();
   EtcdClient client(*access);
   Replica replica(client, PlaceOfController(*disk, config, index, true));
-  replica.stored_records().jobs = config.accounting.stores_jobs;
-  replica.stored_records().steps = config.accounting.stores_steps;
+  replica.stored_records().Adopt(config.accounting);
   if (const Status locked = replica.LockFolder(); !locked.ok()) {
     if (locked.error().code != ErrorCode::kBusy) return locked.error();
     return Fail("slurmctld is running on this host; stop every controller first");

@@ -164,8 +164,7 @@ class EtcdLeadership final : public Leadership {
   }
 
   void Adopt(const ClusterConfig& config) {
-    replica_.stored_records().jobs = config.accounting.stores_jobs;
-    replica_.stored_records().steps = config.accounting.stores_steps;
+    replica_.stored_records().Adopt(config.accounting);
     const Duration timeout = config.failover.timeout;
     longest_turn_ = timeout > Duration() ? std::max(timeout, kLeastPatienceWithLoop) : kUnlimited;
   }

@@ -36,11 +36,11 @@ std::map<std::string_view, Tres> SizesOfNodes(const Cluster& cluster) {
   std::map<std::string_view, Tres> sizes;
   for (const NodeConfig& node : cluster.config().nodes)
     sizes[node.name] = {1, node.hardware.cpus, node.hardware.memory_mib, node.gres};
-  const bool largest = cluster.config().scheduling->priority.bill_largest_resource;
+  const BillingRule rule = cluster.config().scheduling->priority.billing;
   for (const Partition& partition : cluster.partitions()) {
     for (const std::string& node : partition.nodes) {
       Tres& size = sizes[node];
-      const uint64_t billing = WholeBilling(BillingOf(size, partition.billing_weights, largest));
+      const uint64_t billing = WholeBilling(BillingOf(size, partition.billing_weights, rule));
       size.billing = std::max(size.billing.value_or(0), billing);
     }
   }

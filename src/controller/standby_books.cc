@@ -92,10 +92,7 @@ HistorySink& StandbyBooks::sink() {
 }
 
 Status StandbyBooks::Record(const HistoryChanges& changes) {
-  HistoryChanges wanted = changes;
-  if (!stored_.jobs) wanted.jobs.clear();
-  if (!stored_.jobs || !stored_.steps) wanted.steps.clear();
-  RETURN_IF_ERROR(sink().Record(wanted));
+  RETURN_IF_ERROR(stored_.RecordIn(sink(), changes));
   if (!outbox_ || delivered_ == 0) return {};
   return outbox_->DropBatches(1, std::exchange(delivered_, 0));
 }

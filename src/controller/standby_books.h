@@ -2,7 +2,6 @@
 // the history and the record of changes to the directory, or else the outbox for slurmdbd.
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <string>
 
@@ -10,6 +9,7 @@
 #include "accounting/outbox.h"
 #include "base/files.h"
 #include "controller/asides.h"
+#include "controller/stored_records.h"
 
 namespace drover {
 
@@ -22,12 +22,6 @@ struct BookFiles {
   std::string directory;
   std::string outbox;
   bool uses_outbox = false;
-};
-
-// AccountingStorageEnforce, which may change at any time.
-struct StoredRecords {
-  std::atomic<bool> jobs = true;
-  std::atomic<bool> steps = true;
 };
 
 // For one thread at a time. It must be closed before a Controller opens the files.

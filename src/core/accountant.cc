@@ -38,10 +38,10 @@ Duration LongestWithin(const LimitRule& rule, const Tres& tres) {
 
 }  // namespace
 
-Accountant::Accountant(const Cluster& cluster)
+Accountant::Accountant(const Cluster& cluster, const Priorities* earlier)
     : cluster_(cluster),
       limits_(std::make_unique<LimitBook>(cluster)),
-      priorities_(std::make_shared<const Priorities>(cluster)),
+      priorities_(std::make_shared<const Priorities>(cluster, earlier)),
       clocks_checked_(cluster.now()) {}
 
 Accountant::~Accountant() = default;
@@ -87,28 +87,48 @@ Reason Accountant::Bar(const Job& job, const Partition& partition, const Tres& t
   return CheckLicenses(cluster_, job.request->resources).ok() ? Reason::kNone : Reason::kLicenses;
 }
 
-Reason Accountant::BarStart(const Job& job, const Partition& partition,
-                            const std::vector<NodeShare>& shares, Duration time_limit) const {
-  const LimitTerms& terms = limits_->TermsOf(job, partition);
-  if (terms.rules.empty()) return Reason::kNone;
-  const LimitRule* rule =
-      FindBreach(cluster_, terms, {cluster_, job, partition, shares, time_limit});
-  if (rule == nullptr) return Reason::kNone;
-  barred_for_now_ = true;  // Other nodes might do.
-  return rule->reason;
+Reason Accountant::BarStart(std::span<const Placed> parts) const {
+  Companions earlier;
+  for (const Placed& part : parts) {
+    const LimitTerms& terms = limits_->TermsOf(part.job, part.partition);
+    if (terms.rules.empty()) continue;
+    Footprint footprint(cluster_, part.job, part.partition, part.shares, part.time_limit);
+    footprint.companions = &earlier;
+    if (const LimitRule* rule = FindBreach(cluster_, terms, footprint)) {
+      barred_for_now_ = true;  // Other nodes might do.
+      return rule->reason;
+    }
+    if (parts.size() > 1) earlier.Add(terms, footprint);
+  }
+  return Reason::kNone;
 }
 
 // Nodes that are in use now may not be by then, so the job is taken to share none.
-Reason Accountant::BarPromise(const Job& job, const Partition& partition,
-                              const std::vector<NodeShare>& shares, Duration time_limit) const {
-  for (const LimitRule& rule : limits_->TermsOf(job, partition).rules) {
-    if (rule.binding && rule.counts_nodes() &&
-        rule.counter->nodes.size() + shares.size() > rule.limit) {
+Reason Accountant::BarPromise(std::span<const Placed> parts) const {
+  std::map<PoolId, std::set<std::string_view>> nodes;
+  for (const Placed& part : parts) {
+    for (const LimitRule& rule : limits_->TermsOf(part.job, part.partition).rules) {
+      if (!rule.counts_nodes()) continue;
+      std::set<std::string_view>& own = nodes[rule.counter->pool];
+      for (const NodeShare& share : part.shares) own.insert(share.node);
+      if (!rule.binding || rule.counter->nodes.size() + own.size() <= rule.limit) continue;
       barred_for_now_ = true;
       return rule.reason;
     }
   }
-  return BarStart(job, partition, shares, time_limit);
+  return BarStart(parts);
+}
+
+// A job that could never start would stop its partition for good.
+bool Accountant::StopsOthers(const Job& job, const Partition& partition, const Tres& tres,
+                             Reason reason) const {
+  const LimitTerms& terms = limits_->TermsOf(job, partition);
+  const auto is_cause = [&](const LimitRule& rule) {
+    return rule.reason == reason && rule.association != nullptr && rule.counter != nullptr &&
+           rule.limit != 0;
+  };
+  return std::ranges::any_of(terms.rules, is_cause) &&
+         FindHopelessBreach(cluster_, terms, {cluster_, job, partition, tres}) == nullptr;
 }
 
 Bounds Accountant::BoundsOf(const Job& job, const Partition& partition) const {

@@ -16,8 +16,8 @@ class Priorities;
 // Made anew, with the Scheduler, when the configuration, the partitions or the directory change.
 class Accountant final : public Policy {
  public:
-  // Takes in the jobs that the cluster has. It keeps the reference.
-  explicit Accountant(const Cluster& cluster);
+  // Takes in the jobs that the cluster has. It keeps the reference. `earlier` may be null.
+  Accountant(const Cluster& cluster, const Priorities* earlier);
   ~Accountant() override;
 
   // For each later change of a job. Either may be null.
@@ -25,10 +25,10 @@ class Accountant final : public Policy {
 
   Standing StandingOf(const Job& job, const Partition& partition) const override;
   Reason Bar(const Job& job, const Partition& partition, const Tres& tres) const override;
-  Reason BarStart(const Job& job, const Partition& partition, const std::vector<NodeShare>& shares,
-                  Duration time_limit) const override;
-  Reason BarPromise(const Job& job, const Partition& partition,
-                    const std::vector<NodeShare>& shares, Duration time_limit) const override;
+  Reason BarStart(std::span<const Placed> parts) const override;
+  Reason BarPromise(std::span<const Placed> parts) const override;
+  bool StopsOthers(const Job& job, const Partition& partition, const Tres& tres,
+                   Reason reason) const override;
   Bounds BoundsOf(const Job& job, const Partition& partition) const override;
   std::vector<Claim> ClaimsOf(const Job& job, const Partition& partition,
                               const Tres& tres) override;

@@ -196,6 +196,7 @@ void Cluster::Rebuild(const std::function<void(const Job&)>& first) {
 
 void Cluster::DropScheduler() {
   scheduler_ = nullptr;
+  if (accountant_) last_priorities_ = accountant_->priorities();
   accountant_ = nullptr;
 }
 
@@ -209,7 +210,8 @@ void Cluster::SetTime(Time now) {
 }
 
 Accountant& Cluster::accountant() {
-  if (!accountant_) accountant_ = std::make_shared<Accountant>(*this);
+  if (!accountant_)
+    accountant_ = std::make_shared<Accountant>(*this, std::exchange(last_priorities_, {}).get());
   return *accountant_;
 }
 

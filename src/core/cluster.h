@@ -23,6 +23,7 @@
 namespace drover {
 
 class Accountant;
+class Priorities;
 class FederationDesk;
 
 struct Dispatch {
@@ -147,6 +148,7 @@ class Cluster {
   // Each is null when it must be made afresh. The scheduler refers to the accountant.
   std::shared_ptr<Accountant> accountant_;
   std::unique_ptr<Scheduler> scheduler_;
+  Shared<Priorities> last_priorities_;  // The last accountant's, until there is another.
   std::optional<JobId> unqueued_from_;  // Where FillScheduler() goes on.
   // Nodes that have changed, and stay out of service until the next scheduler is made.
   std::set<std::string, std::less<>> outdated_nodes_;

@@ -283,6 +283,14 @@ void ExplainKeptBack(Inquiry& inquiry, Reason reason) {
   }
 }
 
+void ExplainStop(Inquiry& inquiry, const Job& job) {
+  const JobId stopper = inquiry.cluster.scheduler().StoppedBy(job);
+  if (stopper == JobId::kNone) return;
+  inquiry.Cause("limit_stop", fmt::format("{} is ahead of it and waits for a limit of its account, "
+                                          "and no job may pass such a one (assoc_limit_stop)",
+                                          inquiry.Mention(stopper)));
+}
+
 void ExplainQueue(Inquiry& inquiry, const Job& job) {
   const Scheduler::Ahead ahead = inquiry.cluster.scheduler().JobsAhead(job, kMaxListed);
   std::vector<std::string> ids;
@@ -445,6 +453,7 @@ void ExplainWaiting(Inquiry& inquiry, const Job& job, const std::string& name) {
     ExplainPreempting(inquiry, job);
     if (inquiry.answer.findings.empty()) {
       ExplainKeptBack(inquiry, reason);
+      ExplainStop(inquiry, job);
       for (const std::string& partition : partitions)
         ExplainNodes(inquiry, job, *cluster.FindPartition(partition));
       ExplainQueue(inquiry, job);

@@ -168,12 +168,13 @@ bool HostDesk::IsStillGood(const Stake& stake) {
   if (!stake.placement) return true;
   if (!stake.place_kept) return false;
   const Scheduler::Placement& placement = *stake.placement;
+  const Placed placed{*stake.copy, *cluster_.FindPartition(placement.partition), placement.shares,
+                      placement.time_limit};
   return std::ranges::all_of(placement.shares,
                              [&](const NodeShare& share) {
                                return IsInService(cluster_, *cluster_.FindNode(share.node));
                              }) &&
-         cluster_.accountant().BarStart(*stake.copy, *cluster_.FindPartition(placement.partition),
-                                        placement.shares, placement.time_limit) == Reason::kNone;
+         cluster_.accountant().BarStart({&placed, 1}) == Reason::kNone;
 }
 
 // Says whether its id, and that of its array, are free for it.

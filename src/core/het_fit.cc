@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/accountant.h"
-#include "core/limit_checks.h"
 #include "core/limit_violation.h"
 #include "model/scheduling_config.h"
 
@@ -51,17 +50,22 @@ Status CheckLicensesTogether(const Cluster& cluster, const std::vector<Job>& com
 // `total` is what all the components take. As for one job, limits on the number of jobs refuse
 // none.
 Status CheckLimitsTogether(Cluster& cluster, const Job& job, const PoolAmounts& total,
-                           bool only_if_denied) {
+                           const Companions& companions, bool only_if_denied) {
   const LimitRule* first = nullptr;
   for (const Scheduler::Part& part : PartsOf(cluster, job)) {
-    const LimitTerms& terms =
-        cluster.accountant().limits().TermsOf(job, *cluster.FindPartition(part.partition));
-    const auto breach = std::ranges::find_if(terms.rules, [&](const LimitRule& rule) {
+    const Partition& partition = *cluster.FindPartition(part.partition);
+    const LimitTerms& terms = cluster.accountant().limits().TermsOf(job, partition);
+    if (only_if_denied && !terms.denies_on_limit) return {};
+    const auto of_pool = std::ranges::find_if(terms.rules, [&](const LimitRule& rule) {
       return rule.is_pool() && rule.kind.measure != Measure::kJobs && rule.Binds(job.exempt) &&
              AmountIn(total, rule.counter->pool) > rule.limit;
     });
-    if (breach == terms.rules.end() || (only_if_denied && !terms.denies_on_limit)) return {};
-    if (first == nullptr) first = &*breach;
+    Footprint footprint(cluster, job, partition, job.requested);
+    footprint.companions = &companions;
+    const LimitRule* breach =
+        of_pool != terms.rules.end() ? &*of_pool : FindHopelessBreach(cluster, terms, footprint);
+    if (breach == nullptr) return {};
+    if (first == nullptr) first = breach;
   }
   return first == nullptr ? Status() : Violation(*first);
 }
@@ -100,18 +104,33 @@ PoolAmounts ClaimsBeside(Cluster& cluster, const std::vector<Shared<Job>>& compo
   return sum;
 }
 
+Companions CompanionsOf(Cluster& cluster, const std::vector<Shared<Job>>& components,
+                        const Job& job) {
+  Companions companions;
+  for (const Shared<Job>& other : components) {
+    const std::vector<Scheduler::Part> parts = PartsOf(cluster, *other);
+    if (other->id == job.id || parts.size() != 1) continue;
+    const Partition& partition = *cluster.FindPartition(parts.front().partition);
+    companions.Add(
+        cluster.accountant().limits().TermsOf(*other, partition),
+        {cluster, *other, partition, cluster.scheduler().Assess(*other, partition.name).requested});
+  }
+  return companions;
+}
+
 Status CheckTogether(Cluster& cluster, const std::vector<Job>& components, bool test_only) {
   if (components.size() < 2) return {};
-  PoolAmounts total;
-  for (const Job& job : components) AddLeastClaims(WaysToClaim(cluster, job), total);
-  for (const Job& job : components)
-    RETURN_IF_ERROR(CheckLimitsTogether(cluster, job, total, !test_only));
-  // A held job need not fit yet: its owner may mean to change it first.
-  if (components.front().hold != Hold::kNone) return {};
-  RETURN_IF_ERROR(CheckLicensesTogether(cluster, components));
   std::vector<Shared<Job>> jobs;
   jobs.reserve(components.size());
   for (const Job& job : components) jobs.push_back(Share(job));
+  PoolAmounts total;
+  for (const Job& job : components) AddLeastClaims(WaysToClaim(cluster, job), total);
+  for (const Job& job : components)
+    RETURN_IF_ERROR(
+        CheckLimitsTogether(cluster, job, total, CompanionsOf(cluster, jobs, job), !test_only));
+  // A held job need not fit yet: its owner may mean to change it first.
+  if (components.front().hold != Hold::kNone) return {};
+  RETURN_IF_ERROR(CheckLicensesTogether(cluster, components));
   if (!FitOnlyApart(cluster, jobs)) return {};
   return Fail(
       "Requested node configuration is not available: each of the {} components fits by itself, "

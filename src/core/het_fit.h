@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/cluster.h"
+#include "core/limit_checks.h"
 #include "scheduler/lineups.h"
 
 namespace drover {
@@ -19,6 +19,9 @@ bool FitOnlyApart(Cluster& cluster, const std::vector<Shared<Job>>& components);
 // The least that the components other than `job` take of each licence and limit.
 PoolAmounts ClaimsBeside(Cluster& cluster, const std::vector<Shared<Job>>& components,
                          const Job& job);
+// Likewise of the limits on nodes and minutes, by those that have only one partition to start in.
+Companions CompanionsOf(Cluster& cluster, const std::vector<Shared<Job>>& components,
+                        const Job& job);
 
 // Refuses components that could each start, but not all at once. Limits refuse them only with
 // DenyOnLimit, or for --test-only.

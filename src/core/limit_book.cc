@@ -4,6 +4,7 @@
 
 #include "core/cluster.h"
 #include "core/job_accounts.h"
+#include "core/relative_limits.h"
 #include "model/ledger.h"
 #include "model/scheduling_config.h"
 #include "model/tres.h"
@@ -142,7 +143,9 @@ class LimitBook::Drafter {
   }
 
   void Add(LimitRule rule) {
-    if (rule.kind.measure == kAccruingJobs && rule.qos != nullptr && rule.qos != terms_.qos) return;
+    if (rule.kind.measure == kAccruingJobs && rule.qos != nullptr &&
+        (terms_.qos == nullptr || rule.qos->id != terms_.qos->id))
+      return;
     for (const LimitRule& earlier : terms_.rules) {
       // The nearest association's Max limit is the one that is inherited.
       if (rule.kind.scope == kAssociationMax && earlier.kind == rule.kind &&
@@ -196,11 +199,12 @@ const LimitTerms& LimitBook::TermsOf(const Job& job, const Partition& partition)
   for (const Qos* qos : order) threshold = threshold ? threshold : qos->min_priority_threshold;
   if (!threshold && terms.association != nullptr)
     threshold = directory_->Effective(*terms.association).min_priority_threshold;
-  terms.least_priority_for_promise = threshold.value_or(0);
+  terms.least_priority_for_promise =
+      threshold.value_or(cluster_.config().scheduling->backfill.least_priority);
   if (!enforce.limits) return terms;
 
   Drafter drafter(*this, job, terms);
-  for (const Qos* qos : order) drafter.AddQos(*qos);
+  for (const Qos* qos : order) drafter.AddQos(InCounts(*qos));
   drafter.AddAssociations();
   // Slurm looks at the number of jobs before it looks at their resources.
   std::ranges::stable_partition(terms.rules,
@@ -227,6 +231,13 @@ LimitCounter& LimitBook::CounterFor(const LimitRule& rule, const Job& job,
                                                  .as_of = cluster_.now()});
   ReadUsage(*counter);
   return *counter;
+}
+
+const Qos& LimitBook::InCounts(const Qos& qos) const {
+  if (!qos.Has(QosFlag::kRelative)) return qos;
+  const auto [entry, is_new] = relative_.try_emplace(qos.id);
+  if (is_new) entry->second = WithCountedLimits(cluster_, qos);
+  return entry->second;
 }
 
 void LimitBook::ReadUsage(LimitCounter& counter) const {

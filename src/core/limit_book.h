@@ -97,6 +97,8 @@ class LimitBook {
   using CounterKey = std::tuple<LimitKind, uint32_t, std::string, std::string>;
 
   LimitCounter& CounterFor(const LimitRule& rule, const Job& job, const LimitTerms& terms) const;
+  // Itself, unless its limits are percentages.
+  const Qos& InCounts(const Qos& qos) const;
   void ReadUsage(LimitCounter& counter) const;
   void CountRunning(const Job& job, const LimitTerms& terms, bool in);
 
@@ -105,6 +107,7 @@ class LimitBook {
   mutable std::map<TermsKey, LimitTerms, std::less<>> terms_;
   mutable std::map<CounterKey, LimitCounter*> counter_index_;
   mutable std::deque<LimitCounter> counters_;
+  mutable std::map<QosId, Qos> relative_;
   std::set<JobId> on_the_clock_;
 };
 

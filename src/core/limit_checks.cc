@@ -53,26 +53,42 @@ Error TooManySubmitted(const LimitRule& rule, uint64_t total) {
               rule.limit, total);
 }
 
+const Companions::Part& CompanionsIn(const LimitRule& rule, const Footprint& footprint) {
+  static const Companions::Part none;
+  if (footprint.companions == nullptr) return none;
+  const auto found = footprint.companions->by_counter.find(rule.counter->pool);
+  return found == footprint.companions->by_counter.end() ? none : found->second;
+}
+
 Weighing WeighNodes(const LimitRule& rule, const Footprint& footprint) {
   const auto& in_use = rule.counter->nodes;
+  const Companions::Part& others = CompanionsIn(rule, footprint);
   // Until it is placed, it might come to share the nodes that are in use.
-  if (footprint.shares == nullptr)
-    return {in_use.size(), footprint.tres.nodes, footprint.tres.nodes > rule.limit};
-  const auto added = static_cast<uint64_t>(std::ranges::count_if(
-      *footprint.shares, [&](const NodeShare& share) { return !in_use.contains(share.node); }));
+  if (footprint.shares == nullptr) {
+    const uint64_t asked = footprint.tres.nodes + others.unplaced_nodes;
+    return {in_use.size(), asked, asked > rule.limit};
+  }
+  uint64_t added = 0;
+  for (const std::string& node : others.nodes) added += in_use.contains(node) ? 0 : 1;
+  for (const NodeShare& share : *footprint.shares)
+    added += in_use.contains(share.node) || others.nodes.contains(share.node) ? 0 : 1;
   return {in_use.size(), added, in_use.size() + added > rule.limit};
+}
+
+double SecondsAsked(const LimitTerms& terms, const LimitRule& rule, const Footprint& footprint) {
+  const bool scaled =
+      rule.counter != nullptr && terms.qos != nullptr && terms.qos->Has(QosFlag::kUsageFactorSafe);
+  return RateOf(rule, footprint.tres) * (scaled ? terms.usage_factor() : 1) *
+         std::chrono::duration<double>(std::min(footprint.time_limit, kTakenForUnlimited)).count();
 }
 
 Weighing WeighTime(const Cluster& cluster, const LimitTerms& terms, const LimitRule& rule,
                    const Footprint& footprint) {
   const double rate = RateOf(rule, footprint.tres);
   const double limit = 60 * static_cast<double>(rule.limit);
-  double asked =
-      rate *
-      std::chrono::duration<double>(std::min(footprint.time_limit, kTakenForUnlimited)).count();
+  double asked = SecondsAsked(terms, rule, footprint);
   if (rule.counter == nullptr) return {0, Minutes(asked), asked > limit};
-  if (terms.qos != nullptr && terms.qos->Has(QosFlag::kUsageFactorSafe))
-    asked *= terms.usage_factor();
+  if (rate > 0) asked += CompanionsIn(rule, footprint).seconds;
   // Sums that jobs have entered and left again are not exact.
   double used = std::round(rule.counter->LeftAt(cluster.now()));
   if (rule.kind.measure != kTresRunMinutes) {
@@ -82,18 +98,6 @@ Weighing WeighTime(const Cluster& cluster, const LimitTerms& terms, const LimitR
     used = std::round(past + rule.counter->LeftAt(cluster.now()));
   }
   return {Minutes(used), Minutes(asked), rate > 0 && used + asked > limit};
-}
-
-// Null if the job could start once others have ended.
-const LimitRule* FindHopelessBreach(const Cluster& cluster, const LimitTerms& terms,
-                                    const Footprint& footprint) {
-  for (const LimitRule& rule : terms.rules) {
-    if (!LimitsStarts(rule, footprint) || rule.kind.measure == kJobs) continue;
-    const Weighing weighing = Weigh(cluster, terms, rule, footprint);
-    if (rule.kind.measure == kTresRunMinutes ? weighing.asked > rule.limit : weighing.breached)
-      return &rule;
-  }
-  return nullptr;
 }
 
 Status CheckAlone(Cluster& cluster, const Job& job, bool only_if_denied) {
@@ -122,8 +126,8 @@ Footprint::Footprint(const Cluster& cluster, const Job& job, const Partition& pa
   const ResourceRequest& request = job.request->resources;
   time_limit = std::min(time_limit, request.min_time.value_or(kUnlimited));
   tres.licenses = request.licenses;
-  billing = BillingOf(tres, partition.billing_weights,
-                      cluster.config().scheduling->priority.bill_largest_resource);
+  billing =
+      BillingOf(tres, partition.billing_weights, cluster.config().scheduling->priority.billing);
   tres.billing.reset();
   if (!partition.billing_weights.empty()) tres.billing = WholeBilling(billing);
 }
@@ -133,6 +137,20 @@ Footprint::Footprint(const Cluster& cluster, const Job& job, const Partition& pa
     : Footprint(cluster, job, partition, SumOf(placed)) {
   time_limit = limit;
   shares = &placed;
+}
+
+void Companions::Add(const LimitTerms& terms, const Footprint& footprint) {
+  for (const LimitRule& rule : terms.rules) {
+    if (rule.counts_time())
+      by_counter[rule.counter->pool].seconds += SecondsAsked(terms, rule, footprint);
+    if (!rule.counts_nodes()) continue;
+    Part& part = by_counter[rule.counter->pool];
+    if (footprint.shares == nullptr) {
+      part.unplaced_nodes += footprint.tres.nodes;
+    } else {
+      for (const NodeShare& share : *footprint.shares) part.nodes.insert(share.node);
+    }
+  }
 }
 
 bool LimitsStarts(const LimitRule& rule, const Footprint& footprint) {
@@ -159,6 +177,17 @@ const LimitRule* FindBreach(const Cluster& cluster, const LimitTerms& terms,
     return LimitsStarts(rule, footprint) && Weigh(cluster, terms, rule, footprint).breached;
   });
   return found == terms.rules.end() ? nullptr : &*found;
+}
+
+const LimitRule* FindHopelessBreach(const Cluster& cluster, const LimitTerms& terms,
+                                    const Footprint& footprint) {
+  for (const LimitRule& rule : terms.rules) {
+    if (!LimitsStarts(rule, footprint) || rule.kind.measure == kJobs) continue;
+    const Weighing weighing = Weigh(cluster, terms, rule, footprint);
+    if (rule.kind.measure == kTresRunMinutes ? weighing.asked > rule.limit : weighing.breached)
+      return &rule;
+  }
+  return nullptr;
 }
 
 Duration LongestWall(const LimitTerms& terms) {

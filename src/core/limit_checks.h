@@ -2,12 +2,29 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <set>
 #include <vector>
 
 #include "core/cluster.h"
 #include "core/limit_book.h"
 
 namespace drover {
+
+struct Footprint;
+
+// What the other components of a job take of the limits that are no pools.
+struct Companions {
+  struct Part {
+    std::set<std::string> nodes;
+    uint64_t unplaced_nodes = 0;
+    double seconds = 0;
+  };
+
+  void Add(const LimitTerms& terms, const Footprint& footprint);
+
+  std::map<PoolId, Part> by_counter;
+};
 
 // What a job has in a partition, or would have.
 struct Footprint {
@@ -21,6 +38,7 @@ struct Footprint {
   Duration time_limit{};
   Exemptions exempt;
   const std::vector<NodeShare>* shares = nullptr;  // Null before it is placed.
+  const Companions* companions = nullptr;
 };
 
 // In the unit of the rule's limit. Of a pool, `used` is left at zero.
@@ -38,6 +56,9 @@ Weighing Weigh(const Cluster& cluster, const LimitTerms& terms, const LimitRule&
 // The first binding rule that is breached, or null.
 const LimitRule* FindBreach(const Cluster& cluster, const LimitTerms& terms,
                             const Footprint& footprint);
+// Null if the job could start once others have ended.
+const LimitRule* FindHopelessBreach(const Cluster& cluster, const LimitTerms& terms,
+                                    const Footprint& footprint);
 // The longest time limit that the limits on each job allow.
 Duration LongestWall(const LimitTerms& terms);
 

@@ -8,6 +8,7 @@
 #include "core/limit_book.h"
 #include "core/permissions.h"
 #include "core/priorities.h"
+#include "core/relative_limits.h"
 #include "core/share_queries.h"
 #include "model/ledger.h"
 #include "model/tres.h"
@@ -164,6 +165,10 @@ Result<LoadListing> LoadListing::Make(Cluster& cluster, const Caller& caller,
   for (const Partition& partition : cluster.partitions()) {
     if (!partition.qos.empty()) listing.partitions_qos_[partition.name] = ToLower(partition.qos);
   }
+  for (const Shared<Qos>& qos : cluster.directory()->directory().qos) {
+    listing.qos_.push_back(qos->Has(QosFlag::kRelative) ? Share(WithCountedLimits(cluster, *qos))
+                                                        : qos);
+  }
   listing.all_.cluster = cluster.directory()->cluster();
   listing.all_.resources = TrackedResources(cluster.config());
   return listing;
@@ -220,7 +225,7 @@ void LoadListing::AddAssociations(const Census& census) {
 }
 
 void LoadListing::AddQos(const Census& census) {
-  for (const Shared<Qos>& qos : priorities_->directory().directory().qos) {
+  for (const Shared<Qos>& qos : qos_) {
     if (!Selects(request_.qos, qos->name)) continue;
     const Census::OfQos& sums = census.Of(*qos);
     QosLoad row{qos, SecondsUsed(usage_, usage_.qos, KeyOf(*qos), kRawUsage, now_),

@@ -32,6 +32,7 @@ class LoadListing {
   UsageLedger usage_;
   Shared<Priorities> priorities_;
   std::map<std::string, std::string> partitions_qos_;
+  std::vector<Shared<Qos>> qos_;  // With no limit as a percentage.
   LoadRows all_;
   size_t sent_ = 0;
   bool finished_ = false;

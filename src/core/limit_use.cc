@@ -66,13 +66,15 @@ class UseSurvey {
       : cluster_(cluster),
         job_(job),
         book_(cluster.accountant().limits()),
-        beside_(ClaimsBeside(cluster, ComponentsOf(cluster, job), job)) {}
+        beside_(ClaimsBeside(cluster, ComponentsOf(cluster, job), job)),
+        companions_(CompanionsOf(cluster, ComponentsOf(cluster, job), job)) {}
 
   void AddRules(const Partition& partition) {
     const LimitTerms& terms = book_.TermsOf(job_, partition);
     if (terms.rules.empty()) return;
-    const Footprint footprint(cluster_, job_, partition,
-                              cluster_.scheduler().Assess(job_, partition.name).requested);
+    Footprint footprint(cluster_, job_, partition,
+                        cluster_.scheduler().Assess(job_, partition.name).requested);
+    footprint.companions = &companions_;
     for (const LimitRule& rule : terms.rules) {
       if (!LimitsStarts(rule, footprint)) continue;
       Weighing weighing = Weigh(cluster_, terms, rule, footprint);
@@ -137,6 +139,7 @@ class UseSurvey {
   const Job& job_;
   const LimitBook& book_;
   PoolAmounts beside_;  // What the other components of its job ask for.
+  Companions companions_;
   std::vector<Shared<Job>> running_;
   std::vector<LimitUse> uses_;
 };

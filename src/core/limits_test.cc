@@ -497,8 +497,9 @@ TEST(Billing, AddsWeightsOrTakesTheLargest) {
   const Tres tres{1, 4, 8192, {{"gpu", "A100", 1}}, {}, {{"solver", 2}}};
   const std::vector<TresWeight> weights = {
       {"cpu", 1}, {"mem", 1.0 / 1024}, {"gres/gpu:a100", 5}, {"license/solver", 0.5}};
-  EXPECT_EQ(BillingOf(tres, weights, false), 18);
-  EXPECT_EQ(BillingOf(tres, weights, true), 9);
+  EXPECT_EQ(BillingOf(tres, weights, BillingRule::kSum), 18);
+  EXPECT_EQ(BillingOf(tres, weights, BillingRule::kLargest), 9);
+  EXPECT_EQ(BillingOf(tres, weights, BillingRuleOf("fair_tree,max_tres_gres")), 14);
 }
 
 }  // namespace

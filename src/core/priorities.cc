@@ -30,25 +30,29 @@ bool LimitsAccrual(const Qos& qos) {
   return qos.group.accruing_jobs || qos.per_user.accruing_jobs || qos.per_account.accruing_jobs;
 }
 
-void AddNode(const NodeConfig& node, Tres& total) {
-  ++total.nodes;
-  total.cpus += node.hardware.cpus;
-  total.memory_mib += node.hardware.memory_mib;
-  for (const Gres& gres : node.gres) {
-    const auto same = std::ranges::find_if(total.gres, [&](const Gres& other) {
-      return other.name == gres.name && other.type == gres.type;
-    });
-    if (same == total.gres.end()) {
-      total.gres.push_back(gres);
-    } else {
-      same->count += gres.count;
+// A later peak that is as high makes an earlier one useless. If there are too many, the two that
+// are closest become one, which lowers no job's priority.
+Shared<std::vector<Priorities::Peak>> WithPeak(const Shared<std::vector<Priorities::Peak>>& old,
+                                               const Priorities::Peak& added) {
+  constexpr size_t kMaxPeaks = 32;
+  std::vector<Priorities::Peak> peaks = old ? *old : std::vector<Priorities::Peak>();
+  while (!peaks.empty() && peaks.back().fair_share <= added.fair_share) peaks.pop_back();
+  peaks.push_back(added);
+  if (peaks.size() > kMaxPeaks) {
+    const auto drop = [](auto peak) { return peak->fair_share - (peak + 1)->fair_share; };
+    auto closest = peaks.begin();
+    for (auto peak = closest; peak + 1 != peaks.end(); ++peak) {
+      if (drop(peak) < drop(closest)) closest = peak;
     }
+    (closest + 1)->fair_share = closest->fair_share;
+    peaks.erase(closest);
   }
+  return Share(std::move(peaks));
 }
 
 }  // namespace
 
-Priorities::Priorities(const Cluster& cluster)
+Priorities::Priorities(const Cluster& cluster, const Priorities* earlier)
     : scheduling_(cluster.config().scheduling),
       directory_(cluster.directory()),
       first_job_id_(cluster.config().first_job_id),
@@ -59,7 +63,17 @@ Priorities::Priorities(const Cluster& cluster)
   }
   ReadDirectory();
   ReadPartitions(cluster);
+  if (earlier != nullptr && config().only_rises) InheritPeaks(*earlier);
   Recalculate(cluster.state().usage, cluster.now());
+}
+
+void Priorities::InheritPeaks(const Priorities& earlier) {
+  for (Holder& holder : holders_) {
+    const auto place = earlier.places_.find(earlier.directory_->Find(holder.association->id));
+    if (place == earlier.places_.end()) continue;
+    holder.figures = earlier.holders_[place->second].figures;
+    holder.peaks = earlier.holders_[place->second].peaks;
+  }
 }
 
 void Priorities::ReadDirectory() {
@@ -99,7 +113,7 @@ void Priorities::ReadPartitions(const Cluster& cluster) {
     facts.total.licenses = scheduling_->licenses;
     facts.billing_weights = partition.billing_weights;
     facts.total.billing =
-        WholeBilling(BillingOf(facts.total, facts.billing_weights, config().bill_largest_resource));
+        WholeBilling(BillingOf(facts.total, facts.billing_weights, config().billing));
   }
 }
 
@@ -118,6 +132,9 @@ bool Priorities::Recalculate(const UsageLedger& ledger, Time now) {
   bool changed = false;
   for (size_t i = 0; i < tree.size(); ++i) {
     changed |= figures[i].fair_share != holders_[i].figures.fair_share;
+    if (const double was = holders_[i].figures.fair_share.value_or(0);
+        config().only_rises && figures[i].fair_share.value_or(0) < was)
+      holders_[i].peaks = WithPeak(holders_[i].peaks, {was, now, ages_as_of_});
     holders_[i].figures = figures[i];
     holders_[i].raw_usage = tree[i].usage;
   }
@@ -173,11 +190,12 @@ double Priorities::Sum(const Job& job, const std::string& partition, bool with_a
 PriorityParts Priorities::FactorsOf(const Job& job, const std::string& partition) const {
   const PriorityConfig& weights = config();
   PriorityParts factors;
-  if (weights.age_weight != 0) factors.age = AgeFactor(job);
+  if (weights.age_weight != 0) factors.age = AgeFactor(job, ages_as_of_);
   if (weights.size_weight != 0) factors.size = SizeFactor(job);
   const bool by_association = weights.association_weight != 0 || weights.fair_share_weight != 0;
   if (const Holder* holder = by_association ? HolderOf(job, partition) : nullptr) {
     if (weights.fair_share_weight != 0) factors.fair_share = holder->figures.fair_share.value_or(0);
+    if (holder->peaks) KeepPeak(job, *holder, factors);
     if (weights.association_weight != 0) {
       factors.association =
           Normalized(holder->priority, top_association_priority_, weights.normalize_association);
@@ -193,8 +211,7 @@ PriorityParts Priorities::FactorsOf(const Job& job, const std::string& partition
   if (weights.tres_weights.empty()) return factors;
   Tres asked = job.requested;
   asked.licenses = job.request->resources.licenses;
-  asked.billing =
-      WholeBilling(BillingOf(asked, facts.billing_weights, weights.bill_largest_resource));
+  asked.billing = WholeBilling(BillingOf(asked, facts.billing_weights, weights.billing));
   factors.tres.reserve(weights.tres_weights.size());
   for (const auto& [name, weight] : weights.tres_weights) {
     factors.tres.push_back({name, Normalized(static_cast<double>(AmountOf(asked, name)),
@@ -232,11 +249,25 @@ const Priorities::Holder* Priorities::HolderOf(const Job& job, const std::string
   return place == places_.end() ? nullptr : &holders_[place->second];
 }
 
-double Priorities::AgeFactor(const Job& job) const {
+void Priorities::KeepPeak(const Job& job, const Holder& holder, PriorityParts& factors) const {
+  const PriorityConfig& weights = config();
+  if (!IsSet(job.eligible_time)) return;
+  for (const Peak& peak : *holder.peaks) {
+    if (peak.until < job.eligible_time) continue;
+    const double age = weights.age_weight == 0 ? 0 : AgeFactor(job, peak.ages_as_of);
+    if ((peak.fair_share - factors.fair_share) * weights.fair_share_weight <=
+        (factors.age - age) * weights.age_weight)
+      continue;
+    factors.age = age;
+    factors.fair_share = peak.fair_share;
+  }
+}
+
+double Priorities::AgeFactor(const Job& job, Time as_of) const {
   const Time eligible =
       config().accrue_always ? std::max(job.submit_time, job.request->begin) : job.eligible_time;
   if (!IsSet(eligible) || (!HasAccrueTime(job) && IsAccrualLimited(job))) return 0;
-  const Duration age = ages_as_of_ - std::max(eligible, job.accrue_time);
+  const Duration age = as_of - std::max(eligible, job.accrue_time);
   if (age <= Duration()) return 0;
   return age >= config().max_age ? 1 : std::chrono::duration<double>(age) / config().max_age;
 }

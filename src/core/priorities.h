@@ -21,6 +21,13 @@ inline constexpr int32_t kMostNice = INT32_MAX - 2;  // Either way.
 // Never changes once it is shared, so any thread may read it.
 class Priorities {
  public:
+  // A fair-share factor that has since fallen.
+  struct Peak {
+    double fair_share = 0;
+    Time until;
+    Time ages_as_of;
+  };
+
   struct Holder {
     const Association* association = nullptr;
     size_t parent = 0;  // Its place among the holders.
@@ -28,9 +35,11 @@ class Priorities {
     bool limits_accrual = false;
     double raw_usage = 0;
     ShareFigures figures;
+    Shared<std::vector<Peak>> peaks;  // Only with INCR_ONLY. The oldest and highest is first.
   };
 
-  explicit Priorities(const Cluster& cluster);
+  // `earlier`, which may be null, is of another directory or configuration.
+  Priorities(const Cluster& cluster, const Priorities* earlier);
   // Returns whether any fair-share factor has changed.
   bool Recalculate(const UsageLedger& ledger, Time now);
   void CountAgesUntil(Time now) { ages_as_of_ = now; }
@@ -69,7 +78,10 @@ class Priorities {
   void ReadDirectory();
   void ReadPartitions(const Cluster& cluster);
   const Holder* HolderOf(const Job& job, const std::string& partition) const;
-  double AgeFactor(const Job& job) const;
+  void InheritPeaks(const Priorities& earlier);
+  // Gives it the age and the fair share with which it has stood highest.
+  void KeepPeak(const Job& job, const Holder& holder, PriorityParts& factors) const;
+  double AgeFactor(const Job& job, Time as_of) const;
   double SizeFactor(const Job& job) const;
 
   Shared<SchedulingConfig> scheduling_;

@@ -157,7 +157,7 @@ TEST_F(PolicyTest, EachNoNormalFlagLeavesItsFactorRaw) {
 }
 
 TEST_F(PolicyTest, MaxTresChargesOnlyTheDearestResource) {
-  scheduling_.priority = {.half_life = {}, .bill_largest_resource = true};
+  scheduling_.priority = {.half_life = {}, .billing = BillingRule::kLargest};
   config_.partitions[0].billing_weights = {{"cpu", 1}, {"mem", 0.05}};
   Member("user1", "physics");
   Publish();
@@ -166,6 +166,27 @@ TEST_F(PolicyTest, MaxTresChargesOnlyTheDearestResource) {
   ExitScript("1");
   Pass(2);
   EXPECT_NEAR(UsageOf("physics"), 10 * 200 * 0.05, 1e-6);
+}
+
+TEST_F(PolicyTest, WithIncrOnlyAFallingFairShareLowersOnlyLaterJobs) {
+  scheduling_.priority = {.fair_share_weight = 1000, .only_rises = true};
+  Member("user1", "physics");
+  Member("user2", "arts");
+  Publish();
+  Run(1, Cpus(4));
+  Close();
+  Run(1);
+  EXPECT_THAT(PendingPriorities(), ElementsAre(1000));
+  Pass(600);
+  Pass(1);
+  Run(1);
+  EXPECT_THAT(PendingPriorities(), ElementsAre(1000, 500));
+  Member("user1", "physics").max.jobs = 9;
+  Publish();
+  EXPECT_THAT(PendingPriorities(), ElementsAre(1000, 500));
+  scheduling_.priority.only_rises = false;
+  Publish();
+  EXPECT_THAT(PendingPriorities(), ElementsAre(500, 500));
 }
 
 TEST_F(PolicyTest, WithCalculateRunningARunningJobsPriorityChanges) {

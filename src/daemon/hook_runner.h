@@ -29,8 +29,9 @@ struct Hook {
   Duration time_limit = kUnlimited;      // From its start. Then it and its descendants are killed.
   // In place of `program`: all that these glob patterns match, until one fails.
   std::vector<std::string> patterns;
-  std::string lock_file;  // Hooks that name the same one run one at a time.
-  FIELDS(setting, program, arguments, environment, time_limit, patterns, lock_file)
+  std::string lock_file;             // Hooks that name the same one run one at a time.
+  std::vector<std::string> cgroups;  // Folders to run in.
+  FIELDS(setting, program, arguments, environment, time_limit, patterns, lock_file, cgroups)
 };
 
 struct HookOutcome {

@@ -220,9 +220,12 @@ TEST_F(DirectoryTest, DumpLoadsAsTheSame) {
   EXPECT_EQ(Dump(Index()), dumped);
 }
 
-TEST_F(DirectoryTest, ADumpWithCommentsLoads) {
-  EXPECT_EQ(Load("Cluster - lab\nAccount - 'new':Comment='PI Smith':Fairshare=3"), "ok");
-  EXPECT_THAT(List(kAccount, "", "account"), HasSubstr("new"));
+TEST_F(DirectoryTest, ADumpWithCommentsAndRelativeLimitsLoads) {
+  EXPECT_EQ(Load("QOS - 'part':Flags='Relative':GrpTRES=cpu=50\nCluster - lab\n"
+                 "Account - 'new':Comment='PI: Smith':Fairshare=3"),
+            "ok");
+  EXPECT_TRUE(Index().FindQos("part")->Has(QosFlag::kRelative));
+  EXPECT_THAT(Join(Dump(Index()), "\n"), HasSubstr(":Comment='PI: Smith':Fairshare=3"));
 }
 
 TEST_F(DirectoryTest, BadFileNamesItsLine) {

@@ -9,26 +9,14 @@
 namespace drover::directory {
 namespace {
 
-constexpr auto kDumpedSettings = std::to_array<std::string_view>({"DefaultQOS",
-                                                                  "Fairshare",
-                                                                  "GrpTRESMins",
-                                                                  "GrpTRESRunMins",
-                                                                  "GrpTRES",
-                                                                  "GrpJobs",
-                                                                  "GrpJobsAccrue",
-                                                                  "GrpSubmitJobs",
-                                                                  "GrpWall",
-                                                                  "MaxTRESMinsPerJob",
-                                                                  "MaxTRESRunMins",
-                                                                  "MaxTRESPerJob",
-                                                                  "MaxTRESPerNode",
-                                                                  "MaxJobs",
-                                                                  "MaxJobsAccrue",
-                                                                  "MaxSubmitJobs",
-                                                                  "MaxWallDurationPerJob",
-                                                                  "MinPrioThresh",
-                                                                  "Priority",
-                                                                  "QOS"});
+constexpr auto kDumpedSettings =
+    std::to_array<std::string_view>({"Comment",       "DefaultQOS",        "Fairshare",
+                                     "GrpTRESMins",   "GrpTRESRunMins",    "GrpTRES",
+                                     "GrpJobs",       "GrpJobsAccrue",     "GrpSubmitJobs",
+                                     "GrpWall",       "MaxTRESMinsPerJob", "MaxTRESRunMins",
+                                     "MaxTRESPerJob", "MaxTRESPerNode",    "MaxJobs",
+                                     "MaxJobsAccrue", "MaxSubmitJobs",     "MaxWallDurationPerJob",
+                                     "MinPrioThresh", "Priority",          "QOS"});
 
 bool IsQuote(char c) { return c == '\'' || c == '"'; }
 
@@ -81,6 +69,7 @@ std::string SettingsOf(const Association& row, const std::vector<const Property*
     if (property->key == Key::kLimit && property->count == nullptr && property->tres == nullptr)
       value = std::to_string(*(row.*property->of_association).wall / std::chrono::minutes(1));
     const bool quoted = property->key == Key::kQos || property->key == Key::kDefaultQos ||
+                        property->key == Key::kComment ||
                         value.find_first_of(":#'") != std::string::npos;
     text += fmt::format(":{}={}", property->name(), quoted ? InQuotes(value) : value);
   }

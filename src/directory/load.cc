@@ -15,12 +15,8 @@ class Loader {
 
   Status Read(std::string_view text) {
     if (text.size() > kMaxTextBytes) return Fail("it is longer than {} bytes", kMaxTextBytes);
-    ASSIGN_OR_RETURN(FlatLine line, ParseFlatLine(text));
+    ASSIGN_OR_RETURN(const FlatLine line, ParseFlatLine(text));
     if (line.title.empty()) return {};
-    const auto is_comment = [](const Clause& clause) {
-      return EqualsIgnoreCase(clause.key, "Comment");
-    };
-    if (std::erase_if(line.clauses, is_comment) != 0) commented_.push_back(line.name);
     ASSIGN_OR_RETURN(Settings settings, Resolve(line.clauses));
     const std::string name = ToLower(line.name);
     RETURN_IF_ERROR(CheckName(name));
@@ -58,7 +54,6 @@ class Loader {
   }
 
   const std::string& cluster() const { return cluster_; }
-  const Names& commented() const { return commented_; }
 
  private:
   Status ReadQos(const std::string& name, Settings settings) {
@@ -148,7 +143,6 @@ class Loader {
   std::string cluster_;
   std::string parent_{kRootName};
   std::set<AssociationId> named_;
-  Names commented_;
   std::map<std::string, std::string> default_accounts_;
   std::vector<std::pair<std::string, Settings>> qos_settings_;
 };
@@ -191,8 +185,6 @@ Status Load(Edit& edit, std::string_view flat_file, bool clean) {
   }
   RETURN_IF_ERROR(loader.Finish());
   Report(edit, loader.cluster());
-  if (!edit.report.empty())
-    edit.SayList("Warning: Drover keeps no Comment, so it is left out for", loader.commented());
   return {};
 }
 

@@ -19,6 +19,7 @@ constexpr auto kProperties = std::to_array<Property>({
     {Key::kAdminLevel, "AdminLevel", 2, "Admin", 9},
     {Key::kCluster, "Cluster,Clusters", 2, "Cluster", 10},
     {Key::kCoordinators, "Coordinator,Coordinators", 3, "Coord Accounts", 20},
+    {Key::kComment, "Comment", 3, "Comment", 20},
     {Key::kControlHost, "ControlHost", 8, "ControlHost", 15},
     {Key::kControlPort, "ControlPort", 8, "ControlPort", 12},
     {Key::kDefaultAccount, "DefaultAccount", 8, "Def Acct", 10},

@@ -16,6 +16,7 @@ enum class Key : uint8_t {
   kActor,
   kAdminLevel,
   kCluster,
+  kComment,
   kControlHost,
   kControlPort,
   kCoordinators,

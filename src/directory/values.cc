@@ -25,7 +25,8 @@ constexpr std::string_view kSharesOfParent = "2147483647";
 // In the order of their enums.
 constexpr auto kFlagNames = std::to_array<std::string_view>(
     {"DenyOnLimit", "EnforceUsageThreshold", "NoReserve", "PartitionMaxNodes", "PartitionMinNodes",
-     "OverPartQOS", "PartitionTimeLimit", "RequiresReservation", "NoDecay", "UsageFactorSafe"});
+     "OverPartQOS", "PartitionTimeLimit", "RequiresReservation", "NoDecay", "UsageFactorSafe",
+     "Relative"});
 constexpr auto kModeNames =
     std::to_array<std::string_view>({"cluster", "cancel", "requeue", "suspend"});
 
@@ -231,6 +232,9 @@ std::optional<Status> AssignOne(Association& row, const Setting& setting, const 
     case Key::kDefaultQos:
       row.default_qos = value == "-1" ? "" : ToLower(value);
       return row.default_qos.empty() ? Status() : CheckQos(row.default_qos, known);
+    case Key::kComment:
+      row.comment = value;
+      return CheckText(value);
     case Key::kRawUsage:
       return ResetUsage(row.usage_resets, value);
     default:
@@ -404,6 +408,8 @@ std::string Show(const Association& association, const Property& property) {
       return ShowQos(association.qos);
     case Key::kDefaultQos:
       return association.default_qos;
+    case Key::kComment:
+      return association.comment;
     default:
       return "";
   }

@@ -132,7 +132,7 @@ Target ConstraintsTarget() {
        {"generic resources",
         TrySpelling<ParseGresList, FormatGresList>,
         {"gpu:a100:4,gres/bandwidth:10k,mps"},
-        {"gpu:a:b:c"}},
+        {"gpu:a:b:c", "gres", "gres/gres:2"}},
        {"licences", TrySpelling<ParseLicenses, FormatLicenses>, {"a:2,b@db,a"}, {"a:-1"}},
        {"mounts", TryMounts, {"/a:/b:ro+rprivate,./c,tmpfs:/d", "a :"}, {"/a:/b:odd"}},
        {"images",

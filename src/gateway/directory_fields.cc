@@ -43,7 +43,7 @@ constexpr auto kAssociationNameRecord = std::to_array<RecordField>({
 
 constexpr auto kAssociationRecord = std::to_array<RecordField>({
     {"accounting", Form::kDerived},
-    {"comment", Form::kFixed},
+    {"comment", Form::kText, "Comment"},
     {"default.qos", Form::kText, "DefaultQOS"},
     {"flags", Form::kFixed},
     {"is_default", Form::kTruth},
@@ -159,6 +159,7 @@ constexpr auto kRespelledWords = std::to_array<std::pair<std::string_view, std::
     {"PARTITION_MAXIMUM_NODE", "PartitionMaxNodes"},
     {"PARTITION_MINIMUM_NODE", "PartitionMinNodes"},
     {"PARTITION_TIME_LIMIT", "PartitionTimeLimit"},
+    {"RELATIVE", "Relative"},
     {"REQUIRED_RESERVATION", "RequiresReservation"},
     {"USAGE_FACTOR_SAFE", "UsageFactorSafe"},
 });

@@ -32,6 +32,9 @@ struct Hardware {
   FIELDS(cpus, boards, sockets, cores_per_socket, threads_per_core, memory_mib, tmp_disk_mib)
 };
 
+// What an agent counts as a socket.
+enum class SocketUnit : uint8_t { kPackage, kL3Cache, kNumaNode };
+
 struct NodeConfig {
   enum class InitialState : uint8_t { kUp, kDown, kDrain, kFuture };
 
@@ -77,6 +80,9 @@ struct TresWeight {
   double weight = 0;  // Of "mem", for a MiB.
   FIELDS(name, weight)
 };
+
+// How the weighed resources make up a job's billing. Licences are always added.
+enum class BillingRule : uint8_t { kSum, kLargest, kLargestPlusGres };
 
 enum class PartitionState : uint8_t { kUp, kDown, kDrain, kInactive };
 
@@ -164,9 +170,11 @@ struct NodeSettings {
   std::string salloc_command;  // For sh -c, when salloc is given none. Empty: the user's shell.
   NodeHooks hooks;
   std::optional<Shared<ContainerSettings>> containers;
+  // Autobind: for a step whose tasks match neither its threads, its cores nor its sockets.
+  CpuBinding::Kind fallback_binding = CpuBinding::Kind::kDefault;
   FIELDS(cluster_name, kill_wait, silence_limit, propagated_limits, tmp_folder, kill_on_bad_exit,
          wait_time, mpi_default, sample_interval, default_binding, oom_kills_step,
-         block_over_sockets, salloc_command, hooks, containers)
+         block_over_sockets, salloc_command, hooks, containers, fallback_binding)
 };
 
 // Where a daemon keeps its files. An agent's may hold %n and %h. What slurm.conf does not name is
@@ -207,6 +215,7 @@ struct AccountingConfig {
   std::string munge_socket;  // AccountingStoragePass. Empty: the cluster's own.
   bool stores_jobs = true;   // AccountingStorageEnforce=nojobs, and nosteps.
   bool stores_steps = true;
+  bool stores_comments = true;  // AccountingStoreJobComment
   bool operator==(const AccountingConfig&) const = default;
 };
 
@@ -253,6 +262,8 @@ struct ClusterConfig {
 
   bool enforce_gres_binding = false;  // SelectTypeParameters=ENFORCE_BINDING_GRES
   bool one_task_per_core = false;     // CR_ONE_TASK_PER_CORE: the default of --ntasks-per-core.
+  bool packs_nodes = false;           // CR_Pack_Nodes
+  SocketUnit socket_unit = SocketUnit::kPackage;
   Duration max_switch_wait = std::chrono::seconds(300);
   CpuUnit cpu_unit = CpuUnit::kCore;
   bool memory_is_consumed = true;

@@ -178,9 +178,10 @@ struct Association {
   std::string default_qos;
 
   uint32_t usage_resets = 0;  // Each RawUsage=0 adds one, here and in all beneath.
+  std::string comment;        // Not inherited.
   bool operator==(const Association&) const = default;
   FIELDS(id, parent, cluster, account, user, partition, shares, group, max, priority,
-         min_priority_threshold, qos, default_qos, usage_resets)
+         min_priority_threshold, qos, default_qos, usage_resets, comment)
 };
 
 // The number of a bit in Qos::flags.
@@ -195,6 +196,7 @@ enum class QosFlag : uint8_t {
   kRequiresReservation,
   kNoDecay,
   kUsageFactorSafe,
+  kRelative,  // Its limits on resources are percentages.
 };
 
 enum class QosPreemptMode : uint8_t { kCluster, kCancel, kRequeue, kSuspend };

@@ -52,7 +52,7 @@ Result<Gres> ParseGres(std::string_view text) {
     }
   }
   if (parts.empty() || parts.size() > 2 || !std::ranges::all_of(parts, IsWord) ||
-      (IsDigits(parts.back()) && !names_all)) {
+      (IsDigits(parts.back()) && !names_all) || parts[0] == "gres") {
     return invalid;
   }
   gres.name = parts[0];

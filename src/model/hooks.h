@@ -28,9 +28,10 @@ struct NodeHooks {
   std::string srun_epilog;
   std::string unkillable_program;
   Duration unkillable_limit{};  // Zero: none.
+  bool run_in_job = false;      // Prolog and Epilog are inside the job's cgroups.
   FIELDS(prologs, epilogs, prolog_limit, epilog_limit, salloc_waits, contain, serial, x11,
          frames_jobs, task_prolog, task_epilog, srun_prolog, srun_epilog, unkillable_program,
-         unkillable_limit)
+         unkillable_limit, run_in_job)
 };
 
 struct HealthCheck {

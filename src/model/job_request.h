@@ -28,7 +28,8 @@ struct Distribution {
   enum class Spread : uint8_t { kDefault, kBlock, kCyclic, kFullyCyclic };
   Spread over_sockets = Spread::kDefault;
   Spread over_cores = Spread::kDefault;
-  FIELDS(kind, plane_size, pack, over_sockets, over_cores)
+  bool no_pack = false;  // Overrides CR_Pack_Nodes.
+  FIELDS(kind, plane_size, pack, over_sockets, over_cores, no_pack)
 };
 
 struct LicenseCount {

@@ -45,7 +45,8 @@ struct PriorityConfig {
   bool calculate_running = false;
   bool accrue_always = false;
   bool small_relative_to_time = false;
-  bool bill_largest_resource = false;  // MAX_TRES
+  BillingRule billing = BillingRule::kSum;
+  bool only_rises = false;  // INCR_ONLY
   bool normalize_association = true;
   bool normalize_partition = true;
   bool normalize_qos = true;
@@ -57,6 +58,7 @@ struct BackfillConfig {
 
   bool enabled = true;  // False for sched/builtin.
   uint32_t promises = 128;
+  uint32_t least_priority = 0;  // For a promise, where no QOS or association says.
   // Among jobs of equal standing, small and short ones go first until one has waited this long.
   std::optional<Duration> small_first;
   Estimate estimate = Estimate::kLimit;  // Of how short a job is, for that order alone.
@@ -96,6 +98,8 @@ struct SchedulingConfig {
   Duration reservation_overrun{};  // ResvOverRun
   // SchedulerParameters
   bool users_may_top = false;
+  bool serial_at_end = false;
+  bool stops_at_association_limit = false;
   uint32_t max_array_tasks = UINT32_MAX;
   uint32_t max_script_bytes = UINT32_MAX;
 };

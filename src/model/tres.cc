@@ -85,17 +85,40 @@ std::string FormatTres(const Tres& tres, const std::vector<std::string>& tracked
   return text;
 }
 
-double BillingOf(const Tres& tres, const std::vector<TresWeight>& weights, bool largest) {
+void AddNode(const NodeConfig& node, Tres& total) {
+  ++total.nodes;
+  total.cpus += node.hardware.cpus;
+  total.memory_mib += node.hardware.memory_mib;
+  for (const Gres& gres : node.gres) {
+    const auto same = std::ranges::find_if(total.gres, [&](const Gres& other) {
+      return other.name == gres.name && other.type == gres.type;
+    });
+    if (same == total.gres.end()) {
+      total.gres.push_back(gres);
+    } else {
+      same->count += gres.count;
+    }
+  }
+}
+
+BillingRule BillingRuleOf(std::string_view priority_flags) {
+  const std::vector<std::string> flags = SplitList(ToUpper(priority_flags));
+  if (std::ranges::count(flags, "MAX_TRES_GRES") != 0) return BillingRule::kLargestPlusGres;
+  return std::ranges::count(flags, "MAX_TRES") != 0 ? BillingRule::kLargest : BillingRule::kSum;
+}
+
+double BillingOf(const Tres& tres, const std::vector<TresWeight>& weights, BillingRule rule) {
   if (weights.empty()) return tres.cpus;
   double sum = 0;
   double most = 0;
   for (const auto& [name, weight] : weights) {
     if (name == "billing") continue;
     const double price = weight * static_cast<double>(AmountOf(tres, name));
-    if (largest && !name.starts_with(kLicensePrefix)) {
-      most = std::max(most, price);
-    } else {
+    if (rule == BillingRule::kSum || name.starts_with(kLicensePrefix) ||
+        (rule == BillingRule::kLargestPlusGres && name.starts_with(kGresPrefix))) {
       sum += price;
+    } else {
+      most = std::max(most, price);
     }
   }
   return sum + most;

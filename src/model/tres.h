@@ -10,7 +10,9 @@
 
 namespace drover {
 
+struct NodeConfig;
 struct TresWeight;
+enum class BillingRule : uint8_t;
 
 inline constexpr std::string_view kGresPrefix = "gres/";
 inline constexpr std::string_view kLicensePrefix = "license/";
@@ -38,9 +40,11 @@ std::vector<TresAmount> ListAllTres(const Tres& tres);
 std::string FormatTres(const Tres& tres, const std::vector<std::string>& tracked_gres,
                        TresOrder order);
 
-// By TRESBillingWeights; without any, the number of CPUs. With `largest` (MAX_TRES), only the
-// dearest of what nodes have counts, beside the licences.
-double BillingOf(const Tres& tres, const std::vector<TresWeight>& weights, bool largest);
+void AddNode(const NodeConfig& node, Tres& total);
+
+BillingRule BillingRuleOf(std::string_view priority_flags);
+// By TRESBillingWeights; without any, the number of CPUs.
+double BillingOf(const Tres& tres, const std::vector<TresWeight>& weights, BillingRule rule);
 // As Tres::billing has it.
 uint64_t WholeBilling(double billing);
 

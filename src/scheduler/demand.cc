@@ -61,7 +61,8 @@ Demand::Demand(const NodeTable& table, Shared<JobRequest> job, const Partition& 
       exclusive_(request_.sharing == Sharing::kExclusive || partition.exclusive),
       whole_nodes_(exclusive_ || cpu_unit_ == UnitOfCpus::kNode),
       excludes_other_users_(ExcludesOtherUsers(request_, &partition)),
-      least_loaded_first_(partition.least_loaded_first) {
+      least_loaded_first_(partition.least_loaded_first),
+      packs_(table.Packs(job_->distribution)) {
   if (spread_ == Spread::kDefault) spread_ = table.default_spread;
   if (binding_ == GresBinding::kDefault) binding_ = table.default_binding;
   if (request_.gpus_per_socket.count != 0) {
@@ -72,6 +73,8 @@ Demand::Demand(const NodeTable& table, Shared<JobRequest> job, const Partition& 
   CountTasks();
   CountNodes(partition, bounds);
   FindLeast(table);
+  goes_to_end_ = table.serial_at_end && !least_loaded_first_ && wanted_nodes_ == 1 && tasks_ <= 1 &&
+                 cpus_per_task_ == 1;
 }
 
 void Demand::FindLeast(const NodeTable& table) {

@@ -67,6 +67,9 @@ class Demand {
   bool exclusive() const { return exclusive_; }
   bool excludes_other_users() const { return excludes_other_users_; }
   bool least_loaded_first() const { return least_loaded_first_; }
+  bool packs() const { return packs_; }
+  // A job of one CPU under pack_serial_at_end, which takes the last node that has room.
+  bool goes_to_end() const { return goes_to_end_; }
 
  private:
   struct Need {
@@ -121,6 +124,8 @@ class Demand {
   bool whole_nodes_;
   bool excludes_other_users_;
   bool least_loaded_first_;
+  bool packs_;
+  bool goes_to_end_ = false;
 };
 
 bool ExcludesOtherUsers(const ResourceRequest& request, const Partition* partition);

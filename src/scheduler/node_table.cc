@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <functional>
 
+#include "model/scheduling_config.h"
+
 namespace drover {
 
 NodeTable::NodeTable(std::vector<NodeConfig> configs, const ClusterConfig& cluster)
@@ -13,12 +15,19 @@ NodeTable::NodeTable(std::vector<NodeConfig> configs, const ClusterConfig& clust
       default_binding(cluster.enforce_gres_binding ? GresBinding::kEnforce : GresBinding::kDefault),
       default_spread(cluster.node_settings.block_over_sockets ? Distribution::Spread::kBlock
                                                               : Distribution::Spread::kDefault),
+      packs_nodes(cluster.packs_nodes),
+      serial_at_end(cluster.scheduling->serial_at_end),
       summaries(nodes.size()),
       tenants(nodes.size()),
       free_(nodes.size()) {
   std::vector<NodeIndex> first_of_shape;
   for (NodeIndex node = 0; node < nodes.size(); ++node) AddNode(node, first_of_shape);
   network = Network(cluster.topology, by_name_);
+}
+
+bool NodeTable::Packs(const Distribution& distribution) const {
+  return distribution.pack ||
+         (packs_nodes && !distribution.no_pack && distribution.kind <= Distribution::Kind::kBlock);
 }
 
 void NodeTable::AddNode(NodeIndex node, std::vector<NodeIndex>& first_of_shape) {

@@ -49,6 +49,8 @@ struct NodeTable {
   Resources Read(NodeIndex node, const NodeShare& share) const;
   // What no other job can have while a job holds `held`. Jobs never share a core.
   Resources ClaimOf(NodeIndex node, const Resources& held) const;
+  // Whether tasks fill one node after another, where they could also be spread evenly.
+  bool Packs(const Distribution& distribution) const;
   // An entry for each of the node's pools, used or not.
   std::vector<GresGrant> UsedGres(NodeIndex node) const;
 
@@ -78,6 +80,8 @@ struct NodeTable {
   bool memory_is_consumed;
   GresBinding default_binding;
   Distribution::Spread default_spread;
+  bool packs_nodes;
+  bool serial_at_end;
   GresKinds kinds;
   Network network;
   bool has_faults = false;

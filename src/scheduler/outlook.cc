@@ -179,13 +179,11 @@ std::optional<std::pair<Time, Scheduler::Placement>> Planner::Forecast(const Job
 }
 
 std::vector<Scheduler::Placement> Planner::Approved(Proposal proposal, Sight sight) {
+  if (Judge(proposal, *sight.rank) != Reason::kNone) return {};
   std::vector<Placement> placements;
   for (Berth& berth : proposal.berths) {
-    std::vector<Claim> claims;
     sight.reservation = berth.reservation;
-    if (Judge(berth, claims) != Reason::kNone ||
-        !pools_.Earliest(claims, berth.term, sight, now(), now()))
-      return {};
+    if (!pools_.Earliest(ClaimsOf(berth), berth.term, sight, now(), now())) return {};
     placements.push_back(PlacementOf(std::move(berth)));
   }
   return placements;

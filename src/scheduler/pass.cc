@@ -280,21 +280,6 @@ bool Planner::IsBehindAnother(const Rank& rank, const Shape& shape) const {
   return false;
 }
 
-Reason Planner::Judge(const Berth& berth, std::vector<Claim>& claims) {
-  const Job& job = *berth.member.job;
-  const Need& need = *berth.member.need;
-  const Partition& partition = queues_.PartitionOf(need);
-  if (need.obstacle != Reason::kNone) return need.obstacle;
-  if (const Reason bar = policy_.Bar(job, partition, need.shape->assessment.requested);
-      bar != Reason::kNone)
-    return bar;
-  if (!need.claims.empty()) {
-    const Job placed{.request = job.request, .allocation = berth.fit.shares};
-    claims = policy_.ClaimsOf(job, partition, Allocated(placed));
-  }
-  return policy_.BarStart(job, partition, berth.fit.shares, berth.term.limit);
-}
-
 bool Planner::TryStart(Ticket& ticket, Queue& queue, Rank rank, Shortfall& shortfall) {
   ++counters_->tried;
   nodes_.Spend(kSearchWork);
@@ -305,16 +290,16 @@ bool Planner::TryStart(Ticket& ticket, Queue& queue, Rank rank, Shortfall& short
   shortfall.seen = nodes_.present_gains().end();
   if (!proposal) return false;
   shortfall.nodes = 0;
+  if (const Reason bar = Judge(*proposal, rank); bar != Reason::kNone) {
+    queues_.SetBar(queue, bar);
+    DropPledges(ticket, 0);
+    return true;
+  }
   std::vector<Placement> placements;
   const bool backfilled = IsBehindAnother(rank, *queue.need.shape);
   for (Berth& berth : proposal->berths) {
-    std::vector<Claim> claims;
-    if (const Reason bar = Judge(berth, claims); bar != Reason::kNone) {
-      queues_.SetBar(queue, bar);
-      DropPledges(ticket, 0);
-      return true;
-    }
     // Whole cores or nodes may come to more than it asked for.
+    std::vector<Claim> claims = ClaimsOf(berth);
     sight.reservation = berth.reservation;
     if (!pools_.Earliest(claims, berth.term, sight, now(), now())) {
       if (const Claim* claim = pools_.Short(claims, sight))

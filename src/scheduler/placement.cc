@@ -89,6 +89,7 @@ class Chooser {
   // GPUs before CPUs a job without GPUs goes where it strands the fewest.
   uint64_t Emptiness(const Opening& node) const {
     if (demand_.least_loaded_first()) return UINT32_MAX - node.cpus;
+    if (demand_.goes_to_end()) return UINT32_MAX - node.node;
     return uint64_t{node.idle && demand_.wants_gpus()} << 63 |
            uint64_t{node.gpus & INT32_MAX} << 32 | node.cpus;
   }
@@ -196,8 +197,8 @@ std::optional<Fit> Deal(const Demand& demand, const Offers& offers, Supply& supp
     gpus.push_back(offer.gpus);
   }
   const ResourceRequest& request = demand.request();
-  const bool evenly =
-      demand.exclusive() || request.overcommit || request.spread || request.tasks_per_node != 0;
+  const bool evenly = (demand.exclusive() && !demand.packs()) || request.overcommit ||
+                      request.spread || request.tasks_per_node != 0;
   if (const uint32_t groups = demand.tasks() / group; groups != 0)
     tasks = evenly ? DealEvenly(groups, tasks) : DealInOrder(groups, tasks);
   if (demand.job_gpus() != 0) gpus = DealInOrder(demand.job_gpus(), gpus);
@@ -295,7 +296,9 @@ std::vector<Candidates> FindCandidates(const NodeTable& table, const Demand& dem
 size_t PlentyOfOpenings(const NodeTable& table, const Demand& demand,
                         const Candidates& candidates) {
   constexpr size_t kSpare = 128;
-  if (!TakesAnyNodes(table, demand, candidates) || demand.least_loaded_first()) return SIZE_MAX;
+  if (!TakesAnyNodes(table, demand, candidates) || demand.least_loaded_first() ||
+      demand.goes_to_end())
+    return SIZE_MAX;
   return kSpare + 2 * std::max({uint64_t{demand.wanted_nodes()},
                                 demand.total_cpus() / std::max(table.most_cpus, 1U),
                                 demand.total_gpus() / std::max(table.most_gpus, 1U)});

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "model/scheduling_config.h"
 #include "scheduler/constraint.h"
 #include "scheduler/scheduler_fixture.h"
 
@@ -145,6 +146,26 @@ TEST_F(PlacementTest, StepsWaitForWhatOthersHold) {
   EXPECT_EQ(StartStep({.tasks = 3, .overlap = true}), "n1:0,1,2");
   EXPECT_EQ(StartStep({.tasks = 1, .memory_per_node_mib = 301}),
             "Memory required by task is not available");
+}
+
+TEST_F(PlacementTest, PackedNodesAreFilledInTurnUnlessAStepSaysOtherwise) {
+  config_.packs_nodes = true;
+  EXPECT_EQ(Start({.min_nodes = 2, .max_nodes = 2, .tasks = 10, .sharing = Sharing::kExclusive}),
+            "n1:8/8 n2:2/8");
+  EXPECT_EQ(StartStep({.tasks = 4, .overlap = true}), "n1:0,1,2 n2:3");
+  EXPECT_EQ(StartStep({.tasks = 10, .distribution = {.no_pack = true}, .overlap = true}),
+            "n1:0,1,2,3,4 n2:5,6,7,8,9");
+  EXPECT_EQ(StartStep({.tasks = 4, .distribution = {Distribution::Kind::kCyclic}, .overlap = true}),
+            "n1:0,2 n2:1,3");
+  distribution_.no_pack = true;
+  EXPECT_EQ(Start({.min_nodes = 2, .max_nodes = 2, .tasks = 10, .sharing = Sharing::kExclusive}),
+            "n3:5/8 n4:5/8");
+}
+
+TEST_F(PlacementTest, SerialJobsCanGoToTheEnd) {
+  config_.scheduling = Share(SchedulingConfig{.serial_at_end = true});
+  EXPECT_EQ(Start({.tasks = 2}), "n1:2/2");
+  EXPECT_EQ(Start({}), "n4:1/1");
 }
 
 }  // namespace

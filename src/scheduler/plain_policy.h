@@ -15,10 +15,7 @@ class PlainPolicy : public Policy {
     return {priority, priority};
   }
   Reason Bar(const Job&, const Partition&, const Tres&) const override { return Reason::kNone; }
-  Reason BarStart(const Job&, const Partition&, const std::vector<NodeShare>&,
-                  Duration) const override {
-    return Reason::kNone;
-  }
+  Reason BarStart(std::span<const Placed>) const override { return Reason::kNone; }
   Bounds BoundsOf(const Job&, const Partition&) const override { return {}; }
   std::vector<Claim> ClaimsOf(const Job&, const Partition&, const Tres&) override { return {}; }
   Pool PoolOf(PoolId) const override { return {}; }

@@ -115,6 +115,7 @@ void Planner::Vacate(JobId job) {
   if (!entry) return;
   nodes_.Vacate(entry.mapped().nodes, job);
   pools_.Vacate(job);
+  LiftStops();
   NoteGain();
 }
 
@@ -167,6 +168,7 @@ void Planner::Dequeue(JobId job) {
     DropPledges(*first, 0);
   }
   queues_.Remove(*ticket);
+  LiftStops();
 }
 
 void Planner::PutFirst(JobId job) {

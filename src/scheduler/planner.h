@@ -1,5 +1,5 @@
 // The Scheduler's workings. planner.cc takes in events, pass.cc acts on them, promises.cc makes and
-// moves promises, and outlook.cc answers questions.
+// moves promises, verdicts.cc asks the policy, and outlook.cc answers questions.
 #pragma once
 
 #include <map>
@@ -42,6 +42,7 @@ class Planner {
   std::vector<Placement> PlaceNow(const std::vector<Scheduler::Part>& parts, Sight sight);
   bool FitTogether(const std::vector<Scheduler::Part>& parts);
   Scheduler::Ahead JobsAhead(const Job& job, size_t most);
+  JobId StoppedBy(const Job& job);
   std::vector<std::pair<JobId, std::string>> WaitingHeads(size_t most) const;
 
  private:
@@ -119,10 +120,21 @@ class Planner {
   // Without backfill, the nodes that no higher rank waits for.
   std::optional<NodeSet> OpenTo(const Sight& sight) const;
   bool IsBehindAnother(const Rank& rank, const Shape& shape) const;
-  // The policy's last word. `claims` become those of the real allocation.
-  Reason Judge(const Berth& berth, std::vector<Claim>& claims);
   // Returns whether the job has started or its queue has changed.
   bool TryStart(Ticket& ticket, Queue& queue, Rank rank, Shortfall& shortfall);
+
+  // verdicts.cc
+  std::vector<Placed> PartsOf(const Proposal& proposal) const;
+  // What keeps one component from starting wherever it is placed, other than a pool.
+  Reason BarOf(const Member& member) const;
+  // The policy's last word.
+  Reason Judge(const Proposal& proposal, const Rank& rank);
+  // Those of the real allocation.
+  std::vector<Claim> ClaimsOf(const Berth& berth);
+  // The first job above `rank` in the partition that no other may pass, or kNone.
+  JobId StopperOf(const Rank& rank, uint32_t partition) const;
+  // For when such a job may have gone, or its limit has room.
+  void LiftStops();
 
   // promises.cc
   bool HasPledgeFor(uint32_t partition, const Rank& rank) const;
@@ -171,6 +183,7 @@ class Planner {
   int reranks_left_ = 0;
   size_t rerank_slices_ = 0;
   bool rerank_changed_ = false;
+  bool has_stopped_ = false;    // A queue may be barred for the sake of a job above it.
   uint64_t epoch_ = 1;          // Changes when what was hopeless may no longer be, or the reverse.
   Time next_boundary_;          // Of a reservation.
   Time first_pledge_ = kNever;  // No promise starts before this.

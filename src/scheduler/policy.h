@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "model/cluster_config.h"
@@ -45,6 +46,14 @@ struct Bounds {
   Duration max_time = kUnlimited;  // For a job with --time-min.
 };
 
+// A job, or a component of one, with the place that was found for it.
+struct Placed {
+  const Job& job;
+  const Partition& partition;
+  const std::vector<NodeShare>& shares;
+  Duration time_limit;
+};
+
 class Policy {
  public:
   virtual ~Policy() = default;
@@ -53,13 +62,14 @@ class Policy {
   virtual Standing StandingOf(const Job& job, const Partition& partition) const = 0;
   // What keeps the job from starting with `tres`, other than a pool. It then holds no promise.
   virtual Reason Bar(const Job& job, const Partition& partition, const Tres& tres) const = 0;
-  // The last word on a job that has been placed.
-  virtual Reason BarStart(const Job& job, const Partition& partition,
-                          const std::vector<NodeShare>& shares, Duration time_limit) const = 0;
+  // The last word on a job, with all its components.
+  virtual Reason BarStart(std::span<const Placed> parts) const = 0;
   // What might keep it from starting at a later time, and so from keeping nodes from others.
-  virtual Reason BarPromise(const Job& job, const Partition& partition,
-                            const std::vector<NodeShare>& shares, Duration time_limit) const {
-    return BarStart(job, partition, shares, time_limit);
+  virtual Reason BarPromise(std::span<const Placed> parts) const { return BarStart(parts); }
+  // Whether no job may pass one that waits with this reason: assoc_limit_stop.
+  virtual bool StopsOthers(const Job& /*job*/, const Partition& /*partition*/, const Tres& /*tres*/,
+                           Reason /*reason*/) const {
+    return false;
   }
 
   // These never change: a new Scheduler is made when they would.

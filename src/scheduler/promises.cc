@@ -42,27 +42,17 @@ Time Planner::PlanFrom(const Rank& rank, uint32_t partition) const {
 }
 
 bool Planner::BarIfLimited(Queue& queue, const Proposal& proposal) {
-  for (const Berth& berth : proposal.berths) {
-    const Reason bar =
-        policy_.BarPromise(*berth.member.job, queues_.PartitionOf(*berth.member.need),
-                           berth.fit.shares, berth.term.limit);
-    if (bar == Reason::kNone) continue;
-    queues_.SetBar(queue, bar);
-    return true;
-  }
-  return false;
+  const Reason bar = policy_.BarPromise(PartsOf(proposal));
+  if (bar != Reason::kNone) queues_.SetBar(queue, bar);
+  return bar != Reason::kNone;
 }
 
 void Planner::MakePledge(Queue& queue) {
   const Rank rank = *queue.rank;
   Line& line = *queue.line;
   const std::vector<Member> members = MembersOf(*queue.waiting.begin()->second, queue);
-  for (const auto& [job, need, others] : members) {
-    const Reason bar =
-        need->obstacle != Reason::kNone
-            ? need->obstacle
-            : policy_.Bar(*job, queues_.PartitionOf(*need), need->shape->assessment.requested);
-    if (bar != Reason::kNone) return queues_.SetBar(queue, bar);
+  for (const Member& member : members) {
+    if (const Reason bar = BarOf(member); bar != Reason::kNone) return queues_.SetBar(queue, bar);
   }
   nodes_.Spend(kSearchWork);
   std::optional<Proposal> proposal =

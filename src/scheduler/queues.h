@@ -169,6 +169,7 @@ class Queues {
   Time next_ripening() const { return ripening_.empty() ? kNever : ripening_.begin()->first.first; }
 
   size_t size() const { return size_; }
+  const std::map<Queue::Key, Queue>& all() const { return queues_; }
   // By the rank of their first job.
   const std::map<Rank, Line*>& lines() const { return ranked_; }
   // The ranked queues, wherever jobs may preempt or share CPUs.

@@ -79,6 +79,8 @@ Scheduler::Ahead Scheduler::JobsAhead(const Job& job, size_t most) {
   return planner_->JobsAhead(job, most);
 }
 
+JobId Scheduler::StoppedBy(const Job& job) { return planner_->StoppedBy(job); }
+
 std::vector<std::pair<JobId, std::string>> Scheduler::WaitingHeads(size_t most) const {
   return planner_->WaitingHeads(most);
 }

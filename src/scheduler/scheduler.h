@@ -160,6 +160,8 @@ class Scheduler {
   bool FitTogether(const std::vector<Part>& parts);
   // Queued jobs that rank above it, in partitions that share nodes with one of its own.
   Ahead JobsAhead(const Job& job, size_t most);
+  // The job whose wait for a limit keeps this one from starting, or kNone.
+  JobId StoppedBy(const Job& job);
   // The first `most` jobs that head a queue and wait only for nodes or pools, and the first few of
   // each partition and QOS besides. With their partitions, in the order of rank.
   std::vector<std::pair<JobId, std::string>> WaitingHeads(size_t most) const;

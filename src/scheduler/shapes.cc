@@ -99,8 +99,8 @@ void Shapes::ForgetSome() {
 
 Shared<Shape> Shapes::Of(const Shared<JobRequest>& request, uint32_t partition,
                          const Bounds& bounds) {
-  Key key{{partition, request->distribution.over_sockets, bounds.over_partition_max_nodes,
-           bounds.under_partition_min_nodes, bounds.max_nodes},
+  Key key{{partition, request->distribution.over_sockets, table_.Packs(request->distribution),
+           bounds.over_partition_max_nodes, bounds.under_partition_min_nodes, bounds.max_nodes},
           request};
   if (const auto found = shapes_.find(key); found != shapes_.end()) return found->second;
   ForgetSome();

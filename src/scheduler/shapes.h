@@ -36,7 +36,7 @@ class Shapes {
   struct Key {
     std::strong_ordering operator<=>(const Key& other) const;
 
-    std::tuple<uint32_t, Distribution::Spread, bool, bool, uint32_t> terms;
+    std::tuple<uint32_t, Distribution::Spread, bool, bool, bool, uint32_t> terms;
     Shared<JobRequest> request;  // Only its resources count.
   };
 

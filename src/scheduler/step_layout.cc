@@ -207,7 +207,11 @@ class Layout {
     if (request_.distribution.pack) return DealInOrder(tasks, limits);
     if (request_.distribution.kind == Distribution::Kind::kPlane)
       return DealEvenly(tasks, limits, Plane());
-    if (given_fits && std::reduce(given.begin(), given.end()) == tasks) return given;
+    const bool packs = table_.Packs(request_.distribution);
+    const bool unpacks = request_.distribution.no_pack || (table_.packs_nodes && !packs);
+    if (given_fits && !unpacks && std::reduce(given.begin(), given.end()) == tasks) return given;
+    if (packs && !request_.overcommit && request_.tasks_per_gpu <= 1)
+      return DealInOrder(tasks, limits);
     // Tasks that share a GPU go to a node together.
     const uint64_t group = request_.tasks_per_gpu;
     if (group > 1 && tasks % group == 0 && tasks / group >= rooms.size()) {

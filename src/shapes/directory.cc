@@ -165,7 +165,7 @@ void WriteAssociation(const LimitWriter& limit, const Association& association) 
   out.Object("default", [&] { out.Text("qos", effective.default_qos); });
   out.Object("max", [&] { WriteAssociationLimits(limit, association.group, effective.max); });
   out.Object("min", [&] { limit.Count("priority_threshold", effective.min_priority_threshold); });
-  out.Text("comment", "");
+  out.Text("comment", association.comment);
   out.Flags("flags", {});
   WriteNoAccounting(out);
 }
@@ -225,16 +225,17 @@ void WriteOneQos(const LimitWriter& limit, const Qos& qos) {
   out.Text("name", qos.name);
   out.Text("description", qos.description);
   out.Number("priority", qos.priority);
-  out.Flags("flags", {flag(QosFlag::kPartitionMinNodes, "PARTITION_MINIMUM_NODE"),
-                      flag(QosFlag::kPartitionMaxNodes, "PARTITION_MAXIMUM_NODE"),
-                      flag(QosFlag::kPartitionTimeLimit, "PARTITION_TIME_LIMIT"),
-                      flag(QosFlag::kEnforceUsageThreshold, "ENFORCE_USAGE_THRESHOLD"),
-                      flag(QosFlag::kNoReserve, "NO_RESERVE"),
-                      flag(QosFlag::kRequiresReservation, "REQUIRED_RESERVATION"),
-                      flag(QosFlag::kDenyOnLimit, "DENY_LIMIT"),
-                      flag(QosFlag::kOverPartQos, "OVERRIDE_PARTITION_QOS"),
-                      flag(QosFlag::kNoDecay, "NO_DECAY"),
-                      flag(QosFlag::kUsageFactorSafe, "USAGE_FACTOR_SAFE")});
+  out.Flags(
+      "flags",
+      {flag(QosFlag::kPartitionMinNodes, "PARTITION_MINIMUM_NODE"),
+       flag(QosFlag::kPartitionMaxNodes, "PARTITION_MAXIMUM_NODE"),
+       flag(QosFlag::kPartitionTimeLimit, "PARTITION_TIME_LIMIT"),
+       flag(QosFlag::kEnforceUsageThreshold, "ENFORCE_USAGE_THRESHOLD"),
+       flag(QosFlag::kNoReserve, "NO_RESERVE"),
+       flag(QosFlag::kRequiresReservation, "REQUIRED_RESERVATION"),
+       flag(QosFlag::kDenyOnLimit, "DENY_LIMIT"),
+       flag(QosFlag::kOverPartQos, "OVERRIDE_PARTITION_QOS"), flag(QosFlag::kNoDecay, "NO_DECAY"),
+       flag(QosFlag::kUsageFactorSafe, "USAGE_FACTOR_SAFE"), flag(QosFlag::kRelative, "RELATIVE")});
   factor("usage_factor", qos.usage_factor);
   factor("usage_threshold", qos.usage_threshold);
   out.Object("preempt", [&] {

@@ -43,14 +43,10 @@ Tres Site::TotalOf(const Partition& partition) const {
   for (const std::string& name : partition.nodes) {
     const NodeRow* row = FindNode(name);
     if (row == nullptr) continue;
-    const NodeConfig& node = row->config;
-    ++total.nodes;
-    total.cpus += node.hardware.cpus;
-    total.memory_mib += node.hardware.memory_mib;
-    total.gres.insert(total.gres.end(), node.gres.begin(), node.gres.end());
+    AddNode(row->config, total);
   }
-  const bool largest = ToUpper(Setting("PriorityFlags")).find("MAX_TRES") != std::string::npos;
-  total.billing = WholeBilling(BillingOf(total, partition.billing_weights, largest));
+  const BillingRule rule = BillingRuleOf(Setting("PriorityFlags"));
+  total.billing = WholeBilling(BillingOf(total, partition.billing_weights, rule));
   return total;
 }
 

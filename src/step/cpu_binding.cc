@@ -87,6 +87,7 @@ struct Layout {
     }
     if (kind == Kind::kDefault) kind = plan.settings.default_binding.kind;
     if (kind == Kind::kDefault) kind = Automatic(sockets.size());
+    if (kind == Kind::kDefault) kind = plan.settings.fallback_binding;
   }
 
   // The unit of which the step has just as many as its tasks need CPUs, if any.

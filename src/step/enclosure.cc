@@ -169,6 +169,13 @@ bool Enclosure::Remove() const {
 
 Status Enclosure::Join() const { return JoinAllBut(nullptr); }
 
+std::vector<std::string> Enclosure::Folders() const {
+  std::vector<std::string> folders;
+  folders.reserve(isolation_.trees.size());
+  for (const CgroupTree& tree : isolation_.trees) folders.push_back(StepIn(tree).path());
+  return folders;
+}
+
 Status Enclosure::Admit(pid_t pid) const {
   for (const CgroupTree& tree : isolation_.trees) {
     RETURN_IF_ERROR(StepIn(tree).Write("cgroup.procs", std::to_string(pid)));
@@ -241,7 +248,10 @@ std::string Enclosure::DescribeMemory() const {
 
 bool ClearAbandoned(const Isolation& isolation, const std::vector<RunKey>& live) {
   std::set<std::string> kept;
-  for (const RunKey& run : live) kept.insert(StepPath(run));
+  for (const RunKey& run : live) {
+    kept.insert(StepPath(run));
+    kept.insert(StepPath({run.job, run.attempt, StepId::kProlog}));
+  }
   bool gone = true;
   for (const CgroupTree& tree : isolation.trees) {
     const Cgroup node(tree.folder);

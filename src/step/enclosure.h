@@ -47,6 +47,8 @@ class Enclosure {
   Status Join() const;
   pid_t Fork(Status& joined) const;
 
+  // The step's cgroups.
+  std::vector<std::string> Folders() const;
   // Moves another process in.
   Status Admit(pid_t pid) const;
 
@@ -69,7 +71,8 @@ class Enclosure {
   std::set<DeviceNumber> denied_;
 };
 
-// Empties and removes the cgroups of all but the `live` runs. Says whether they are all gone.
+// Empties and removes the cgroups of all but the `live` runs and their prologs. Says whether they
+// are all gone.
 bool ClearAbandoned(const Isolation& isolation, const std::vector<RunKey>& live);
 
 }  // namespace drover

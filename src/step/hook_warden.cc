@@ -19,6 +19,7 @@
 #include "daemon/hook_runner.h"
 #include "model/environment.h"
 #include "model/job_state.h"
+#include "step/cgroup.h"
 #include "step/descriptors.h"
 #include "step/execute.h"
 #include "step/process_tree.h"
@@ -146,6 +147,8 @@ Result<HookOutcome> Watch() {
     ASSIGN_OR_RETURN(lock, OpenFile(hook.lock_file, O_RDONLY | O_CREAT));
     if (flock(lock.get(), LOCK_EX) != 0) return SystemError("cannot lock {}", hook.lock_file);
   }
+  for (const std::string& folder : hook.cgroups)
+    RETURN_IF_ERROR(Cgroup(folder).Write("cgroup.procs", "0"));
   ASSIGN_OR_RETURN(ProcessTree tree, ProcessTree::Create());
   ASSIGN_OR_RETURN(Pipe output, MakePipe());
   return Warden(hook, std::move(tree), std::move(output)).Run();

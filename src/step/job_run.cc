@@ -24,18 +24,21 @@ Hook HookOf(const RunPlan& plan) {
       HookVariables(plan.job(), plan.settings.cluster_name, plan.context.config_path);
   variables["SLURMD_NODENAME"] = plan.context.node;
   variables["SLURM_SCRIPT_CONTEXT"] = prolog ? "prolog_slurmd" : "epilog_slurmd";
-  // A hook runs outside the job's fence, where GPUs have the node's numbers.
-  RunPlan outside = plan;
-  outside.launch.run.step = StepId::kBatch;
-  outside.equipment.isolation.constrain_devices = false;
-  AddGpuVariables(outside, variables);
+  // Outside the job's fence, GPUs have the node's numbers.
+  RunPlan seen = plan;
+  seen.launch.run.step = StepId::kBatch;
+  seen.equipment.isolation.constrain_devices &= hooks.run_in_job;
+  AddGpuVariables(seen, variables);
   const Duration limit = prolog ? hooks.prolog_limit : hooks.epilog_limit;
   const std::string lock_name = fmt::format("drover-{}/hooks.lock", plan.context.node);
   return {.setting = prolog ? "Prolog" : "Epilog",
           .environment = ToEntries(variables),
           .time_limit = limit == Duration() ? kUnlimited : limit,
           .patterns = prolog ? hooks.prologs : hooks.epilogs,
-          .lock_file = hooks.serial ? JoinPath(plan.context.spool_folder, lock_name) : ""};
+          .lock_file = hooks.serial ? JoinPath(plan.context.spool_folder, lock_name) : "",
+          .cgroups = hooks.run_in_job
+                         ? Enclosure(plan.equipment.isolation, plan.launch.run).Folders()
+                         : std::vector<std::string>()};
 }
 
 }  // namespace
@@ -43,14 +46,17 @@ Hook HookOf(const RunPlan& plan) {
 Status JobRun::Start() {
   const StepId step = plan_.launch.run.step;
   if (step == StepId::kExtern) return StartExtern();
+  if (plan_.settings.hooks.run_in_job) RETURN_IF_ERROR(group_.Enclose());
   if (step == StepId::kProlog) {
     RETURN_IF_ERROR(MakePrivateFolders(plan_));
     RunScripts(on_end_);
     return {};
   }
   RunScripts([this](const std::string& failure) {
-    const Status cleared = RemovePrivateFolders(plan_);
-    on_end_(cleared.ok() || !failure.empty() ? failure : cleared.error().message);
+    RemoveEnclosures([this, failure](const std::string& left) {
+      const Status cleared = RemovePrivateFolders(plan_);
+      on_end_(!failure.empty() ? failure : cleared.ok() ? left : cleared.error().message);
+    });
   });
   return {};
 }
@@ -80,8 +86,12 @@ void JobRun::Stop() {
   if (std::exchange(stopping_, true)) return;
   if (plan_.launch.run.step == StepId::kExtern) {
     logins_.reset();
-    stopped_at_ = loop_.Uptime();
-    loop_.Post([this] { RemoveEnclosure(kShortestRemovalPause); });
+    loop_.Post([this] {
+      RemoveEnclosures([this](const std::string& left) {
+        BidNamespaceFarewell(plan_);
+        on_end_(left);
+      });
+    });
   } else {
     KillScripts();
   }
@@ -93,20 +103,30 @@ void JobRun::KillScripts() {
   loop_.After(kLongestRemovalPause, [this] { KillScripts(); });
 }
 
-void JobRun::RemoveEnclosure(Duration pause) {
-  bool removed = false;
-  {
+void JobRun::RemoveEnclosures(const OnEnd& then) {
+  stopped_at_ = loop_.Uptime();
+  RetryRemoval(kShortestRemovalPause, then);
+}
+
+void JobRun::RetryRemoval(Duration pause, const OnEnd& then) {
+  const Isolation& isolation = plan_.equipment.isolation;
+  const RunKey& run = plan_.launch.run;
+  bool removed = true;
+  if (!isolation.trees.empty()) {
     const Result<Fd> lock = Spool(plan_.context.spool_folder, plan_.context.node).Lock();
-    removed = Enclosure(plan_.equipment.isolation, plan_.launch.run).Remove();
+    removed = Enclosure(isolation, {run.job, run.attempt, StepId::kProlog}).Remove();
+    removed = Enclosure(isolation, run).Remove() && removed;
   }
   const Duration limit = plan_.settings.hooks.unkillable_limit;
   if (!removed && (limit == Duration() || loop_.Uptime() - stopped_at_ < limit)) {
-    loop_.After(pause,
-                [this, pause] { RemoveEnclosure(std::min(2 * pause, kLongestRemovalPause)); });
+    loop_.After(pause, [this, pause, then] {
+      RetryRemoval(std::min(2 * pause, kLongestRemovalPause), then);
+    });
     return;
   }
-  BidNamespaceFarewell(plan_);
-  on_end_(removed ? "" : "SIGKILL did not end its logins within UnkillableStepTimeout");
+  then(removed ? ""
+               : "SIGKILL did not end its logins, or what its hooks left running, within "
+                 "UnkillableStepTimeout");
 }
 
 }  // namespace drover

@@ -28,7 +28,9 @@ class JobRun {
   Status StartExtern();
   void RunScripts(const OnEnd& then);
   void KillScripts();
-  void RemoveEnclosure(Duration pause);
+  // The run's own, and that of the prolog, whose background processes last as long as the job.
+  void RemoveEnclosures(const OnEnd& then);
+  void RetryRemoval(Duration pause, const OnEnd& then);
 
   IoLoop& loop_;
   const RunPlan& plan_;

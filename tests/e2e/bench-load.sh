@@ -5,7 +5,9 @@ source "$(dirname "$0")/lib/harness.sh"
 bench=("$BUILD/bench/bench-load" "$BIN" "--folder=$TOP" --nodes=16 --users=8 --jobs=240 --queued=50
   --seconds=1 --watchers=3 --flood=300 --ahead=20 --min-job-age=1)
 
-"${bench[@]}" >figures
+status=0
+"${bench[@]}" >figures || status=$?
+expect_output "$(grep -q MISSED figures && echo 3 || echo 0)" echo "$status"
 expect_match '^  All [0-9]+ jobs are in the queue and the history, and none started twice' cat figures
 expect_match '^  Each of 240 jobs ran once, and is in the history' cat figures
 expect_output 2 grep -c '^  No command failed' figures

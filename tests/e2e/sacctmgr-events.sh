@@ -5,9 +5,9 @@ source "$(dirname "$0")/lib/harness.sh"
 needs_root
 # `drover up` keeps the accounts itself all the same.
 start_cluster PrivateData=events AccountingStorageType=accounting_storage/slurmdbd \
-  AccountingStorageEnforce=nosteps
-job=$(submit --wait --wrap 'srun true')
-expect_output "$job" sacct -nP -S now-1day -o jobid
+  AccountingStorageEnforce=nosteps AccountingStoreJobComment=NO
+job=$(submit --wait --comment=private --wrap 'srun true')
+expect_output "$job|" sacct -nP -S now-1day -o jobid,comment
 events() { sacctmgr -nP show events "$@"; }
 
 scontrol update node=c1 state=drain reason='bad disk'

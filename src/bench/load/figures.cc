@@ -6,12 +6,20 @@
 #include <string>
 
 namespace drover::load {
+namespace {
+
+size_t misses = 0;
+
+}  // namespace
+
+size_t Misses() { return misses; }
 
 void Show(std::string_view name, double value, Target target) {
   std::string verdict;
   if (target.kind != Target::Kind::kNone) {
     const bool most = target.kind == Target::Kind::kAtMost;
     const bool met = most ? value <= target.value : value >= target.value;
+    if (!met) ++misses;
     verdict = fmt::format("  at {} {}: {}", most ? "most" : "least", target.value,
                           met ? "met" : "MISSED");
   }

@@ -22,5 +22,7 @@ void Show(std::string_view name, double value, Target target = {});
 
 // Zero if there are no samples.
 double Percentile(std::vector<double> samples, size_t percent);
+// How many of the figures shown so far have missed their targets.
+size_t Misses();
 
 }  // namespace drover::load

@@ -13,6 +13,7 @@
 namespace drover::load {
 namespace {
 
+constexpr int kMissedStatus = 3;
 constexpr uint64_t kSpareDescriptors = 256;
 // The most by which a cost that is flat may grow, from a tenth of the size to the whole.
 constexpr double kFlatRatio = 1.5;
@@ -99,8 +100,13 @@ int Main(const std::vector<std::string>& words) {
   SetLogLevel(LogLevel::kError);
   static_cast<void>(std::setvbuf(stdout, nullptr, _IOLBF, 0));
   const Status status = RunParts(*options);
-  if (!status.ok()) fmt::print(stderr, "bench-load: {}\n", status.error().message);
-  return status.ok() ? 0 : 1;
+  if (!status.ok()) {
+    fmt::print(stderr, "bench-load: {}\n", status.error().message);
+    return 1;
+  }
+  if (Misses() == 0) return 0;
+  fmt::print("Figures that missed their aims: {}\n", Misses());
+  return kMissedStatus;
 }
 
 }  // namespace

@@ -170,15 +170,10 @@ Tres TotalOf(const Partition& partition, const Cluster& cluster) {
   for (const std::string& name : partition.nodes) {
     const auto number = cluster.node_numbers.find(name);
     if (number == cluster.node_numbers.end()) continue;
-    const NodeConfig& node = cluster.rows.nodes[number->second].config;
-    ++total.nodes;
-    total.cpus += node.hardware.cpus;
-    total.memory_mib += node.hardware.memory_mib;
-    total.gres.insert(total.gres.end(), node.gres.begin(), node.gres.end());
+    AddNode(cluster.rows.nodes[number->second].config, total);
   }
-  const bool largest =
-      ToUpper(SettingOf(cluster, "PriorityFlags")).find("MAX_TRES") != std::string::npos;
-  total.billing = WholeBilling(BillingOf(total, partition.billing_weights, largest));
+  const BillingRule rule = BillingRuleOf(SettingOf(cluster, "PriorityFlags"));
+  total.billing = WholeBilling(BillingOf(total, partition.billing_weights, rule));
   return total;
 }
 

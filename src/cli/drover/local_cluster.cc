@@ -17,6 +17,7 @@ namespace drover {
 namespace {
 
 constexpr size_t kMaxRecordBytes = size_t{64} << 20;
+constexpr std::string_view kRecordVersion = "version 1";
 constexpr Duration kStopLimit = std::chrono::seconds(20);
 
 }  // namespace
@@ -36,13 +37,17 @@ Result<LocalCluster> LocalCluster::Open(const std::string& folder, bool create) 
   ASSIGN_OR_RETURN(Fd lock, OpenFile(JoinPath(run_folder, "lock"), O_RDWR | O_CREAT | O_NOFOLLOW));
   if (flock(lock.get(), LOCK_EX) != 0) return SystemError("cannot lock {}", run_folder);
 
-  // It has a line for each member of Record, and for each pid file.
+  // After its version, it has a line for each member of Record, and for each pid file.
   LocalCluster cluster(JoinPath(run_folder, "daemons"), std::move(lock));
   const Result<std::string> text = ReadFile(cluster.record_path_, kMaxRecordBytes);
   if (!text.ok() && text.error().code != ErrorCode::kNotFound) return text.error();
   const std::vector<std::string> lines = Split(text.ok() ? Trim(*text) : std::string_view(), '\n');
-  if (lines.size() > 3)
-    cluster.record_ = {lines[0], lines[1], lines[2], {lines.begin() + 3, lines.end()}};
+  if (lines.size() <= 4) return cluster;
+  if (lines[0] != kRecordVersion) {
+    return Fail("{} is of another release; stop the cluster with that one, or remove the file",
+                cluster.record_path_);
+  }
+  cluster.record_ = {lines[1], lines[2], lines[3], {lines.begin() + 4, lines.end()}};
   return cluster;
 }
 
@@ -51,8 +56,8 @@ Status LocalCluster::Note(Record record) {
     if (PidFileHolder(path)) record.pid_files.insert(path);
   }
   record_ = std::move(record);
-  std::string text = fmt::format("{}\n{}\n{}\n", record_.socket_folder, record_.slurm_user,
-                                 record_.controller_pid_file);
+  std::string text = fmt::format("{}\n{}\n{}\n{}\n", kRecordVersion, record_.socket_folder,
+                                 record_.slurm_user, record_.controller_pid_file);
   for (const std::string& path : record_.pid_files) text += path + "\n";
   return ReplaceFile(record_path_, text, 0600);
 }

@@ -156,6 +156,7 @@ Result<Distribution> ParseDistribution(std::string_view text) {
   for (const std::string& item : SplitList(ToLower(text))) {
     if (item == "pack" || item == "nopack") {
       distribution.pack = item == "pack";
+      distribution.no_pack = !distribution.pack;
       continue;
     }
     const std::vector<std::string> levels = Split(item, ':');
