@@ -81,10 +81,11 @@ const NodeSet& NodePlan::FreeNow(const Demand::Least& least) const {
   return least.gpus != 0 ? with_gpus_ : with_cpus_;
 }
 
-std::pair<const Time*, const Time*> NodePlan::Readiness(const Demand::Least& least) const {
-  if (least.idle) return {idle_at_.data(), idle_at_.data()};
-  const Time* cpus = cpus_ready_[ColumnOf(least.cpus, kCpuColumns)].data();
-  return {cpus, least.gpus == 0 ? cpus : gpus_ready_[ColumnOf(least.gpus, kGpuColumns)].data()};
+std::pair<const TimeColumn&, const TimeColumn&> NodePlan::Readiness(
+    const Demand::Least& least) const {
+  if (least.idle) return {idle_at_, idle_at_};
+  const TimeColumn& cpus = cpus_ready_[ColumnOf(least.cpus, kCpuColumns)];
+  return {cpus, least.gpus == 0 ? cpus : gpus_ready_[ColumnOf(least.gpus, kGpuColumns)]};
 }
 
 void NodePlan::GainAll() {
@@ -122,26 +123,29 @@ void NodePlan::Recount(NodeIndex node) {
   int64_t free_gpus = line.gpus;
   const auto note = [&](auto& columns, int64_t before, int64_t after, Time time) {
     for (size_t i = 0; i < columns.size(); ++i) {
-      if (before >> i != 0 && after >> i == 0) columns[i][node] = time;
+      if (before >> i != 0 && after >> i == 0) columns[i] = time;
     }
   };
   const auto reset = [&](auto& columns, int64_t count) {
-    for (size_t i = 0; i < columns.size(); ++i)
-      columns[i][node] = count >> i != 0 ? Time() : kNever;
+    for (size_t i = 0; i < columns.size(); ++i) columns[i] = count >> i != 0 ? Time() : kNever;
   };
-  reset(cpus_ready_, free_cpus);
-  reset(gpus_ready_, free_gpus);
-  idle_at_[node] = line.running == 0 ? Time() : line.spans.front().end;
+  std::array<Time, kCpuColumns> cpus_ready;
+  std::array<Time, kGpuColumns> gpus_ready;
+  reset(cpus_ready, free_cpus);
+  reset(gpus_ready, free_gpus);
+  idle_at_.Set(node, line.running == 0 ? Time() : line.spans.front().end);
   for (Span& span : std::span(line.spans).first(line.running)) {
     span.cpus = static_cast<int32_t>((free.cpus & span.claim->cpus).Count());
     span.gpus = static_cast<int32_t>((free.devices & span.claim->devices & gpus).Count());
     free.cpus -= span.claim->cpus;
     free.devices -= span.claim->devices;
-    note(cpus_ready_, free_cpus, free_cpus - span.cpus, span.end);
-    note(gpus_ready_, free_gpus, free_gpus - span.gpus, span.end);
+    note(cpus_ready, free_cpus, free_cpus - span.cpus, span.end);
+    note(gpus_ready, free_gpus, free_gpus - span.gpus, span.end);
     free_cpus -= span.cpus;
     free_gpus -= span.gpus;
   }
+  for (size_t i = 0; i < kCpuColumns; ++i) cpus_ready_[i].Set(node, cpus_ready[i]);
+  for (size_t i = 0; i < kGpuColumns; ++i) gpus_ready_[i].Set(node, gpus_ready[i]);
   Spend(20 + line.running);
 }
 

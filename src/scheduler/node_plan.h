@@ -11,6 +11,7 @@
 #include "scheduler/node_set.h"
 #include "scheduler/node_table.h"
 #include "scheduler/sight.h"
+#include "scheduler/time_column.h"
 
 namespace drover {
 
@@ -74,7 +75,7 @@ class NodePlan {
   // Those with neither a job nor a promise.
   const NodeSet& untouched() const { return untouched_; }
   // Two columns by node. The later of their times is the earliest at which it may have `least`.
-  std::pair<const Time*, const Time*> Readiness(const Demand::Least& least) const;
+  std::pair<const TimeColumn&, const TimeColumn&> Readiness(const Demand::Least& least) const;
   // `start`, unless the job would run into a promise that leaves nothing of the node: then that
   // promise's end. Most promised nodes can be passed over by this alone.
   Time PastWall(NodeIndex node, Time start, const Term& term, const Demand::Least& least,
@@ -178,9 +179,9 @@ class NodePlan {
   NodeSet with_gpus_;
   NodeSet idle_;
   NodeSet untouched_;
-  std::array<std::vector<Time>, kCpuColumns> cpus_ready_;
-  std::array<std::vector<Time>, kGpuColumns> gpus_ready_;
-  std::vector<Time> idle_at_;
+  std::array<TimeColumn, kCpuColumns> cpus_ready_;
+  std::array<TimeColumn, kGpuColumns> gpus_ready_;
+  TimeColumn idle_at_;
   std::vector<Wall> walls_;
   GainLog present_gains_;
   GainLog gains_;

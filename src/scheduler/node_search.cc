@@ -5,6 +5,7 @@
 
 #include "scheduler/deal.h"
 #include "scheduler/offers.h"
+#include "scheduler/pass_work.h"
 
 namespace drover {
 namespace {
@@ -12,7 +13,10 @@ namespace {
 // In NodePlan's units of work.
 constexpr uint64_t kOfferWork = 6;
 constexpr uint64_t kShareWork = 40;
-constexpr uint64_t kNodesScannedPerUnit = 24;
+
+constexpr size_t kFewNodes = 512;  // A search takes in so many at once.
+// The first nodes to be ready are often promised.
+constexpr size_t kSpareNodes = 24;
 
 // As much of `all` as `count`, with as little as can be of `spare`.
 template <class Mask>
@@ -164,8 +168,10 @@ class Sweep {
         candidates_(candidates),
         supply_(plan, query, from),
         waiting_(Usable(plan, query, candidates)),
+        columns_(plan.Readiness(demand_.least())),
         from_(from),
-        until_(until) {}
+        until_(until),
+        first_few_(kSpareNodes + 2 * size_t{demand_.wanted_nodes()}) {}
 
   std::optional<TimedFit> Run() {
     // A network or a count of features can fail a placement again and again.
@@ -210,49 +216,55 @@ class Sweep {
   static int64_t CostOf(Time opened) { return -opened.time_since_epoch().count(); }
 
   std::optional<Time> NextTime() {
-    while (horizon_ < until_ && (due_.empty() || due_.top().first > horizon_)) Widen();
+    while ((horizon_ < until_ || left_ties_) && (due_.empty() || due_.top().first > horizon_))
+      Widen();
     return due_.empty() ? std::nullopt : std::optional(due_.top().first);
   }
 
-  // Takes in the nodes that may be ready next. Most jobs need only the first few, and sorting them
-  // all would take longer than the search, so a sample tells how far to go.
-  void Widen() {
+  // The earliest at which the node may have room, as far as that is quick to tell.
+  Time ReadyAt(size_t node) const {
+    const Time free = std::max({from_, columns_.first[node], columns_.second[node]});
+    return plan_.PastWall(static_cast<NodeIndex>(node), free, query_.term, demand_.least(),
+                          query_.sight);
+  }
+
+  // Most jobs need only the first few nodes, and sorting them all would take longer than the
+  // search. The column tells where the first dozens end, and a sample where the first hundreds do.
+  Time NextHorizon() {
     constexpr size_t kSamples = 64;
-    constexpr size_t kFewNodes = 512;
-    const auto columns = plan_.Readiness(demand_.least());
-    const auto free_at = [&](size_t node) {
-      return std::max({from_, columns.first[node], columns.second[node]});
-    };
-    const auto ready = [&](size_t node) {
-      return plan_.PastWall(static_cast<NodeIndex>(node), free_at(node), query_.term,
-                            demand_.least(), query_.sight);
-    };
     const size_t size = plan_.table().size();
-    horizon_ = until_;
-    if (size > kFewNodes && share_ < kSamples) {
-      std::array<Time, kSamples> samples;
-      for (size_t i = 0; i < kSamples; ++i) samples[i] = ready(i * size / kSamples);
-      std::ranges::nth_element(samples, samples.begin() + static_cast<ptrdiff_t>(share_));
-      horizon_ = std::min(until_, samples[share_]);
-      share_ *= 3;
+    if (size <= kFewNodes || share_ >= kSamples) return until_;
+    if (first_few_ < columns_.second.blocks())
+      return std::max(from_, columns_.second.Covering(std::exchange(first_few_, first_few_ * 4)));
+    std::array<Time, kSamples> samples;
+    for (size_t i = 0; i < kSamples; ++i) samples[i] = ReadyAt(i * size / kSamples);
+    std::ranges::nth_element(samples, samples.begin() + static_cast<ptrdiff_t>(share_));
+    return samples[std::exchange(share_, share_ * 3)];
+  }
+
+  // Takes in the nodes that may be ready next. Jobs that started together end together, so of the
+  // nodes right on the horizon it first takes only plenty.
+  void Widen() {
+    size_t ties = SIZE_MAX;
+    if (!std::exchange(left_ties_, false)) {
+      horizon_ = std::min(until_, std::max(horizon_, NextHorizon()));
+      if (plan_.table().size() > kFewNodes)
+        ties = PlentyOfOpenings(plan_.table(), demand_, candidates_);
     }
-    const size_t waiting_count = waiting_.Count();
-    // One column rules out nearly all, so only it is read from end to end.
-    const Time horizon = horizon_;
-    const auto may_be_ready = [horizon](Time time) { return time <= horizon; };
-    const Time* const end = columns.second + size;
-    for (const Time* next = columns.second; (next = std::find_if(next, end, may_be_ready)) != end;
-         ++next) {
-      const auto node = static_cast<NodeIndex>(next - columns.second);
-      if (!waiting_.Has(node) || free_at(node) > horizon) continue;
-      if (const Time time = ready(node); time <= horizon) {
+    // One column rules out nearly all.
+    columns_.second.ForEachUpTo(horizon_, [&](NodeIndex node) {
+      if (!waiting_.Has(node)) return;
+      if (ties == 0 && columns_.second[node] == horizon_) {
+        left_ties_ = true;
+      } else if (const Time time = ReadyAt(node); time <= horizon_) {
+        if (ties != 0 && time == horizon_) --ties;
         waiting_.Set(node, false);
         due_.emplace(time, states_.size());
         states_.push_back({{node}});
         plan_.Spend(1);
       }
-    }
-    plan_.Spend(waiting_count / kNodesScannedPerUnit);
+    });
+    plan_.Spend(plan_.table().size() / kNodesScannedPerUnit);
   }
 
   void Look(uint32_t place, Time time) {
@@ -306,11 +318,14 @@ class Sweep {
   const Demand& demand_;
   const Candidates& candidates_;
   PlannedSupply supply_;
-  NodeSet waiting_;  // Not yet taken in: none is ready by the horizon.
+  NodeSet waiting_;  // Not yet taken in: none is ready before the horizon.
+  std::pair<const TimeColumn&, const TimeColumn&> columns_;
   Time from_;
   Time until_;
+  size_t first_few_;  // How many nodes the next horizon takes in, while they are few.
   Time horizon_;
-  size_t share_ = 1;  // How many of the samples the next horizon takes in.
+  bool left_ties_ = false;  // Some that are ready right at the horizon still wait.
+  size_t share_ = 1;        // How many of the samples the next horizon takes in.
   std::vector<State> states_;
   std::priority_queue<Due, std::vector<Due>, std::greater<>> due_;
   Capacity total_;

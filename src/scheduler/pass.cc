@@ -357,7 +357,9 @@ void Planner::Examine(Pledge& pledge) {
   counters_->backfilled = config_->backfill.enabled;
   if (is_due || pledge.proposal.berths.empty()) return Replan(pledge);
   if (pledge.gains_seen == nodes_.gains().end()) return;
-  if (credit_ <= 0) {
+  // To move a job of several nodes takes a look at them all.
+  const bool is_wide = queue.need.shape->demand.max_nodes() > 1;
+  if (credit_ <= static_cast<int64_t>(is_wide ? table().size() / kNodesScannedPerUnit : 0)) {
     credit_due_ = std::min(credit_due_, now() + kPause);
     return;
   }

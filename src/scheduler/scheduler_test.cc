@@ -407,5 +407,39 @@ TEST_F(PlanTest, ALargeClusterFindsTheOneJobThatFitsBehindThousands) {
   EXPECT_EQ(Promises()[first.id].start, SlowEarliest(first, RunningStays()));
 }
 
+// Wide jobs leave many nodes free at the same time, and narrow ones few.
+TEST_F(PlanTest, ALargeClusterPromisesTheEarliestTimeHoweverFarItMustLook) {
+  constexpr uint32_t kNodes = 2600;
+  MakeCluster(1, kNodes, {1, 0, 100}, 1);
+  for (uint32_t left = kNodes; left > 0;) {
+    const uint32_t width = std::min(left, 1 + Below(Below(20) == 0 ? 600 : 8));
+    Submit(width, size_, {}, 0);
+    Settle();
+    left -= width;
+    now_ += std::chrono::seconds(1);
+  }
+  for (int round = 0; round < 60; ++round) {
+    const std::string feature = RandomFeature();
+    std::vector<Time> ends;
+    for (const Stay& stay : RunningStays()) {
+      for (const std::string& node : stay.nodes) {
+        if (feature.empty() || nodes_[std::stoul(node)].features[0] == feature)
+          ends.push_back(stay.end());
+      }
+    }
+    std::ranges::sort(ends);
+    const uint32_t width = 1 + Below(1U << Below(11));
+    Submit(width, size_, {.constraint = feature}, 0);
+    ASSERT_TRUE(Settle().empty());
+    EXPECT_EQ(Promises()[JobId{last_id_}].start, ends[width - 1]) << width << " " << feature;
+    scheduler_->Dequeue(JobId{last_id_});
+    pending_.clear();
+    // The job that would end first is extended, so the columns' least times must follow.
+    Job& first = running_.at(std::ranges::min(RunningStays(), {}, &Stay::end).job->id);
+    first.time_limit += minutes(Below(30));
+    scheduler_->Occupy(Share(first));
+  }
+}
+
 }  // namespace
 }  // namespace drover
