@@ -95,7 +95,7 @@ Hardware FindHardware(const std::string& tmp_folder, SocketUnit unit) {
   return hardware;
 }
 
-std::map<uint32_t, uint32_t> NumberCores(const Hardware& configured) {
+std::map<uint32_t, uint32_t> NumberCores(const Hardware& configured, SocketUnit unit) {
   const uint32_t cores = std::max(1U, configured.sockets * configured.cores_per_socket);
   std::map<uint32_t, uint32_t> numbers;
   if (cores > AllowedCpus().size()) {
@@ -104,7 +104,7 @@ std::map<uint32_t, uint32_t> NumberCores(const Hardware& configured) {
     for (uint32_t cpu = 0; cpu < threads; ++cpu) numbers[cpu] = cpu % cores;
     return numbers;
   }
-  const Result<std::vector<Processor>> processors = LoadProcessors();
+  const Result<std::vector<Processor>> processors = LoadProcessors(unit);
   if (!processors.ok()) {
     LogInfo("only gres.conf can say which cores are near a GPU: {}", processors.error().message);
     return numbers;

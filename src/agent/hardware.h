@@ -12,7 +12,7 @@ namespace drover {
 // Counts only the CPUs on which this process may run.
 Hardware FindHardware(const std::string& tmp_folder, SocketUnit unit = SocketUnit::kPackage);
 // For each of the kernel's CPUs, its core among those of `configured`, numbered socket by socket.
-std::map<uint32_t, uint32_t> NumberCores(const Hardware& configured);
+std::map<uint32_t, uint32_t> NumberCores(const Hardware& configured, SocketUnit unit);
 // All but the address and the port.
 AgentInfo DescribeHost(const std::string& tmp_folder, SocketUnit unit = SocketUnit::kPackage);
 NodeLoad MeasureLoad();

@@ -99,7 +99,10 @@ Result<Isolation> PrepareIsolation(const ClusterConfig& config, const NodeConfig
     isolation.processors = *std::move(processors);
   }
   const std::string constraints = NameConstraints(cgroups);
-  if (constraints.empty() && !config.task_cgroup && !config.proctrack_cgroup) return isolation;
+  // RunInJob means nothing without cgroups, so it asks for them too.
+  if (constraints.empty() && !config.task_cgroup && !config.proctrack_cgroup &&
+      !config.node_settings.hooks.run_in_job)
+    return isolation;
   if (const Status prepared = PrepareCgroups(cgroups, config, node, scope, isolation);
       !prepared.ok()) {
     if (!constraints.empty()) {
@@ -107,6 +110,7 @@ Result<Isolation> PrepareIsolation(const ClusterConfig& config, const NodeConfig
     }
     LogWarning("jobs' processes are tracked by descent, not by cgroup: {}",
                prepared.error().message);
+    if (config.node_settings.hooks.run_in_job) LogWarning("so PrologFlags=RunInJob has no effect");
     isolation.trees.clear();
   }
   // Slurm would run them unfenced, which whoever wrote cgroup.conf can't have meant.

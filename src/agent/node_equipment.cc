@@ -15,7 +15,7 @@ Result<DeviceSurvey::Plan> PlanSurvey(const ClusterConfig& config, const NodeCon
   ASSIGN_OR_RETURN(plan.conf, LoadGresConf(config, node));
   for (const std::string& note : plan.conf.notes) LogWarning("{}", note);
   if (std::ranges::count(node.gres, kGpu, &Gres::name) != 0)
-    plan.cores = NumberCores(node.hardware);
+    plan.cores = NumberCores(node.hardware, config.socket_unit);
   if (!spool_folder.empty()) plan.roster_path = JoinPath(spool_folder, "gpus");
   return plan;
 }

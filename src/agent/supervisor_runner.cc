@@ -23,6 +23,9 @@ namespace drover {
 namespace {
 
 constexpr Duration kRedialPause{20};
+// A job has no run here while it waits for those, yet what its prolog has left running must stay.
+constexpr Duration kWaitForOtherPrologs = std::chrono::hours(24);
+constexpr Duration kWaitForEpilog = std::chrono::seconds(5);
 constexpr Duration kLongestClearingPause{10'000};
 
 // Supervisors leave the agent's working folder, and jobs must find the file from theirs.
@@ -189,20 +192,29 @@ class SpoolRunner : public SupervisorRunner {
     Run& run = runs_[exited.run];
     if (run.exited) return;
     run.exited = exited;
+    const bool job_is_over = exited.run.step == StepId::kExtern;
+    if (job_is_over) hooks_spared_until_[HooksCgroup(exited.run)] = loop_.Uptime() + kWaitForEpilog;
     // A supervisor removes a run's cgroups only if its tasks started and it saw them end.
-    if (exited.how != Exited::How::kRan) ClearCgroups();
+    if (exited.how != Exited::How::kRan || job_is_over) ClearCgroups();
     if (on_exit_) on_exit_(exited);
   }
 
   void ClearCgroups(Duration pause = kRedialPause) {
+    std::map<std::string, Duration> earlier = std::exchange(hooks_spared_until_, {});
     if (!equipment_.ok() || equipment_->isolation.trees.empty()) return;
     loop_.Cancel(clearing_timer_);
     std::vector<RunKey> live;
     for (const auto& [key, run] : runs_) {
       if (!run.exited) live.push_back(key);
     }
+    const auto spares_hooks = [&](const std::string& name) {
+      const Duration until =
+          earlier.try_emplace(name, loop_.Uptime() + kWaitForOtherPrologs).first->second;
+      hooks_spared_until_[name] = until;
+      return loop_.Uptime() < until;
+    };
     const Result<Fd> lock = spool_.Lock();
-    if (ClearAbandoned(equipment_->isolation, live)) return;
+    if (ClearAbandoned(equipment_->isolation, live, spares_hooks)) return;
     clearing_timer_ = loop_.After(
         pause, [this, pause] { ClearCgroups(std::min(2 * pause, kLongestClearingPause)); });
   }
@@ -231,6 +243,7 @@ class SpoolRunner : public SupervisorRunner {
   const NodeContext context_;
   Spool spool_;
   Spawner spawner_;
+  std::map<std::string, Duration> hooks_spared_until_;  // By cgroup.
   PrivateFolderSweeper sweeper_;
   StreamLobby lobby_;
   Result<Equipment> equipment_ = Equipment();

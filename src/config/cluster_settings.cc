@@ -358,7 +358,8 @@ constexpr S kSettings[] = {
                   return SetDaemonPath(d, d.config.agent_files.log_file, v);
                 }),
     S::Honoured("SlurmdParameters", SetAgentParameters,
-                "config_overrides, l3cache_as_socket and numa_node_as_socket; allow_ecores and "
+                "config_overrides, l3cache_as_socket and numa_node_as_socket; allow_ecores, "
+                "contain_spank and "
                 "conmgr_* are harmless, and the rest not yet in effect"),
     S::Honoured("SlurmdPidFile",
                 [](ClusterDraft& d, Text v, Remarks&) {
@@ -410,7 +411,7 @@ constexpr S kSettings[] = {
     S::Honoured("TaskPlugin", SetTaskPlugins, "task/affinity and task/cgroup"),
     S::Honoured("TaskPluginParam", SetTaskParameters,
                 "None, Threads, Cores, Sockets, Autobind, Verbose and OOMKillStep; SlurmdOffSpec "
-                "is harmless")
+                "is harmless, and the rest not yet in effect")
         .Default("(null type)"),
     S::Honoured("TaskProlog", SetNodeHook<&NodeHooks::task_prolog>),
     S::Harmless("TCPTimeout", kOwnProtocol).Number("2", "sec"),

@@ -134,7 +134,7 @@ Status SetAgentParameters(ClusterDraft& draft, std::string_view value, Remarks& 
   draft.config.config_overrides |=
       ReadFlags("SlurmdParameters", value, "config_overrides",
                 "l3cache_as_socket,numa_node_as_socket,allow_ecores,conmgr_max_connections,"
-                "conmgr_threads",
+                "conmgr_threads,contain_spank",
                 remarks);
   const std::string list = Join(SplitList(value), ",");
   const bool by_cache = ListHas(list, "l3cache_as_socket");

@@ -90,7 +90,8 @@ Status ReadSchedulerWord(ClusterDraft& draft, const std::string& item, Remarks& 
       "bf_node_space_size,bf_one_resv_per_job,bf_resolution,bf_running_job_reserve,bf_window,"
       "bf_window_linear,bf_yield_interval,bf_yield_rpc_cnt,bf_yield_sleep,bf_licenses,"
       "bf_hetjob_immediate,max_job_bf,enable_hetjob_steps,preempt_reorder_count,step_retry_count,"
-      "step_retry_time,max_depend_depth,reduce_completing_frag";
+      "step_retry_time,max_depend_depth,reduce_completing_frag,enable_job_state_cache,assoc_limit_"
+      "continue";
   const size_t equals = std::min(item.find('='), item.size());
   const std::string name = ToLower(item.substr(0, equals));
   const Text value = Text(item).substr(std::min(equals + 1, item.size()));

@@ -10,6 +10,7 @@ namespace drover {
 namespace {
 
 constexpr Duration kClockCheckInterval = std::chrono::seconds(10);
+constexpr double kLeastRate = 1e-6;  // Sums that jobs have entered and left again are not exact.
 constexpr Duration kLeastRerankInterval = std::chrono::seconds(1);
 // Added to that for each job and association, so that a large cluster seldom pays for a rerank.
 constexpr std::chrono::microseconds kIntervalPerItem(20);
@@ -68,8 +69,10 @@ Standing Accountant::StandingOf(const Job& job, const Partition& partition) cons
   const bool ages = (!config.multifactor || config.age_weight != 0) &&
                     cluster_.config().scheduling->backfill.small_first;
   const bool no_reserve = terms.qos != nullptr && terms.qos->Has(QosFlag::kNoReserve);
+  // Without backfill it is a promise that keeps later jobs from passing.
   return {priority, ages ? priorities_->WithoutAge(job, partition.name) : priority,
-          !no_reserve && priority >= terms.least_priority_for_promise};
+          !cluster_.config().scheduling->backfill.enabled ||
+              (!no_reserve && priority >= terms.least_priority_for_promise)};
 }
 
 Reason Accountant::Bar(const Job& job, const Partition& partition, const Tres& tres) const {
@@ -119,13 +122,13 @@ Reason Accountant::BarPromise(std::span<const Placed> parts) const {
   return BarStart(parts);
 }
 
-// A job that could never start would stop its partition for good.
+// Only while running jobs hold some of the limit, or else it could stop its partition for good.
 bool Accountant::StopsOthers(const Job& job, const Partition& partition, const Tres& tres,
                              Reason reason) const {
   const LimitTerms& terms = limits_->TermsOf(job, partition);
   const auto is_cause = [&](const LimitRule& rule) {
     return rule.reason == reason && rule.association != nullptr && rule.counter != nullptr &&
-           rule.limit != 0;
+           (rule.is_pool() || !rule.counter->nodes.empty() || rule.counter->rate > kLeastRate);
   };
   return std::ranges::any_of(terms.rules, is_cause) &&
          FindHopelessBreach(cluster_, terms, {cluster_, job, partition, tres}) == nullptr;

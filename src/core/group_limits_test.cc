@@ -117,6 +117,39 @@ TEST_F(LimitStopTest, AJobThatCanNeverStartStopsNone) {
   Run(1, Cpus(4));
   Run(2, Cpus(1));
   EXPECT_EQ(Queue(), "1 R, 2 PD AssocGrpCpuLimit, 3 R");
+  Run(1, {.resources = {.sharing = Sharing::kExclusive}});
+  Run(2, Cpus(1));
+  EXPECT_EQ(Queue("4,5"), "4 PD AssocGrpCpuLimit, 5 R");
+}
+
+TEST_F(LimitStopTest, ALimitThatNoJobHoldsStopsNone) {
+  ExitScript("1");
+  Member("user1", "physics").group.tres = {{"node", 1}};
+  Publish();
+  RunPair(Cpus(4));
+  Run(2, Cpus(1));
+  EXPECT_EQ(Queue("4"), "4 R");
+}
+
+TEST_F(GroupLimitsTest, WithoutBackfillNoJobPassesOneThatMayNotReserve) {
+  scheduling_.backfill = {.enabled = false, .least_priority = 5000};
+  Member("user1", "physics");
+  Publish();
+  Run(1, Cpus(2));
+  Run(1, {.resources = {.tasks = 8}});
+  Run(1, Cpus(1));
+  EXPECT_EQ(Queue("3"), "3 PD Priority");
+}
+
+TEST_F(GroupLimitsTest, RelativeBillingGoesByThePartitionsWeights) {
+  Qos& half = QosOf("half");
+  half.flags = Flag(QosFlag::kRelative);
+  half.group.tres = {{"billing", 50}};
+  config_.partitions[0].billing_weights = {{"cpu", 10}};
+  Member("user1", "physics");
+  Publish();
+  for (const uint32_t cpus : {4, 1}) Run(1, Cpus(cpus, 60, "half"));
+  EXPECT_EQ(Queue(), "1 R, 2 PD QOSGrpBilling");
 }
 
 }  // namespace

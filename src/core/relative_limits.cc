@@ -1,7 +1,7 @@
 #include "core/relative_limits.h"
 
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "base/text.h"
 #include "core/cluster.h"
@@ -11,23 +11,29 @@
 namespace drover {
 namespace {
 
+// A node bills what it would in the dearest of the partitions that count.
 Tres WholeOf(const Cluster& cluster, const Qos& qos) {
-  const Partition* owner = nullptr;
-  std::set<std::string_view> names;
-  for (const Partition& partition : cluster.partitions()) {
-    if (!EqualsIgnoreCase(partition.qos, qos.name)) continue;
-    if (owner == nullptr) owner = &partition;
-    names.insert(partition.nodes.begin(), partition.nodes.end());
-  }
+  const auto is_own = [&](const Partition& one) { return EqualsIgnoreCase(one.qos, qos.name); };
+  const bool of_cluster = std::ranges::none_of(cluster.partitions(), is_own);
   const SchedulingConfig& scheduling = *cluster.config().scheduling;
+  std::map<std::string_view, double> billing;
+  for (const Partition& partition : cluster.partitions()) {
+    if (!of_cluster && !is_own(partition)) continue;
+    for (const std::string& name : partition.nodes) {
+      Tres size;
+      if (const NodeConfig* node = cluster.FindNode(name)) AddNode(*node, size);
+      billing[name] = std::max(
+          billing[name], BillingOf(size, partition.billing_weights, scheduling.priority.billing));
+    }
+  }
   Tres whole{.licenses = scheduling.licenses};
+  double all_billing = 0;
   for (const NodeConfig& node : cluster.config().nodes) {
-    if (owner == nullptr || names.contains(node.name)) AddNode(node, whole);
+    if (!of_cluster && !billing.contains(node.name)) continue;
+    AddNode(node, whole);
+    all_billing += billing[node.name];
   }
-  if (owner != nullptr) {
-    whole.billing =
-        WholeBilling(BillingOf(whole, owner->billing_weights, scheduling.priority.billing));
-  }
+  whole.billing = WholeBilling(all_billing);
   return whole;
 }
 

@@ -74,7 +74,8 @@ Demand::Demand(const NodeTable& table, Shared<JobRequest> job, const Partition& 
   CountNodes(partition, bounds);
   FindLeast(table);
   goes_to_end_ = table.serial_at_end && !least_loaded_first_ && wanted_nodes_ == 1 && tasks_ <= 1 &&
-                 cpus_per_task_ == 1;
+                 tasks_per_node_ <= 1 && cpus_per_task_ == 1 && request_.min_cpus_per_node <= 1 &&
+                 !exclusive_ && !wants_gpus();
 }
 
 void Demand::FindLeast(const NodeTable& table) {

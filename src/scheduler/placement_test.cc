@@ -166,6 +166,7 @@ TEST_F(PlacementTest, SerialJobsCanGoToTheEnd) {
   config_.scheduling = Share(SchedulingConfig{.serial_at_end = true});
   EXPECT_EQ(Start({.tasks = 2}), "n1:2/2");
   EXPECT_EQ(Start({}), "n4:1/1");
+  EXPECT_EQ(Start({.tasks_per_node = 2}), "n1:2/2");
 }
 
 }  // namespace

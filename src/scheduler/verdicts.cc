@@ -1,7 +1,26 @@
 // What the policy says of a job that the nodes have room for.
+#include <algorithm>
+
 #include "scheduler/planner.h"
 
 namespace drover {
+namespace {
+
+// Why the queue waits, if that is a limit which may yet have room. A claim that bars it is too
+// large even by itself.
+Reason PassingWaitOf(const Queue& queue, const PoolPlan& pools, const Policy& policy) {
+  if (!queue.barred) {
+    const Claim* claim = pools.Short(queue.need.claims, {});
+    return claim == nullptr || Exceeds(0, *claim) ? Reason::kNone
+                                                  : policy.PoolOf(claim->pool).reason;
+  }
+  const Reason bar = queue.facts->bar;
+  const bool by_claim = std::ranges::any_of(queue.facts->claims,
+                                            [&](const auto& claim) { return claim.second == bar; });
+  return by_claim || bar == Reason::kPriority ? Reason::kNone : bar;
+}
+
+}  // namespace
 
 std::vector<Placed> Planner::PartsOf(const Proposal& proposal) const {
   std::vector<Placed> parts;
@@ -48,10 +67,8 @@ JobId Planner::StopperOf(const Rank& rank, uint32_t partition) const {
     if (need.shape->partition != partition || queue.waiting.empty() ||
         need.obstacle != Reason::kNone || (queue.rank && *queue.rank >= first))
       continue;
-    Reason reason = queue.facts->bar;
-    if (const Claim* claim = queue.barred ? nullptr : pools_.Short(need.claims, {.rank = &first}))
-      reason = policy_.PoolOf(claim->pool).reason;
-    if (reason == Reason::kNone || reason == Reason::kPriority) continue;
+    const Reason reason = PassingWaitOf(queue, pools_, policy_);
+    if (reason == Reason::kNone) continue;
     const Job& head = *queue.waiting.begin()->second->job();
     const Rank own = queues_.RankOf(head, need, 0);
     if (own < first && own.job != rank.job &&

@@ -14,6 +14,7 @@
 namespace drover {
 namespace {
 
+constexpr std::string_view kHooksSuffix = ".hooks";
 constexpr uint64_t kMaxLimitBytes = uint64_t{1} << 61;
 
 uint64_t BytesOf(uint64_t mib, uint64_t millionths) {
@@ -22,6 +23,7 @@ uint64_t BytesOf(uint64_t mib, uint64_t millionths) {
 }
 
 std::string StepPath(const RunKey& run) {
+  if (IsHook(run.step)) return fmt::format("{}/step_{}", HooksCgroup(run), StepName(run.step));
   return fmt::format("job_{}.{}/step_{}", Number(run.job), run.attempt, StepName(run.step));
 }
 
@@ -86,6 +88,10 @@ bool KillAndRemove(const Cgroup& cgroup) {
 }
 
 }  // namespace
+
+std::string HooksCgroup(const RunKey& run) {
+  return fmt::format("job_{}.{}{}", Number(run.job), run.attempt, kHooksSuffix);
+}
 
 MemoryLimit LimitFor(const Isolation& isolation, uint64_t given_mib, uint64_t node_mib) {
   const MemoryRules& rules = isolation.memory;
@@ -246,16 +252,21 @@ std::string Enclosure::DescribeMemory() const {
       reached(cgroup, limit) ? "; ask for more with --mem" : ", so it was the node that ran out");
 }
 
-bool ClearAbandoned(const Isolation& isolation, const std::vector<RunKey>& live) {
+bool ClearAbandoned(const Isolation& isolation, const std::vector<RunKey>& live,
+                    const std::function<bool(const std::string&)>& spares_hooks) {
   std::set<std::string> kept;
   for (const RunKey& run : live) {
     kept.insert(StepPath(run));
-    kept.insert(StepPath({run.job, run.attempt, StepId::kProlog}));
+    kept.insert(HooksCgroup(run));
   }
   bool gone = true;
   for (const CgroupTree& tree : isolation.trees) {
     const Cgroup node(tree.folder);
     for (const std::string& job : node.ChildNames()) {
+      if (job.ends_with(kHooksSuffix) && (spares_hooks(job) || kept.contains(job))) {
+        gone = gone && kept.contains(job);
+        continue;
+      }
       for (const std::string& step : node.Child(job).ChildNames()) {
         const std::string path = JoinPath(job, step);
         if (!kept.contains(path)) gone = KillAndRemove(node.Child(path)) && gone;

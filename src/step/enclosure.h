@@ -6,6 +6,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -71,8 +72,13 @@ class Enclosure {
   std::set<DeviceNumber> denied_;
 };
 
-// Empties and removes the cgroups of all but the `live` runs and their prologs. Says whether they
-// are all gone.
-bool ClearAbandoned(const Isolation& isolation, const std::vector<RunKey>& live);
+// The level of a job's prolog and epilog. It is beside the job's own, and has no share in its
+// memory limit: else a small --mem would fail them, and so drain the node.
+std::string HooksCgroup(const RunKey& run);
+
+// Empties and removes the cgroups of all but the `live` runs, their jobs' hooks, and the hooks that
+// are to be spared. Says whether there is no need to look again.
+bool ClearAbandoned(const Isolation& isolation, const std::vector<RunKey>& live,
+                    const std::function<bool(const std::string&)>& spares_hooks);
 
 }  // namespace drover

@@ -114,7 +114,8 @@ void JobRun::RetryRemoval(Duration pause, const OnEnd& then) {
   bool removed = true;
   if (!isolation.trees.empty()) {
     const Result<Fd> lock = Spool(plan_.context.spool_folder, plan_.context.node).Lock();
-    removed = Enclosure(isolation, {run.job, run.attempt, StepId::kProlog}).Remove();
+    if (run.step == StepId::kEpilog)
+      removed = Enclosure(isolation, {run.job, run.attempt, StepId::kProlog}).Remove();
     removed = Enclosure(isolation, run).Remove() && removed;
   }
   const Duration limit = plan_.settings.hooks.unkillable_limit;

@@ -28,7 +28,7 @@ class JobRun {
   Status StartExtern();
   void RunScripts(const OnEnd& then);
   void KillScripts();
-  // The run's own, and that of the prolog, whose background processes last as long as the job.
+  // The run's own. An epilog also removes the prolog's, with what that has left in the background.
   void RemoveEnclosures(const OnEnd& then);
   void RetryRemoval(Duration pause, const OnEnd& then);
 

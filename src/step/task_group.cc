@@ -56,8 +56,10 @@ TaskGroup::TaskGroup(IoLoop& loop, const RunPlan& plan, ProcessTree& tree, Handl
 Status TaskGroup::Enclose() {
   const Equipment& equipment = plan_.equipment;
   if (equipment.isolation.trees.empty()) return {};
-  const uint64_t job_mib = FindShare(plan_.job(), plan_.context.node)->memory_mib;
-  const uint64_t step_mib = plan_.part().memory_mib != 0 ? plan_.part().memory_mib : job_mib;
+  const bool is_hook = IsHook(plan_.launch.run.step);
+  const uint64_t job_mib = is_hook ? 0 : FindShare(plan_.job(), plan_.context.node)->memory_mib;
+  const uint64_t step_mib =
+      is_hook || plan_.part().memory_mib == 0 ? job_mib : plan_.part().memory_mib;
   {
     ASSIGN_OR_RETURN(const Fd lock, LockCgroups(plan_));
     RETURN_IF_ERROR(enclosure_.Build(BoundsOf(equipment, JobCpus(plan_), job_mib),

@@ -16,19 +16,25 @@ hook prolog "$look"'
 sleep 300 >/dev/null 2>&1 &
 echo $! >"$SLURM_JOB_ID.pid"
 [ ! -e fail ]'
-hook epilog "$look"
+hook epilog "$look"'
+kill -0 "$(cat "$SLURM_JOB_ID.pid")" && touch "$SLURM_JOB_ID.seen"
+printf -v large "%50000000s" x
+echo ${#large} >"$SLURM_JOB_ID.large"'
 one_node 'CPUs=2 Gres=gpu:2' PrologFlags=RunInJob "Prolog=$WORK/prolog" "Epilog=$WORK/epilog"
 echo "Name=gpu File=$DEV/nvidia[200-201]" >"$CLUSTER/gres.conf"
-cgroup_conf Constrain{RAMSpace,Devices}=yes
+cgroup_conf Constrain{RAMSpace,SwapSpace,Devices}=yes
 start_daemons
 is_gone() { ! grep -qs . "/proc/$(cat "$1.pid")/cmdline"; }
 
-# What the prolog leaves in the background lasts as long as the job.
-job=$(submit --gres=gpu:1 --wrap 'kill -0 "$(cat "$SLURM_JOB_ID.pid")"')
+# What the prolog leaves in the background lasts through the epilog. The job's memory limit is
+# not theirs.
+job=$(submit --mem=1 --gres=gpu:1 --wrap 'kill -0 "$(cat "$SLURM_JOB_ID.pid")"')
 await "$job" COMPLETED
 expect_output $'open EPERM\nopen EPERM' cat "$job.log"
-expect_match "job_$job.0/step_prolog" cat "$job.prolog_slurmd"
-expect_match "job_$job.0/step_epilog" cat "$job.epilog_slurmd"
+expect_match "job_$job.0.hooks/step_prolog" cat "$job.prolog_slurmd"
+expect_match "job_$job.0.hooks/step_epilog" cat "$job.epilog_slurmd"
+expect_output 50000000 cat "$job.large"
+[[ -e $job.seen ]] || fail "the prolog's process was gone before the epilog"
 is_gone "$job" || fail "the prolog's process outlived job $job"
 
 touch fail

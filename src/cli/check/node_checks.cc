@@ -48,7 +48,8 @@ std::vector<Device> CheckGpus(const ClusterConfig& config, const NodeConfig& nod
   const Result<GresConf> conf = LoadGresConf(config, node);
   if (!conf.ok()) return {};
   DeviceSurvey survey;
-  survey.Discover({*conf, node.gres, NumberCores(node.hardware)}, /*forget_faults=*/false);
+  survey.Discover({*conf, node.gres, NumberCores(node.hardware, config.socket_unit)},
+                  /*forget_faults=*/false);
   std::vector<Device> devices = survey.Check();
   uint64_t well = 0;
   for (const Device& device : devices) {
@@ -75,7 +76,8 @@ std::vector<Device> CheckGpus(const ClusterConfig& config, const NodeConfig& nod
 void CheckHardware(ClusterConfig config, const NodeConfig& node, std::vector<Device> devices,
                    Findings& findings) {
   Register report{.node = node.name,
-                  .info = DescribeHost(ExpandNodePath(config.node_settings.tmp_folder, node))};
+                  .info = DescribeHost(ExpandNodePath(config.node_settings.tmp_folder, node),
+                                       config.socket_unit)};
   report.info.devices = std::move(devices);
   config.nodes = {node};
   config.nodes.front().initial_state = NodeConfig::InitialState::kUp;
