@@ -8,6 +8,7 @@
 
 #include "accounting/moving.h"
 #include "base/log.h"
+#include "base/paths.h"
 #include "base/random.h"
 
 namespace drover {
@@ -25,8 +26,6 @@ int64_t MakeToken() {
   std::memcpy(&token, RandomBytes(sizeof token).data(), sizeof token);
   return static_cast<int64_t>(token >> 1 | 1);
 }
-
-bool Exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
 }  // namespace
 

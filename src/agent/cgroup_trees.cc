@@ -8,6 +8,7 @@
 #include "agent/systemd_scope.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "config/setting_table.h"
 #include "step/cgroup.h"
@@ -19,10 +20,6 @@ constexpr size_t kMaxProcFileBytes = size_t{64} << 20;
 constexpr int kMaxAttempts = 20;
 // In version 2, a cgroup whose children have limits can hold no process. They go here.
 constexpr std::string_view kLeaf = "drover-daemons";
-
-bool IsWithin(std::string_view path, std::string_view folder) {
-  return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
-}
 
 // mountinfo writes blanks and backslashes as \ooo.
 std::string Unescape(std::string_view text) {

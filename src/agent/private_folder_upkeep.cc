@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "base/paths.h"
 #include "config/job_container_conf.h"
 #include "daemon/layout.h"
 #include "model/container.h"
@@ -18,11 +19,6 @@ namespace {
 
 // An epilog that is coming has been launched by then.
 constexpr Duration kSweepPause{2000};
-
-bool IsFolder(const std::string& path) {
-  struct stat info = {};
-  return stat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode);
-}
 
 std::string Resolved(const std::string& path) {
   const std::unique_ptr<char, decltype(&std::free)> real(realpath(path.c_str(), nullptr),

@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/paths.h"
 #include "base/text.h"
 
 namespace drover {
@@ -49,11 +50,6 @@ Status WriteNamed(int fd, std::string_view bytes, std::string_view action) {
     }
   }
   return {};
-}
-
-bool IsFolder(const std::string& path) {
-  struct stat info = {};
-  return stat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode);
 }
 
 std::string_view WithoutTrailingSlashes(std::string_view path) {

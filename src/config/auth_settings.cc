@@ -5,14 +5,10 @@
 #include <chrono>
 
 #include "base/files.h"
+#include "base/paths.h"
 #include "base/text.h"
 
 namespace drover {
-namespace {
-
-bool IsPresent(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
-
-}  // namespace
 
 Status SetAuthType(AuthConfig& auth, std::string_view value) {
   std::string name = ToLower(value);
@@ -54,9 +50,9 @@ void SettleAuth(AuthConfig& auth, const std::string& conf_path, const std::strin
   if (!has_key) {
     const std::string folder = ParentFolder(conf_path);
     auth.key_file = JoinPath(folder, "drover.key");
-    has_key = IsPresent(auth.key_file);
+    has_key = Exists(auth.key_file);
     // Slurm itself reads this only for auth/slurm, so it says nothing about the type.
-    if (std::string slurms = JoinPath(folder, "slurm.key"); !has_key && IsPresent(slurms)) {
+    if (std::string slurms = JoinPath(folder, "slurm.key"); !has_key && Exists(slurms)) {
       auth.key_file = std::move(slurms);
     }
   }

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/files.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "base/users.h"
 #include "config/auth_settings.h"
@@ -22,8 +23,6 @@ std::string Variable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
 }
-
-bool Exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
 // Of a range, the first.
 void ReadPort(std::string_view value, uint16_t& port) {

@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/host_list.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "config/cluster_settings.h"
 
@@ -162,10 +163,6 @@ void SettleJobContainers(ClusterConfig& config, Findings& findings) {
              access(path.c_str(), F_OK) == 0) {
     findings.AddNote(path, "it is used only with JobContainerType=job_container/tmpfs");
   }
-}
-
-bool IsWithin(std::string_view path, std::string_view folder) {
-  return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
 }
 
 }  // namespace drover

@@ -36,7 +36,4 @@ Status SetNamespaceType(ClusterDraft& draft, std::string_view value, Remarks& re
 // Once all of slurm.conf is read: gives each job the start, end and extern step that this needs.
 void SettleJobContainers(ClusterConfig& config, Findings& findings);
 
-// Whether `path` is `folder` or lies in it, going by their spelling.
-bool IsWithin(std::string_view path, std::string_view folder);
-
 }  // namespace drover

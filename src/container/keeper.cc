@@ -10,6 +10,7 @@
 #include <tuple>
 
 #include "base/host_list.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "base/users.h"
 #include "container/ending.h"
@@ -36,8 +37,6 @@ constexpr const char* kSystemPath = "/usr/local/bin:/usr/bin:/bin";
 void Tell(std::string_view line) {
   std::ignore = WriteAll(STDERR_FILENO, fmt::format("drover: {}\n", Printable(line)));
 }
-
-bool Exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
 // In a step that is started from a container, HOME may be the image's.
 std::string FindHome(const Environment& environment) {

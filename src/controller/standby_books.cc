@@ -8,13 +8,12 @@
 
 #include "accounting/moving.h"
 #include "base/log.h"
+#include "base/paths.h"
 
 namespace drover {
 namespace {
 
 constexpr std::string_view kWereEmpty = "were empty\n";
-
-bool BookExists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
 std::string IncompleteMark(const BookFiles& files) { return files.main() + "-incomplete"; }
 
@@ -23,10 +22,9 @@ void RemoveBook(const std::string& path) {
 }
 
 Status PutBookAway(const std::string& path) {
-  if (!BookExists(path)) return {};
+  if (!Exists(path)) return {};
   std::string kept = path + ".replaced";
-  for (int number = 2; BookExists(kept); ++number)
-    kept = fmt::format("{}.replaced{}", path, number);
+  for (int number = 2; Exists(kept); ++number) kept = fmt::format("{}.replaced{}", path, number);
   for (const char* suffix : {"-wal", "-shm", ""}) {
     if (std::rename((path + suffix).c_str(), (kept + suffix).c_str()) != 0 && errno != ENOENT)
       return SystemError("cannot rename {}{}", path, suffix);
@@ -122,7 +120,7 @@ Status MarkIncomplete(const BookFiles& files, bool are_empty) {
   return ReplaceFile(IncompleteMark(files), are_empty ? kWereEmpty : "", 0600);
 }
 
-bool AreIncomplete(const BookFiles& files) { return BookExists(IncompleteMark(files)); }
+bool AreIncomplete(const BookFiles& files) { return Exists(IncompleteMark(files)); }
 
 Result<Fd> CopyBooks(const BookFiles& files) {
   const std::string path = files.main() + "-outgoing";

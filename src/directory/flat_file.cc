@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "base/variables.h"
 #include "directory/values.h"
 
 namespace drover::directory {
@@ -19,11 +20,6 @@ constexpr auto kDumpedSettings =
                                      "MinPrioThresh", "Priority",          "QOS"});
 
 bool IsQuote(char c) { return c == '\'' || c == '"'; }
-
-std::string_view Unquoted(std::string_view text) {
-  const bool quoted = text.size() >= 2 && IsQuote(text[0]) && text.back() == text[0];
-  return quoted ? text.substr(1, text.size() - 2) : text;
-}
 
 // Up to a comment, at the colons outside quotes.
 Result<Names> SplitFields(std::string_view text) {

@@ -9,16 +9,18 @@ add_library(fuzz_entry OBJECT fuzz_main.cc)
 
 if(DROVER_FUZZ)
   # The whole of these libraries would double the time of this build.
-  add_library(fuzz_borrowed STATIC ../controller/jwt.cc ../gateway/job_description.cc
+  add_library(fuzz_borrowed STATIC ../cli/import/past_jobs.cc ../cli/launch/multi_prog.cc
+                                   ../container/cdi.cc ../image/enroot_config.cc
+                                   ../controller/jwt.cc ../gateway/job_description.cc
                                    ../gateway/job_fields.cc ../gateway/request_body.cc
                                    ../step/stream_messages.cc ../step/visit_messages.cc)
-  target_link_libraries(fuzz_borrowed PRIVATE cli_submit)
+  target_link_libraries(fuzz_borrowed PRIVATE cli_submit simulate ${YAML_LIBRARY})
   target_link_libraries(fuzz PUBLIC fuzz_borrowed)
   add_executable(drover-fuzz)
   target_link_libraries(drover-fuzz PRIVATE fuzz_entry fuzz)
   target_link_options(drover-fuzz PRIVATE -fsanitize=fuzzer)
 else()
-  target_link_libraries(fuzz PUBLIC controller gateway step)
+  target_link_libraries(fuzz PUBLIC controller gateway step container cli_import cli_launch)
   target_compile_options(fuzz PRIVATE -O0)
   set_target_properties(fuzz PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 endif()

@@ -9,6 +9,7 @@
 
 #include "base/random.h"
 #include "base/text.h"
+#include "image/enroot_config.h"
 #include "image/unpack.h"
 
 namespace drover {
@@ -37,36 +38,6 @@ std::string ReadInside(const std::string& root, const char* folder_name, const c
   const Fd file(openat(folder.get(), name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC));
   Result<std::string> text = ReadAll(file.get(), kMaxDescriptionBytes);
   return text.ok() ? *std::move(text) : "";
-}
-
-std::string_view Unquoted(std::string_view text) {
-  const bool quoted =
-      text.size() >= 2 && (text[0] == '"' || text[0] == '\'') && text.back() == text[0];
-  return quoted ? text.substr(1, text.size() - 2) : text;
-}
-
-// enroot keeps the variables in /etc/environment. /etc/rc enters the working folder, and then runs
-// the entrypoint.
-ImageConfig ReadEnrootConfig(const std::string& root) {
-  ImageConfig config;
-  for (const std::string& untrimmed : Split(ReadInside(root, "etc", "environment"), '\n')) {
-    std::string_view line = Trim(untrimmed);
-    if (line.starts_with("export ")) line = Trim(line.substr(line.find(' ')));
-    const size_t equals = line.find('=');
-    if (line.starts_with('#') || equals == 0 || equals == std::string_view::npos) continue;
-    config.environment.push_back(
-        fmt::format("{}={}", line.substr(0, equals), Unquoted(line.substr(equals + 1))));
-  }
-  const std::string script = ReadInside(root, "etc", "rc");
-  if (!script.empty()) config.entrypoint = {"/bin/sh", "/etc/rc"};
-  for (const std::string& line : Split(script, '\n')) {
-    if (!line.starts_with("cd ")) continue;
-    const std::string_view rest = std::string_view(line).substr(line.find(' '));
-    const std::string_view folder = Unquoted(Trim(rest.substr(0, rest.find(" && "))));
-    if (folder.starts_with('/')) config.workdir = folder;
-    break;
-  }
-  return config;
 }
 
 Status Pack(const std::string& root, const ImageConfig& config, const std::string& path,
@@ -99,7 +70,10 @@ Result<ImageDescription> UnpackSquashfs(const Workshop& workshop, const Fd& file
                .warning_status = 2,
                .on_wait = Occasionally([&] { workshop.say("unpacking"); })}));
   const std::string text = ReadInside(root, ".", kDescriptionName);
-  if (text.empty()) return ImageDescription{ReadEnrootConfig(root)};
+  if (text.empty()) {
+    return ImageDescription{
+        ParseEnrootConfig(ReadInside(root, "etc", "environment"), ReadInside(root, "etc", "rc"))};
+  }
   // It would stand in the way of the next one's.
   chmod(root.c_str(), 0755);
   unlink(JoinPath(root, kDescriptionName).c_str());

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <vector>
 
+#include "base/paths.h"
 #include "base/text.h"
 #include "base/users.h"
 #include "wire/sockets.h"
@@ -40,8 +41,6 @@ Status ClaimFolder(const std::string& path, mode_t mode) {
   }
   return {};
 }
-
-bool Exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
 bool IsSlurmUser(const ClientConfig& config, uint32_t uid) {
   const Result<uint32_t> slurm_uid = ParseUid(config.slurm_user);

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "base/text.h"
+#include "base/variables.h"
 #include "cli/common/clusters.h"
 #include "cli/common/command.h"
 #include "cli/sacct/fields.h"
@@ -21,11 +22,6 @@ namespace {
 constexpr std::string_view kDefaultFormat =
     "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode";
 
-std::string_view Variable(const char* name) {
-  const char* const value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 std::vector<std::string> StateNames() {
   std::vector<std::string> names;
   for (uint8_t state = 0; state <= static_cast<uint8_t>(JobState::kRequeued); ++state) {
@@ -38,7 +34,7 @@ std::vector<std::string> StateNames() {
 
 Result<std::vector<Field>> ChooseFields(const Settings& settings) {
   const std::string typed = settings.format + settings.preset_format;
-  for (const std::string_view format : {std::string_view(typed), Variable("SACCT_FORMAT")}) {
+  for (const std::string_view format : {std::string_view(typed), VariableOrEmpty("SACCT_FORMAT")}) {
     if (!SplitList(format).empty()) return ParseFormat(AllFields(), format);
   }
   return ParseFormat(AllFields(),
@@ -113,7 +109,7 @@ Status Run(const Arguments& arguments) {
   if (settings.listing == Listing::kStates) return PrintInColumns(StateNames());
   if (settings.listing == Listing::kReasons) return PrintInColumns(ReasonNames());
 
-  if (const std::string_view length = Variable("SLURM_BITSTR_LEN"); !length.empty()) {
+  if (const std::string_view length = VariableOrEmpty("SLURM_BITSTR_LEN"); !length.empty()) {
     const Result<uint32_t> parsed = ParseUint32(length);
     if (!parsed.ok()) return Fail("SLURM_BITSTR_LEN: {}", parsed.error().message);
     settings.max_task_text = *parsed;

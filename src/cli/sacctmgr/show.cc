@@ -99,6 +99,10 @@ Result<std::vector<Column>> ChooseColumns(std::string_view format, ListDirectory
   for (const std::string& item : SplitList(format)) {
     const std::string name = item.substr(0, item.find('%'));
     const directory::Property* property = directory::FindProperty(name);
+    if (request.entity == Entity::kCluster &&
+        IsListed({"tres", "nodecount", "nodenames", "cpucount"}, ToLower(name)))
+      return Fail("Unknown field {}: clusters' sizes are not kept here; use sinfo",
+                  Quoted(ToLower(name)));
     if (property == nullptr || property->heading.empty())
       return Fail("Unknown field {}", Quoted(ToLower(name)));
     Column column{property->heading, property->width, IsText(*property)};

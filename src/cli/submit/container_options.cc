@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "base/variables.h"
 #include "image/reference.h"
 #include "model/container_inside.h"
 #include "model/container_mounts.h"
@@ -172,11 +173,6 @@ void TakeRefusals(ContainerSwitches& switches) {
   }
 }
 
-std::string_view Variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 // Where the node has a folder of the container's, if it does.
 std::optional<std::string> PlaceOnNode(const std::string& folder) {
   const Result<std::string> text = ReadFile(kMountsInside, kMaxEnvironmentBytes);
@@ -199,7 +195,7 @@ Status SettleFromInside(JobOptions& options) {
     return Fail("srun cannot reach the nodes from a container with --container-unshare=net");
   if (request.kind != JobKind::kBatch) return {};
   const std::string outside =
-      PlaceOnNode(request.submit_dir).value_or(std::string(Variable("SLURM_SUBMIT_DIR")));
+      PlaceOnNode(request.submit_dir).value_or(std::string(VariableOrEmpty("SLURM_SUBMIT_DIR")));
   if (outside.empty()) return {};
   request.work_dir = request.work_dir == request.submit_dir
                          ? outside
@@ -233,12 +229,12 @@ Status SettleContainer(const Command& command, JobOptions& options) {
                                   given.name));
     }
   }
-  if (Variable("SLURM_CONF") == kConfigInside) RETURN_IF_ERROR(SettleFromInside(options));
+  if (VariableOrEmpty("SLURM_CONF") == kConfigInside) RETURN_IF_ERROR(SettleFromInside(options));
   if (!AsksForContainer(container)) return {};
   // A step that names an image of its own does not mean its job's named container.
   if (WasTyped(options, "container-image") && !WasTyped(options, "container-name") &&
-      !container.image.empty() && !Variable("SLURM_JOB_ID").empty() &&
-      container.image != Variable("PYXIS_CONTAINER_IMAGE")) {
+      !container.image.empty() && !VariableOrEmpty("SLURM_JOB_ID").empty() &&
+      container.image != VariableOrEmpty("PYXIS_CONTAINER_IMAGE")) {
     container.name.clear();
     container.mode = {};
   }

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "base/files.h"
+#include "base/variables.h"
 
 namespace drover::top {
 namespace {
@@ -16,11 +17,6 @@ namespace {
 constexpr std::string_view kTakeOver = "\x1b[?1049h\x1b[?25l\x1b[?7l";
 constexpr std::string_view kGiveBack = "\x1b[0m\x1b[?7h\x1b[?25h\x1b[?1049l";
 constexpr ScreenSize kUsualSize = {80, 24};
-
-std::string_view VariableOrEmpty(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 }  // namespace
 
