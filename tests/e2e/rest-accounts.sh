@@ -71,10 +71,12 @@ expect_output '|gres/gpu=4,mem=2G' shown qos sent format=grpjobs,grptres
 
 expect_http 400 "qos[1]: Field 'limits.colour' is unknown" POST "$db/qos" '{"qos": [{"name": "first"}, {"limits": {"colour": 1}}]}'
 expect_output '' shown qos first
-expect_http 422 'before qos[1] have taken effect' POST "$db/qos" '{"qos": [{"name": "first"}, {"name": "x", "flags": ["RELATIVE"]}]}'
+expect_http 422 'before qos[1] have taken effect' POST "$db/qos" '{"qos": [{"name": "first"}, {"name": "x", "flags": ["DELETED"]}]}'
 expect_http 400 'it has a comma' POST "$db/accounts" '{"accounts": [{"name": "a,b"}]}'
 expect_http 400 'Invalid name' POST "$db/accounts" '{"accounts": [{"description": "everybody"}]}'
-expect_http 400 "'comment' can't be set" POST "$db/associations" '{"associations": [{"account": "top", "comment": "x"}]}'
+expect_http 400 "'flags' can't be set" POST "$db/associations" '{"associations": [{"account": "top", "flags": ["DELETED"]}]}'
+post associations '{"associations": [{"account": "top", "comment": "PI: Ann"}]}'
+expect_output 'PI: Ann' shown association account=top user= format=comment
 expect_http 400 'A new user needs' POST "$db/users" '{"users": [{"name": "eve"}]}'
 expect_http 422 "doesn't exist" POST "$db/associations" '{"associations": [{"account": "nope", "user": "ann"}]}'
 
