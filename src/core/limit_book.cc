@@ -204,7 +204,7 @@ const LimitTerms& LimitBook::TermsOf(const Job& job, const Partition& partition)
   if (!enforce.limits) return terms;
 
   Drafter drafter(*this, job, terms);
-  for (const Qos* qos : order) drafter.AddQos(InCounts(*qos));
+  for (const Qos* qos : order) drafter.AddQos(*InCounts(qos));
   drafter.AddAssociations();
   // Slurm looks at the number of jobs before it looks at their resources.
   std::ranges::stable_partition(terms.rules,
@@ -233,11 +233,11 @@ LimitCounter& LimitBook::CounterFor(const LimitRule& rule, const Job& job,
   return *counter;
 }
 
-const Qos& LimitBook::InCounts(const Qos& qos) const {
-  if (!qos.Has(QosFlag::kRelative)) return qos;
-  const auto [entry, is_new] = relative_.try_emplace(qos.id);
-  if (is_new) entry->second = WithCountedLimits(cluster_, qos);
-  return entry->second;
+const Qos* LimitBook::InCounts(const Qos* qos) const {
+  if (!qos->Has(QosFlag::kRelative)) return qos;
+  const auto [entry, is_new] = relative_.try_emplace(qos->id);
+  if (is_new) entry->second = WithCountedLimits(cluster_, *qos);
+  return &entry->second;
 }
 
 void LimitBook::ReadUsage(LimitCounter& counter) const {

@@ -98,7 +98,7 @@ class LimitBook {
 
   LimitCounter& CounterFor(const LimitRule& rule, const Job& job, const LimitTerms& terms) const;
   // Itself, unless its limits are percentages.
-  const Qos& InCounts(const Qos& qos) const;
+  const Qos* InCounts(const Qos* qos) const;
   void ReadUsage(LimitCounter& counter) const;
   void CountRunning(const Job& job, const LimitTerms& terms, bool in);
 
