@@ -10,11 +10,11 @@ add_library(fuzz_entry OBJECT fuzz_main.cc)
 if(DROVER_FUZZ)
   # The whole of these libraries would double the time of this build.
   add_library(fuzz_borrowed STATIC ../cli/import/past_jobs.cc ../cli/launch/multi_prog.cc
-                                   ../container/cdi.cc ../image/enroot_config.cc
+                                   ../container/cdi.cc
                                    ../controller/jwt.cc ../gateway/job_description.cc
                                    ../gateway/job_fields.cc ../gateway/request_body.cc
                                    ../step/stream_messages.cc ../step/visit_messages.cc)
-  target_link_libraries(fuzz_borrowed PRIVATE cli_submit simulate ${YAML_LIBRARY})
+  target_link_libraries(fuzz_borrowed PRIVATE cli_submit image simulate ${YAML_LIBRARY})
   target_link_libraries(fuzz PUBLIC fuzz_borrowed)
   add_executable(drover-fuzz)
   target_link_libraries(drover-fuzz PRIVATE fuzz_entry fuzz)
