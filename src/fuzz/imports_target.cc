@@ -48,6 +48,7 @@ bool TryPastJobs(std::string_view text) {
   std::optional<Job> job;
   while (!text.empty()) {
     if (!Accepted(table.Load(TakeLine(text)))) return false;
+    if (table.is_blank()) continue;
     if (!IsStepRow(table)) {
       Result<std::optional<Job>> read = reader.ReadJob(table);
       if (!Accepted(read)) return false;
