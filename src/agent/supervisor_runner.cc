@@ -193,7 +193,12 @@ class SpoolRunner : public SupervisorRunner {
     if (run.exited) return;
     run.exited = exited;
     const bool job_is_over = exited.run.step == StepId::kExtern;
-    if (job_is_over) hooks_spared_until_[HooksCgroup(exited.run)] = loop_.Uptime() + kWaitForEpilog;
+    const Duration epilog_due = loop_.Uptime() + kWaitForEpilog;
+    if (job_is_over) hooks_spared_until_[HooksCgroup(exited.run)] = epilog_due;
+    // The epilog comes only after the steps that outlast the extern one.
+    if (const auto hooks = hooks_spared_until_.find(HooksCgroup(exited.run));
+        hooks != hooks_spared_until_.end())
+      hooks->second = std::max(hooks->second, epilog_due);
     // A supervisor removes a run's cgroups only if its tasks started and it saw them end.
     if (exited.how != Exited::How::kRan || job_is_over) ClearCgroups();
     if (on_exit_) on_exit_(exited);
