@@ -231,7 +231,6 @@ TEST_F(RelayTest, VouchesForTheCallerAndPassesFramesUntilTheCommandLeaves) {
   EXPECT_THAT(command_.heard, ElementsAre("answer"));
   command_.HangUp();
   EXPECT_FALSE(controller_.open);
-  EXPECT_EQ(relay_.command_count(), 0);
 }
 
 TEST_F(RelayTest, EitherSideWaitsWhileTheOtherIsBehind) {

@@ -6,6 +6,7 @@
 #include "agent/hardware.h"
 #include "base/log.h"
 #include "core/node_devices.h"
+#include "model/gpu_parts.h"
 
 namespace drover {
 
@@ -77,9 +78,7 @@ Status NodeEquipment::ReadPlan(const ClusterConfig& config, const NodeConfig& no
 // them.
 void NodeEquipment::Equip() {
   if (!isolation_.ok()) return runner_.Equip(isolation_.error());
-  const auto is_part = [](const Device& device) {
-    return device.name == kShard || device.name == kMps;
-  };
+  const auto is_part = [](const Device& device) { return IsPartOfGpu(device.name); };
   std::vector<Device> all = devices();
   std::erase_if(all, is_part);
   NodeConfig node = node_;

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "config/conf_lines.h"
 #include "config/setting_table.h"
+#include "model/gpu_parts.h"
 
 namespace drover {
 namespace {
@@ -163,7 +164,7 @@ Status CheckLine(const Line& line, size_t items) {
     return Fail("File and MultipleFiles exclude each other; keep one");
   }
   const size_t devices = line.files_of_one.empty() ? line.files.size() : 1;
-  if (line.name == kShard || line.name == kMps) {
+  if (IsPartOfGpu(line.name)) {
     if (devices > 1 && line.count.value_or(devices) % devices != 0) {
       return Fail("Count={} can't be divided among {} GPUs; use a multiple, or a line for each",
                   *line.count, devices);
@@ -325,7 +326,7 @@ class NodeReader {
       if (!claimed.insert(file).second) {
         return Fail("{} is named twice for node {}; remove one", file, node_.name);
       }
-      if (line.name == kShard || line.name == kMps) shared_files_.emplace(file, line.where);
+      if (IsPartOfGpu(line.name)) shared_files_.emplace(file, line.where);
     }
     claimed.insert(line.files_of_one.begin(), line.files_of_one.end());
     return {};

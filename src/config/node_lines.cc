@@ -7,6 +7,7 @@
 #include "base/host_list.h"
 #include "base/text.h"
 #include "config/setting_table.h"
+#include "model/gpu_parts.h"
 #include "model/limits.h"
 
 namespace drover {
@@ -67,7 +68,7 @@ Status AddGres(NodeConfig& node, std::string item) {
   if (parsed->empty() || parsed->front().count == 0) return {};
   const Gres& gres = parsed->front();
   if (mark != Text::npos) {
-    if (gres.name == kGpu || gres.name == kShard || gres.name == kMps) {
+    if (IsGpuOrPart(gres.name)) {
       return Fail("no_consume is not supported for {}; remove it, and share GPUs as shards",
                   gres.name);
     }
@@ -97,7 +98,7 @@ Status SetGres(NodeLine& line, Text value, Remarks& /*remarks*/) {
   for (const Gres& gres : node.gres) gpus += gres.name == kGpu ? gres.count : 0;
   if (gpus > kMaxCpusPerNode) return Fail("a node may have at most {} GPUs", kMaxCpusPerNode);
   for (const Gres& gres : node.gres) {
-    if (gpus == 0 && (gres.name == kShard || gres.name == kMps)) {
+    if (gpus == 0 && IsPartOfGpu(gres.name)) {
       return Fail("{0} counts parts of GPUs; name those too, as in gpu:2,{0}:{1}", gres.name,
                   gres.count);
     }

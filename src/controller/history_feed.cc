@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "core/node_billing.h"
 #include "model/federated_job.h"
 #include "model/scheduling_config.h"
 #include "model/tres.h"
@@ -36,14 +37,8 @@ std::map<std::string_view, Tres> SizesOfNodes(const Cluster& cluster) {
   std::map<std::string_view, Tres> sizes;
   for (const NodeConfig& node : cluster.config().nodes)
     sizes[node.name] = {1, node.hardware.cpus, node.hardware.memory_mib, node.gres};
-  const BillingRule rule = cluster.config().scheduling->priority.billing;
-  for (const Partition& partition : cluster.partitions()) {
-    for (const std::string& node : partition.nodes) {
-      Tres& size = sizes[node];
-      const uint64_t billing = WholeBilling(BillingOf(size, partition.billing_weights, rule));
-      size.billing = std::max(size.billing.value_or(0), billing);
-    }
-  }
+  for (const auto& [node, billing] : BillingOfNodes(cluster, [](const Partition&) { return true; }))
+    sizes[node].billing = WholeBilling(billing);
   return sizes;
 }
 

@@ -278,9 +278,7 @@ void Sessions::Send(SessionId id, Reply reply) {
 void Sessions::Send(SessionId id, const std::string& frame, bool more) {
   Session* session = Find(id);
   if (session == nullptr) return;
-  if (frame.size() > kMaxFrameBytes)
-    return Send(id, Fail("the answer is larger than {} bytes", kMaxFrameBytes));
-  const Status fits = session->ticket->Hold(frame.size() + (more ? session->request_bytes : 0));
+  const Status fits = session->ticket->HoldReply(frame, more ? session->request_bytes : 0);
   if (!fits.ok()) return Send(id, fits.error());
   session->channel->Send(frame);
   if (more) return;

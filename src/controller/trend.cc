@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/cluster.h"
+#include "model/gpu_parts.h"
 #include "scheduler/node_table.h"
 
 namespace drover {
@@ -17,7 +18,7 @@ uint64_t GpusHeldOn(const NodeTable& table, NodeIndex node) {
   uint64_t count = 0;
   for (const auto& [gres, devices] : table.UsedGres(node)) {
     if (gres.name == kGpu) count += gres.count;
-    if (gres.name == kShard || gres.name == kMps) count += devices.size();
+    if (IsPartOfGpu(gres.name)) count += devices.size();
   }
   return count;
 }

@@ -111,6 +111,7 @@ class Cluster {
   void LookAgainAt(Time time) { looks_.insert(time); }
   // Queues the job if its begin time has come, and sets its next wake.
   void Revisit(const Job& job);
+  void ForgetWakes(const Job& job);
 
   // A copy for a snapshot, or of the jobs alone for a query.
   State FreezeState();

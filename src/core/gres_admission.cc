@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "core/cluster.h"
+#include "model/gpu_parts.h"
 
 namespace drover {
 namespace {
@@ -25,12 +26,11 @@ Status CheckNames(const ClusterConfig& config, const ResourceRequest& request) {
   for (const Gres& gres : all) {
     if (std::ranges::find(config.gres_types, gres.name) == config.gres_types.end())
       return Invalid(fmt::format("{} is not in GresTypes", Quoted(gres.name)));
-    const bool is_part = gres.name == kShard || gres.name == kMps;
+    const bool is_part = IsPartOfGpu(gres.name);
     for (const Gres& other : all) {
       if (other.name == gres.name && other.type.empty() != gres.type.empty())
         return Fail("Invalid GRES specification (with and without type identification)");
-      if (is_part && &other != &gres &&
-          (other.name == kGpu || other.name == kShard || other.name == kMps))
+      if (is_part && &other != &gres && IsGpuOrPart(other.name))
         return Invalid(fmt::format("{} can't be combined with {}", gres.name, other.name));
     }
     if (is_part && AsksForGpus(request))
@@ -67,9 +67,7 @@ bool AsksForGpus(const ResourceRequest& request) {
 
 void ApplyDefaultGpus(const Cluster& cluster, JobRequest& request) {
   std::vector<Gres>& asked = request.resources.gres_per_node;
-  const auto concerns_gpus = [](const Gres& gres) {
-    return gres.name == kGpu || gres.name == kShard || gres.name == kMps;
-  };
+  const auto concerns_gpus = [](const Gres& gres) { return IsGpuOrPart(gres.name); };
   if (request.states_gpus || AsksForGpus(request.resources) ||
       std::ranges::any_of(asked, concerns_gpus))
     return;

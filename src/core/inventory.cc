@@ -344,8 +344,8 @@ Result<NodeConfig> ClaimNode(Cluster& cluster, const ClaimFutureNode& claim) {
   const NodeConfig* chosen = nullptr;
   for (const NodeConfig& node : cluster.config().nodes) {
     const auto record = cluster.state().nodes.find(node.name);
-    const bool claimed = record != cluster.state().nodes.end() && record->second.claimed;
-    if (claimed && record->second.hostname == claim.hostname) return node;
+    const bool claimed = record != cluster.state().nodes.end() && record->second->claimed;
+    if (claimed && record->second->hostname == claim.hostname) return node;
     if (chosen == nullptr && !claimed && node.initial_state == InitialState::kFuture &&
         Suits(node, claim))
       chosen = &node;
@@ -389,8 +389,9 @@ void DropOverrides(Cluster& cluster) {
   // A dynamic node that slurm.conf now has is the file's from here on.
   for (const NodeConfig& node : cluster.config().nodes) {
     const auto found = cluster.state().nodes.find(node.name);
-    if (node.dynamic || found == cluster.state().nodes.end() || !found->second.definition) continue;
-    NodeRecord record = found->second;
+    if (node.dynamic || found == cluster.state().nodes.end() || !found->second->definition)
+      continue;
+    NodeRecord record = *found->second;
     record.definition.reset();
     record.created = false;
     cluster.Emit(NodeChanged{std::move(record)});

@@ -5,13 +5,12 @@
 #include <utility>
 
 #include "base/text.h"
+#include "model/gpu_parts.h"
 
 namespace drover {
 namespace {
 
 constexpr uint64_t kMaxMissingDevices = 1024;
-
-bool IsPart(std::string_view name) { return name == kShard || name == kMps; }
 
 enum class DeviceFit : uint8_t { kExact, kWord, kSubstring, kUntyped, kNone };
 
@@ -57,7 +56,7 @@ class Matcher {
     std::ranges::stable_sort(node_.devices, {}, key);
     const std::vector<Device> gpus = Gpus();
     for (Gres& gres : node_.gres) {
-      if (IsPart(gres.name)) ShareOut(gres, gpus);
+      if (IsPartOfGpu(gres.name)) ShareOut(gres, gpus);
     }
     std::ranges::stable_sort(node_.devices, {}, key);
     std::erase_if(node_.gres, [](const Gres& gres) { return gres.count == 0; });
@@ -69,14 +68,14 @@ class Matcher {
   }
 
   bool IsNumbered(std::string_view name) const {
-    return !IsPart(name) && std::ranges::any_of(reported_, [&](const Device& device) {
+    return !IsPartOfGpu(name) && std::ranges::any_of(reported_, [&](const Device& device) {
       return device.name == name && (name == kGpu || !device.files.empty());
     });
   }
 
   void Take(size_t entry, DeviceFit fit) {
     const Gres& gres = node_.gres[entry];
-    const bool listed = IsNumbered(gres.name) || IsPart(gres.name);
+    const bool listed = IsNumbered(gres.name) || IsPartOfGpu(gres.name);
     for (size_t i = 0; i < reported_.size(); ++i) {
       const uint64_t count = std::min(left_[i], gres.count - taken_[entry]);
       if (count == 0 || FitOf(gres, reported_[i]) != fit) continue;

@@ -78,7 +78,7 @@ bool NodeKeeper::Allowance::Take(uint32_t per_minute, Time now) {
 
 NodeKeeper::NodeKeeper(Cluster& cluster) : cluster_(cluster), start_(cluster.now()) {
   for (const auto& [name, record] : cluster_.state().nodes) {
-    if (cluster_.FindNode(name) != nullptr) Owe(record.power.owed, name);
+    if (cluster_.FindNode(name) != nullptr) Owe(record->power.owed, name);
   }
 }
 
@@ -86,7 +86,7 @@ std::vector<std::string> NodeKeeper::Tend() {
   std::vector<std::string> names;
   const auto& records = cluster_.state().nodes;
   for (const auto& [name, record] : records) {
-    const NodePower& power = record.power;
+    const NodePower& power = record->power;
     const bool at_rest =
         power.phase == Phase::kUp || (power.phase == Phase::kOff && !HasJobs(cluster_, name));
     if ((!at_rest || power.wish != PowerWish::kNone) && cluster_.FindNode(name) != nullptr)
@@ -156,7 +156,7 @@ void NodeKeeper::SuspendIdleNodes() {
         PhaseOf(cluster_, node) != Phase::kUp || HasJobs(cluster_, node.name))
       continue;
     const auto record = records.find(node.name);
-    const NodePower power = record == records.end() ? NodePower() : record->second.power;
+    const NodePower power = record == records.end() ? NodePower() : record->second->power;
     const Time last_busy = cluster_.PresenceOf(node.name).last_busy;
     const Time since = std::max({start_, power.since, last_busy});
     const bool is_due = since + SuspendTimeOf(cluster_, node.name) <= cluster_.now() ||

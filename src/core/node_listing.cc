@@ -65,7 +65,7 @@ std::vector<NodeRow> RowsOfNodes(Cluster& cluster) {
   for (NodeIndex node = 0; node < table.size(); ++node) {
     const std::string& name = table.nodes[node].name;
     if (const auto record = records.find(name); record != records.end()) {
-      rows.push_back(RowOfNode(cluster, table, node, record->second));
+      rows.push_back(RowOfNode(cluster, table, node, *record->second));
     } else {
       rows.push_back(RowOfNode(cluster, table, node, cluster.RecordOf(name)));
     }

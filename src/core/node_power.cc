@@ -71,7 +71,7 @@ bool IsReady(const Cluster& cluster, const Job& job, const NodeShare& share) {
   if (share.failed) return true;
   const auto record = cluster.state().nodes.find(share.node);
   if (record == cluster.state().nodes.end()) return false;
-  const NodePower& power = record->second.power;
+  const NodePower& power = record->second->power;
   return power.phase == Phase::kUp && (!job.request->reboot || power.wish != PowerWish::kReboot);
 }
 
@@ -93,7 +93,7 @@ bool MayBegin(const Cluster& cluster, const Job& job) {
 
 Phase PhaseOf(const Cluster& cluster, const NodeConfig& node) {
   const auto record = cluster.state().nodes.find(node.name);
-  if (record != cluster.state().nodes.end()) return record->second.power.phase;
+  if (record != cluster.state().nodes.end()) return record->second->power.phase;
   return node.cloud ? Phase::kOff : Phase::kUp;
 }
 
@@ -105,7 +105,7 @@ bool IsInService(const Cluster& cluster, const NodeConfig& node) {
   const auto found = cluster.state().nodes.find(node.name);
   if (found == cluster.state().nodes.end())
     return node.cloud && can_wake && node.initial_state == NodeConfig::InitialState::kUp;
-  const NodeRecord& record = found->second;
+  const NodeRecord& record = *found->second;
   if (record.condition.down || record.condition.drain) return false;
   if (record.power.phase == Phase::kOff || record.power.phase == Phase::kPoweringUp)
     return can_wake;

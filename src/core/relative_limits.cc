@@ -5,28 +5,19 @@
 
 #include "base/text.h"
 #include "core/cluster.h"
+#include "core/node_billing.h"
 #include "model/scheduling_config.h"
 #include "model/tres.h"
 
 namespace drover {
 namespace {
 
-// A node bills what it would in the dearest of the partitions that count.
 Tres WholeOf(const Cluster& cluster, const Qos& qos) {
   const auto is_own = [&](const Partition& one) { return EqualsIgnoreCase(one.qos, qos.name); };
   const bool of_cluster = std::ranges::none_of(cluster.partitions(), is_own);
-  const SchedulingConfig& scheduling = *cluster.config().scheduling;
-  std::map<std::string_view, double> billing;
-  for (const Partition& partition : cluster.partitions()) {
-    if (!of_cluster && !is_own(partition)) continue;
-    for (const std::string& name : partition.nodes) {
-      Tres size;
-      if (const NodeConfig* node = cluster.FindNode(name)) AddNode(*node, size);
-      billing[name] = std::max(
-          billing[name], BillingOf(size, partition.billing_weights, scheduling.priority.billing));
-    }
-  }
-  Tres whole{.licenses = scheduling.licenses};
+  std::map<std::string_view, double> billing =
+      BillingOfNodes(cluster, [&](const Partition& one) { return of_cluster || is_own(one); });
+  Tres whole{.licenses = cluster.config().scheduling->licenses};
   double all_billing = 0;
   for (const NodeConfig& node : cluster.config().nodes) {
     if (!of_cluster && !billing.contains(node.name)) continue;

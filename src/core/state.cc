@@ -263,7 +263,7 @@ class Applier {
   }
 
   Status operator()(const NodeChanged& event) {
-    state_.nodes[event.node.name] = event.node;
+    state_.nodes[event.node.name] = Share(event.node);
     return {};
   }
 
@@ -330,8 +330,10 @@ class Applier {
   Status operator()(OverridesDropped) {
     state_.changed_partitions.clear();
     for (auto& [name, node] : state_.nodes) {
-      node.weight.reset();
-      node.features.reset();
+      NodeRecord plain = *node;
+      plain.weight.reset();
+      plain.features.reset();
+      node = Share(std::move(plain));
     }
     return {};
   }

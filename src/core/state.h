@@ -23,7 +23,7 @@ struct FederationLedger {
 struct State {
   JobTable jobs;
   uint64_t last_job_id = 0;
-  std::map<std::string, NodeRecord, std::less<>> nodes;
+  std::map<std::string, Shared<NodeRecord>, std::less<>> nodes;
   std::map<std::string, Partition, std::less<>> changed_partitions;
   KeptAnswers answers;
   std::map<std::string, Reservation, std::less<>> reservations;

@@ -83,7 +83,7 @@ Status ReadSnapshotRecord(std::string_view bytes, State& state) {
     for (auto& [id, delta] : family.members)
       state.jobs.PutKept(std::make_shared<const KeptRecord>(id, family.model, std::move(delta)));
   }
-  for (const NodeRecord& node : record.nodes) state.nodes[node.name] = node;
+  for (const Shared<NodeRecord>& node : record.nodes) state.nodes[node->name] = node;
   for (const Partition& partition : record.changed_partitions)
     state.changed_partitions[partition.name] = partition;
   for (const Reservation& reservation : record.reservations)

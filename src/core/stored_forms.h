@@ -27,7 +27,7 @@ struct JobFamily {
 struct SnapshotRecord {
   uint64_t last_job_id = 0;
   std::vector<JobFamily> jobs;
-  std::vector<NodeRecord> nodes;
+  std::vector<Shared<NodeRecord>> nodes;
   std::vector<Partition> changed_partitions;
   std::vector<KeptAnswer> answers;  // Oldest first.
   std::vector<Reservation> reservations;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "wire/channel.h"
 
 namespace drover {
 namespace {
@@ -12,6 +13,12 @@ namespace {
 constexpr size_t kUncountedBytes = size_t{4} << 10;
 
 }  // namespace
+
+Status Quota::Ticket::HoldReply(std::string_view frame, size_t besides) {
+  if (frame.size() > kMaxFrameBytes)
+    return Fail("the answer is larger than {} bytes", kMaxFrameBytes);
+  return Hold(frame.size() + besides);
+}
 
 struct Quota::Use {
   uint32_t uid = 0;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <string_view>
 
 #include "base/result.h"
 
@@ -24,6 +25,8 @@ class Quota {
     virtual ~Ticket() = default;
     // The connection now holds this much. A little is always allowed, and so is less than before.
     virtual Status Hold(size_t bytes) = 0;
+    // Holds a frame of a reply, and `besides`. Fails too if no channel could carry it.
+    Status HoldReply(std::string_view frame, size_t besides);
   };
 
   explicit Quota(Limits limits) : limits_(limits) {}

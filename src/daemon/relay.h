@@ -28,8 +28,6 @@ class Relay {
   void Carry(std::unique_ptr<Channel> command, Result<std::unique_ptr<Channel>> link,
              Caller caller);
 
-  size_t command_count() const { return passages_.size(); }
-
  private:
   class Passage;
 

@@ -5,6 +5,7 @@
 
 #include "base/host_list.h"
 #include "base/text.h"
+#include "model/gpu_parts.h"
 #include "views/job_view.h"
 
 namespace drover::dashboard {
@@ -29,7 +30,7 @@ Phase PhaseOf(const Job& job) {
 IdSet GpuNumbers(const std::vector<GresGrant>& grants) {
   IdSet numbers;
   for (const auto& [gres, devices] : grants) {
-    if (gres.name != kGpu && gres.name != kShard && gres.name != kMps) continue;
+    if (!IsGpuOrPart(gres.name)) continue;
     for (const uint32_t number : devices.ToVector()) numbers.Insert(number);
   }
   return numbers;

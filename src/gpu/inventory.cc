@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/host_list.h"
 #include "base/text.h"
+#include "model/gpu_parts.h"
 
 namespace drover {
 namespace {
@@ -65,7 +66,7 @@ class Lister {
     devices.insert(devices.end(), unlisted_.begin(), unlisted_.end());
     std::map<std::string, uint32_t> counts;
     for (const Entry& entry : conf_.entries) {
-      if (entry.name == kShard || entry.name == kMps) {
+      if (IsPartOfGpu(entry.name)) {
         AddParts(entry, devices);
       } else if (entry.name != kGpu) {
         devices.push_back(FromEntry(entry, counts[entry.name]++));

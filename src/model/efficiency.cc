@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/gpu_parts.h"
+
 namespace drover {
 namespace {
 
@@ -21,7 +23,7 @@ uint64_t CountHeldGpus(const Job& job) {
   for (const NodeShare& share : job.allocation) {
     for (const auto& [gres, devices] : share.gres) {
       if (gres.name == kGpu) count += gres.count;
-      if (gres.name == kShard || gres.name == kMps) count += devices.size();
+      if (IsPartOfGpu(gres.name)) count += devices.size();
     }
   }
   return count;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "model/gpu_parts.h"
+
 namespace drover {
 namespace {
 
@@ -18,8 +20,6 @@ std::string Folded(std::string text) {
   }
   return text;
 }
-
-bool IsPart(std::string_view name) { return name == kShard || name == kMps; }
 
 std::vector<const Device*> DevicesNamed(const NodeConfig& node, std::string_view name) {
   std::vector<const Device*> named;
@@ -56,10 +56,10 @@ class ShapeBuilder {
                             return device->count == 1 && !device->files.empty();
                           });
     const uint32_t first_bit = next_bit_;
-    if (!devices.empty() && (numbered || IsPart(name))) {
+    if (!devices.empty() && (numbered || IsPartOfGpu(name))) {
       for (const Device* device : devices) {
         const Gres gres{device->name, device->type, device->count};
-        IsPart(name) ? AddParts(gres, device->number) : AddDevice(*device, first_bit);
+        IsPartOfGpu(name) ? AddParts(gres, device->number) : AddDevice(*device, first_bit);
       }
       return;
     }
@@ -68,7 +68,7 @@ class ShapeBuilder {
       if (name == kGpu) {
         for (uint64_t i = 0; i < gres.count && next_bit_ < kMaxDeviceNumber; ++i)
           AddDevice({.name = gres.name, .type = gres.type, .number = next_bit_}, 0);
-      } else if (IsPart(name) && !shape_.gpus.empty()) {
+      } else if (IsPartOfGpu(name) && !shape_.gpus.empty()) {
         SpreadParts(gres);
       } else {
         PoolOf(gres, Form::kCounted, {}).gres.count += gres.count;

@@ -17,6 +17,7 @@
 
 #include "base/text.h"
 #include "base/users.h"
+#include "model/gpu_parts.h"
 #include "model/limits.h"
 #include "step/container_entry.h"
 #include "step/container_sweep.h"
@@ -110,7 +111,7 @@ std::vector<Device> DevicesOfStep(const RunPlan& plan) {
   for (const Device& device : plan.equipment.devices) {
     const auto holds_it = [&](const GresGrant& grant) {
       const std::string& name = grant.gres.name;
-      const bool a_part = device.name == kGpu && (name == kShard || name == kMps);
+      const bool a_part = device.name == kGpu && IsPartOfGpu(name);
       return (name == device.name || a_part) && grant.devices.Contains(device.number);
     };
     if (std::ranges::any_of(plan.part().gres, holds_it)) devices.push_back(device);

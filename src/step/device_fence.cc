@@ -15,6 +15,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "model/gpu_parts.h"
 
 namespace drover {
 namespace {
@@ -46,7 +47,7 @@ std::optional<DeviceNumber> NumberByName(const std::string& path) {
 bool IsGranted(const Device& device, const std::vector<GresGrant>& grants) {
   return std::any_of(grants.begin(), grants.end(), [&](const GresGrant& grant) {
     const std::string& name = grant.gres.name;
-    const bool is_part = device.name == kGpu && (name == kShard || name == kMps);
+    const bool is_part = device.name == kGpu && IsPartOfGpu(name);
     return (name == device.name || is_part) && grant.devices.Contains(device.number);
   });
 }

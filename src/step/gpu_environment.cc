@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "config/gres_conf.h"
+#include "model/gpu_parts.h"
 #include "step/cpu_binding.h"
 #include "step/cpu_map.h"
 
@@ -25,7 +26,7 @@ std::vector<uint32_t> GpusIn(const std::vector<GresGrant>& grants) {
   IdSet gpus;
   for (const GresGrant& grant : grants) {
     const std::string& name = grant.gres.name;
-    if (name != kGpu && name != kShard && name != kMps) continue;
+    if (!IsGpuOrPart(name)) continue;
     for (const uint32_t number : grant.devices.ToVector()) gpus.Insert(number);
   }
   return gpus.ToVector();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/gpu_parts.h"
+
 namespace drover {
 namespace {
 
@@ -31,7 +33,7 @@ void Apportion(uint64_t amount, uint64_t Load::* quantity, Loads& loads) {
 GpuUsage::GpuUsage(const StepNode& part) {
   for (const GresGrant& grant : part.gres) {
     const std::string& name = grant.gres.name;
-    if (name != kGpu && name != kShard && name != kMps) continue;
+    if (!IsGpuOrPart(name)) continue;
     for (const uint32_t number : grant.devices.ToVector()) {
       (name == kGpu ? whole_ : shared_).Insert(number);
     }

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "model/gpu_parts.h"
 
 namespace drover {
 namespace {
 
-bool IsPartOfGpu(std::string_view name) { return name == kShard || name == kMps; }
 bool IsNumbered(std::string_view name) { return name == kGpu || IsPartOfGpu(name); }
 
 std::string KindText(const Gres& gres) {
