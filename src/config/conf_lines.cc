@@ -15,7 +15,6 @@ constexpr size_t kMaxNotes = 500;
 constexpr size_t kMaxIncludeDepth = 16;
 constexpr size_t kMaxIncludes = 10'000;
 constexpr size_t kMaxItems = 2'000'000;
-constexpr std::string_view kBlanks = " \t\v\f";
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 
@@ -31,8 +30,16 @@ struct LogicalLine {
   }
 };
 
+// Every command reads slurm.conf, and find_first_of() would make a call for each byte.
+size_t FindFrom(std::string_view text, size_t at, const auto& wanted) {
+  while (at < text.size() && !wanted(text[at])) ++at;
+  return std::min(at, text.size());
+}
+
+constexpr bool IsConfBlank(char c) { return c == ' ' || c == '\t' || c == '\v' || c == '\f'; }
+
 std::string_view TakeFileLine(std::string_view& text) {
-  const size_t end = std::min(text.find_first_of("\r\n"), text.size());
+  const size_t end = FindFrom(text, 0, [](char c) { return c == '\r' || c == '\n'; });
   const std::string_view line = text.substr(0, end);
   text.remove_prefix(end);
   if (!text.empty()) text.remove_prefix(text.starts_with("\r\n") ? 2 : 1);
@@ -42,9 +49,15 @@ std::string_view TakeFileLine(std::string_view& text) {
 // Returns whether the line ends in a backslash, and so goes on.
 bool AppendWithoutComment(std::string_view line, bool& quoted, std::string& out) {
   const size_t start = out.size();
+  const auto is_special = [](char c) {
+    return c == '\\' || c == '#' || c == '"' || c == kNoBreakSpace.front();
+  };
   for (size_t i = 0; i < line.size(); ++i) {
     const std::string_view rest = line.substr(i);
-    if (rest.starts_with("\\#")) {
+    if (const size_t plain = FindFrom(rest, 0, is_special); plain > 0) {
+      out += rest.substr(0, plain);
+      i += plain - 1;
+    } else if (rest.starts_with("\\#")) {
       out += line[++i];
     } else if (rest.starts_with(kNoBreakSpace) && !quoted) {
       out += ' ';
@@ -56,18 +69,18 @@ bool AppendWithoutComment(std::string_view line, bool& quoted, std::string& out)
       out += line[i];
     }
   }
-  while (out.size() > start && kBlanks.find(out.back()) != std::string_view::npos) out.pop_back();
+  while (out.size() > start && IsConfBlank(out.back())) out.pop_back();
   if (out.size() == start || out.back() != '\\') return false;
   out.pop_back();
   return true;
 }
 
 size_t SkipBlanks(std::string_view text, size_t at) {
-  return std::min(text.find_first_not_of(kBlanks, at), text.size());
+  return FindFrom(text, at, [](char c) { return !IsConfBlank(c); });
 }
 
 size_t WordEnd(std::string_view text, size_t at) {
-  return std::min(text.find_first_of(kBlanks, at), text.size());
+  return FindFrom(text, at, [](char c) { return IsConfBlank(c); });
 }
 
 // `at` is just past the equals sign, and is moved past the value.

@@ -137,11 +137,21 @@ Result<std::string> ContentPacks::Get(const std::string& hash) {
   return bytes;
 }
 
-Result<std::string> ContentPacks::Read(const Place& place) const {
+Result<std::string> ContentPacks::Read(const Place& place) {
   if (place.pack == kUnflushed) return unflushed_.substr(place.offset, place.size);
-  ASSIGN_OR_RETURN(const auto file,
-                   series_.disk().Open(series_.Path(place.pack), Disk::IfMissing::kFail));
-  return file->Read(place.offset, place.size);
+  if (place.pack != read_pack_) {
+    ASSIGN_OR_RETURN(read_file_,
+                     series_.disk().Open(series_.Path(place.pack), Disk::IfMissing::kFail));
+    read_pack_ = place.pack;
+  }
+  Result<std::string> bytes = read_file_->Read(place.offset, place.size);
+  if (!bytes.ok()) CloseReadFile();
+  return bytes;
+}
+
+void ContentPacks::CloseReadFile() {
+  read_file_.reset();
+  read_pack_ = kUnflushed;
 }
 
 void ContentPacks::Cache(const Hash& hash, std::string_view bytes) {
@@ -185,6 +195,7 @@ void ContentPacks::RemoveEmptyPacks() {
   const uint64_t last = packs_.rbegin()->first;
   std::erase_if(packs_, [&](const auto& pack) {
     if (pack.first == last || pack.second.live_bytes > 0) return false;
+    if (pack.first == read_pack_) CloseReadFile();
     const Status removed = series_.disk().Remove(series_.Path(pack.first));
     if (!removed.ok()) LogWarning("{}", removed.error().message);
     return removed.ok();

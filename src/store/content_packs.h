@@ -57,7 +57,8 @@ class ContentPacks {
   Status Index(uint64_t pack, const Record& record);
   void Stage(const Hash& hash, std::string_view bytes, Place& place);
   void Release(const Place& place);
-  Result<std::string> Read(const Place& place) const;
+  Result<std::string> Read(const Place& place);
+  void CloseReadFile();
   void Cache(const Hash& hash, std::string_view bytes);
   void MoveSome();
   void RemoveEmptyPacks();
@@ -66,6 +67,8 @@ class ContentPacks {
   ByHash<Place> places_;
   std::map<uint64_t, PackUse> packs_;  // The last is the one that is appended to.
   std::optional<RecordFile> last_pack_;
+  std::unique_ptr<DiskFile> read_file_;  // Of `read_pack_`, which was read last.
+  uint64_t read_pack_ = kUnflushed;
   std::string unflushed_;
   uint32_t generation_ = 0;
   std::vector<Hash> to_move_;  // What still lives in packs that are mostly dead.
