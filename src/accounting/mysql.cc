@@ -1,6 +1,5 @@
 #include "accounting/mysql.h"
 
-#include <dlfcn.h>
 #include <mariadb/errmsg.h>
 #include <mariadb/mysql.h>
 #include <mariadb/mysqld_error.h>
@@ -8,6 +7,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/shared_library.h"
 #include "base/text.h"
 
 namespace drover {
@@ -31,21 +31,11 @@ constexpr size_t kFirstBufferBytes = 1024;
 // clang-format on
 
 struct Connector {
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
-#define DECLARE(name) decltype(&::name) name = nullptr;
-  CONNECTOR_FUNCTIONS(DECLARE)
-#undef DECLARE
+  LIBRARY_TABLE(CONNECTOR_FUNCTIONS)
 };
 
 Result<Connector> Load() {
-  void* const library = dlopen(kLibrary, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-  if (library == nullptr) return Fail("cannot load {}; install libmariadb3", dlerror());
-  Connector connector;
-#define FIND(name)                                                             \
-  connector.name = reinterpret_cast<decltype(&::name)>(dlsym(library, #name)); \
-  if (connector.name == nullptr) return Fail("{} lacks {}", kLibrary, #name);
-  CONNECTOR_FUNCTIONS(FIND)
-#undef FIND
+  ASSIGN_OR_RETURN(const Connector connector, LoadTable<Connector>(kLibrary, "libmariadb3"));
   if (connector.mysql_server_init(0, nullptr, nullptr) != 0)
     return Fail("cannot start {}", kLibrary);
   return connector;

@@ -48,6 +48,10 @@ class NodeDaemon {
         uplink_(loop, source, config),
         hooks_(MakeHookRunner(loop, 1)) {}
 
+  ~NodeDaemon() {
+    if (local_streams_) unlink(StreamSocket().c_str());
+  }
+
   Status Open();
 
  private:
@@ -57,7 +61,12 @@ class NodeDaemon {
     return ExpandNodePath(config().node_settings.tmp_folder, node());
   }
 
+  std::string StreamSocket() const {
+    return StreamSocketPath(uplink_.socket_folder(), node().name);
+  }
+
   Status Listen();
+  std::unique_ptr<Listener> AcceptStreams(Fd socket);
   void Describe(Register& registration) const;
   void OnWelcome(const Welcome& welcome, bool again);
   void Reload();
@@ -82,6 +91,7 @@ class NodeDaemon {
     uint16_t number = 0;
   };
   std::map<uint16_t, Port> ports_;
+  std::unique_ptr<Listener> local_streams_;
   std::optional<NodeEquipment> equipment_;
   std::optional<NodeHookRunner> site_hooks_;
   std::optional<Agent> agent_;
@@ -94,6 +104,9 @@ Status NodeDaemon::Open() {
   RETURN_IF_ERROR(uplink_.Open(AgentSocketName(node())));
   ASSIGN_OR_RETURN(DeviceSurvey::Plan plan, PlanSurvey(config(), node(), files_.folder));
   RETURN_IF_ERROR(Listen());
+  // Its folder decides who can reach it.
+  ASSIGN_OR_RETURN(Fd stream_socket, ListenUnix(StreamSocket(), 0666));
+  local_streams_ = AcceptStreams(std::move(stream_socket));
   const Result<Isolation> isolation = PrepareIsolation(config(), node(), scope_);
   ASSIGN_OR_RETURN(runner_, SupervisorRunner::Open(loop_, {.node = node().name,
                                                            .spool_folder = files_.folder,
@@ -148,11 +161,13 @@ Status NodeDaemon::Open() {
 Status NodeDaemon::Listen() {
   if (ports_.contains(node().port)) return {};
   ASSIGN_OR_RETURN(TcpPort port, ListenAsAgent(node(), source_.options()));
-  ports_[node().port] = {
-      Listener::Create(loop_, std::move(port.socket),
-                       [this](Fd socket) { runner_->AcceptStream(std::move(socket)); }),
-      port.address, port.number};
+  ports_[node().port] = {AcceptStreams(std::move(port.socket)), port.address, port.number};
   return {};
+}
+
+std::unique_ptr<Listener> NodeDaemon::AcceptStreams(Fd socket) {
+  return Listener::Create(loop_, std::move(socket),
+                          [this](Fd stream) { runner_->AcceptStream(std::move(stream)); });
 }
 
 void NodeDaemon::Describe(Register& registration) const {

@@ -1,10 +1,6 @@
 #include "agent/node_identity.h"
 
-#include <netdb.h>
-#include <sys/socket.h>
-
 #include <algorithm>
-#include <array>
 #include <thread>
 #include <utility>
 
@@ -17,6 +13,7 @@
 #include "config/setting_table.h"
 #include "gpu/found_gpu.h"
 #include "gpu/survey.h"
+#include "wire/sockets.h"
 
 namespace drover {
 namespace {
@@ -131,28 +128,9 @@ Result<NodeIdentity> FindIdentity(const ClusterConfig& config, const DaemonOptio
   return identity;
 }
 
-// Connecting a datagram socket picks a route and sends nothing.
 std::string FindSourceAddress(const ClusterConfig& config, const DaemonOptions& options) {
   const Result<Endpoint> controller = FindController(config, options);
-  const addrinfo hints = {.ai_socktype = SOCK_DGRAM};
-  addrinfo* found = nullptr;
-  if (!controller.ok() ||
-      getaddrinfo(controller->address.c_str(), std::to_string(controller->port).c_str(), &hints,
-                  &found) != 0)
-    return "";
-  std::array<char, NI_MAXHOST> text{};
-  for (const addrinfo* one = found; one != nullptr && text[0] == 0; one = one->ai_next) {
-    const Fd probe(socket(one->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-    sockaddr_storage own = {};
-    socklen_t size = sizeof own;
-    auto* const address = reinterpret_cast<sockaddr*>(&own);
-    if (connect(probe.get(), one->ai_addr, one->ai_addrlen) != 0 ||
-        getsockname(probe.get(), address, &size) != 0 ||
-        getnameinfo(address, size, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST) != 0)
-      text[0] = 0;
-  }
-  freeaddrinfo(found);
-  return text.data();
+  return controller.ok() ? SourceAddressTowards(controller->address, controller->port) : "";
 }
 
 }  // namespace drover

@@ -16,10 +16,10 @@ Status Uplink::Open(const std::string& socket_name) {
   const bool owner_only = source_.options().owner_only || geteuid() != 0;
   ASSIGN_OR_RETURN(authenticator_, Authenticator::Open(loop_, config_.auth));
   WarnIfMungeIsDown(config_.auth);
-  ASSIGN_OR_RETURN(
-      const std::string folder,
-      PrepareSocketFolder(config_.node_settings.cluster_name, config_.socket_folder, owner_only));
-  ASSIGN_OR_RETURN(commands_, CommandSocket::Open(JoinPath(folder, socket_name), owner_only));
+  ASSIGN_OR_RETURN(socket_folder_, PrepareSocketFolder(config_.node_settings.cluster_name,
+                                                       config_.socket_folder, owner_only));
+  ASSIGN_OR_RETURN(commands_,
+                   CommandSocket::Open(JoinPath(socket_folder_, socket_name), owner_only));
   commands_->Serve(loop_, *authenticator_, [this](std::unique_ptr<Channel> channel, Caller caller) {
     relay_.AcceptCommand(std::move(channel), std::move(caller));
   });

@@ -18,6 +18,7 @@ class Uplink {
   Uplink(IoLoop& loop, const ConfigSource& source, ClusterConfig config);
 
   Status Open(const std::string& socket_name);
+  const std::string& socket_folder() const { return socket_folder_; }
   DialController Dialler();
   const ClusterConfig& config() const { return config_; }
   // Reads the files again, and takes up a new key or controller's address. A failure changes
@@ -28,6 +29,7 @@ class Uplink {
   IoLoop& loop_;
   const ConfigSource& source_;
   ClusterConfig config_;
+  std::string socket_folder_;
   std::unique_ptr<Authenticator> authenticator_;
   Relay relay_;
   std::unique_ptr<CommandSocket> commands_;

@@ -1,13 +1,13 @@
 #include "http/client.h"
 
 #include <curl/curl.h>
-#include <dlfcn.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <optional>
 
+#include "base/shared_library.h"
 #include "base/text.h"
 
 namespace drover {
@@ -31,21 +31,11 @@ constexpr long kKeepAliveSeconds = 15;
 #undef curl_easy_getinfo
 
 struct CurlApi {
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
-#define DECLARE(name) decltype(&::name) name = nullptr;
-  CURL_FUNCTIONS(DECLARE)
-#undef DECLARE
+  LIBRARY_TABLE(CURL_FUNCTIONS)
 };
 
 Result<CurlApi> LoadCurl() {
-  void* const library = dlopen(kCurlLibrary, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-  if (library == nullptr) return Fail("cannot load {}; install libcurl4", dlerror());
-  CurlApi api;
-#define FIND(name)                                                       \
-  api.name = reinterpret_cast<decltype(&::name)>(dlsym(library, #name)); \
-  if (api.name == nullptr) return Fail("{} lacks {}", kCurlLibrary, #name);
-  CURL_FUNCTIONS(FIND)
-#undef FIND
+  ASSIGN_OR_RETURN(const CurlApi api, LoadTable<CurlApi>(kCurlLibrary, "libcurl4"));
   if (api.curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
     return Fail("cannot start {}", kCurlLibrary);
   return api;

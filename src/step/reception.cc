@@ -4,6 +4,8 @@
 
 #include <cerrno>
 
+#include "base/log.h"
+
 namespace drover {
 namespace {
 
@@ -36,7 +38,13 @@ void Reception::ReadPurpose(uint64_t id) {
     guests_.erase(id);
     return;
   }
-  guest.channel = tls_.Wrap(loop_, std::move(guest.socket), Tls::Side::kServer, key);
+  Result<std::unique_ptr<Channel>> channel =
+      tls_.Wrap(loop_, std::move(guest.socket), Tls::Side::kServer, key);
+  if (!channel.ok()) {
+    guests_.erase(id);
+    return LogError("cannot hear a visitor: {}", channel.error().message);
+  }
+  guest.channel = *std::move(channel);
   // Only one who holds the key can get a frame through.
   guest.channel->Start(
       {.on_frame = [this, id, purpose](std::string_view frame) { OnProven(id, purpose, frame); },

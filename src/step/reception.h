@@ -7,7 +7,7 @@
 
 #include "model/node_orders.h"
 #include "step/visit_messages.h"
-#include "wire/tls.h"
+#include "wire/tls_on_demand.h"
 
 namespace drover {
 
@@ -21,7 +21,7 @@ class Reception {
         read_output;
   };
 
-  Reception(IoLoop& loop, Tls& tls, const Launch& launch, Handlers handlers)
+  Reception(IoLoop& loop, TlsOnDemand& tls, const Launch& launch, Handlers handlers)
       : loop_(loop), tls_(tls), launch_(launch), handlers_(std::move(handlers)) {}
 
   void Admit(Fd socket);
@@ -37,7 +37,7 @@ class Reception {
   void OnProven(uint64_t id, Purpose purpose, std::string_view frame);
 
   IoLoop& loop_;
-  Tls& tls_;
+  TlsOnDemand& tls_;
   const Launch& launch_;
   Handlers handlers_;
   std::map<uint64_t, Guest> guests_;  // By order of arrival.

@@ -49,7 +49,8 @@ struct SpawnRequest {
   NodeSettings settings;
   Equipment equipment;
   std::vector<uint32_t> groups;  // The owner's, which the spawner adds.
-  FIELDS(protocol, owner, settings, equipment, groups)
+  bool awaits_srun = false;
+  FIELDS(protocol, owner, settings, equipment, groups, awaits_srun)
 };
 
 // Tasks inherit ignored signals. The C library's sigaction() would not touch its own two.
@@ -74,7 +75,7 @@ Result<Launch> ReadLaunch(Fd file) {
 
 // The life of a newly forked supervisor.
 [[noreturn]] void SuperviseRuns(const NodeContext& context, const RunKind& kind, Parcel next,
-                                const Fd& door, Tls& tls) {
+                                const Fd& door, TlsOnDemand& tls) {
   const auto quit = [](const Error& error) {
     LogError("a supervisor cannot take up its run: {}", error.message);
     _exit(1);
@@ -102,12 +103,11 @@ Result<Launch> ReadLaunch(Fd file) {
 
 class SpawnService {
  public:
-  SpawnService(NodeContext context, Fd agent, ProcessTree tree, IdleSupervisors idle, Tls& tls)
+  SpawnService(NodeContext context, Fd agent, ProcessTree tree, IdleSupervisors idle)
       : context_(std::move(context)),
         agent_(std::move(agent)),
         tree_(std::move(tree)),
-        idle_(std::move(idle)),
-        tls_(tls) {}
+        idle_(std::move(idle)) {}
 
   // Outlasts the agent while it has supervisors: should one be killed, its processes become ours.
   void Run() {
@@ -162,6 +162,8 @@ class SpawnService {
         idle_.Assign(kind, parcel->bytes, descriptors)) {
       return;
     }
+    // From the first step on, supervisors inherit TLS. Until then, each fork is cheaper without it.
+    if (request.awaits_srun) std::ignore = tls_.SetUp();
     const pid_t pid = fork();
     if (pid < 0) return LogError("{}", SystemError("cannot start a supervisor").message);
     if (pid > 0) {
@@ -188,7 +190,7 @@ class SpawnService {
   Fd agent_;
   ProcessTree tree_;
   IdleSupervisors idle_;
-  Tls& tls_;
+  TlsOnDemand tls_{Tls::Rehearsal::kYes};
   std::set<pid_t> supervisors_;
   bool has_orphans_ = false;
   std::vector<std::string> cgroups_;
@@ -212,11 +214,10 @@ Status Serve(const std::vector<std::string>& arguments) {
   std::ignore = chdir("/");
   umask(022);
   tzset();
-  ASSIGN_OR_RETURN(const std::unique_ptr<Tls> tls, Tls::Create());
   ASSIGN_OR_RETURN(ProcessTree tree, ProcessTree::Create());
   ASSIGN_OR_RETURN(IdleSupervisors idle, IdleSupervisors::Create());
   SpawnService({arguments[0], arguments[1], arguments[2]}, std::move(agent), std::move(tree),
-               std::move(idle), *tls)
+               std::move(idle))
       .Run();
   return {};
 }
@@ -255,7 +256,11 @@ Status Spawner::Spawn(const Launch& launch, const NodeSettings& settings,
                       const Equipment& equipment, const Fd& listener) {
   ASSIGN_OR_RETURN(const Fd order, MakeMemoryFile(Encode(Order(launch))));
   const std::string request =
-      EncodeMessage(SpawnRequest{kProtocolVersion, launch.job->owner, settings, equipment});
+      EncodeMessage(SpawnRequest{.protocol = kProtocolVersion,
+                                 .owner = launch.job->owner,
+                                 .settings = settings,
+                                 .equipment = equipment,
+                                 .awaits_srun = launch.run.step < StepId::kBatch});
   const auto send = [&] {
     return SendParcel(socket_.get(), request, {listener.get(), order.get()});
   };

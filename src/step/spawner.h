@@ -1,7 +1,7 @@
 // The process, drover-step, that finds or forks a supervisor for each of an agent's runs.
 //
 // Forking the agent would copy its threads' locks and other users' data, and running a program for
-// each run would cost more than a short job does. The spawner has TLS set up and knows no job.
+// each run would cost more than a short job does. The spawner knows no job.
 #pragma once
 
 #include <sys/types.h>

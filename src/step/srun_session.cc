@@ -1,5 +1,7 @@
 #include "step/srun_session.h"
 
+#include "base/log.h"
+#include "step/local_stream.h"
 #include "wire/sockets.h"
 
 namespace drover {
@@ -11,7 +13,7 @@ constexpr Duration kGroupingDelay{100};
 
 }  // namespace
 
-SrunSession::SrunSession(IoLoop& loop, Tls& tls, std::string secret, Handlers handlers)
+SrunSession::SrunSession(IoLoop& loop, TlsOnDemand& tls, std::string secret, Handlers handlers)
     : loop_(loop),
       tls_(tls),
       secret_(std::move(secret)),
@@ -35,10 +37,15 @@ SrunSession::SrunSession(IoLoop& loop, Tls& tls, std::string secret, Handlers ha
 
 void SrunSession::Offer(Fd socket) {
   if (over_) return;
+  const bool local = IsLocalStream(socket);
+  const std::string address = local ? "" : PeerAddress(socket.get());
+  Result<std::unique_ptr<Channel>> channel =
+      local ? AcceptLocalStream(loop_, std::move(socket), secret_)
+            : tls_.Wrap(loop_, std::move(socket), Tls::Side::kServer, secret_);
+  if (!channel.ok()) return LogError("cannot hear srun: {}", channel.error().message);
   if (unproven_.size() == kMaxUnprovenConnections) unproven_.erase(unproven_.begin());
   const uint64_t id = ++offers_;
-  const std::string address = PeerAddress(socket.get());
-  unproven_[id] = tls_.Wrap(loop_, std::move(socket), Tls::Side::kServer, secret_);
+  unproven_[id] = *std::move(channel);
   // Only one who holds the secret can get a frame through.
   const auto on_frame = [this, id, address](std::string_view) {
     address_ = address;
@@ -52,8 +59,9 @@ void SrunSession::Offer(Fd socket) {
 void SrunSession::OnMessage(StreamMessage& message) {
   if (auto* order = std::get_if<StartTasks>(&message)) {
     if (std::exchange(started_, true)) return;
-    order->environment.push_back("SLURM_LAUNCH_NODE_IPADDR=" + address_);
-    order->environment.push_back("SLURM_SRUN_COMM_HOST=" + address_);
+    const std::string& address = address_.empty() ? order->srun_address : address_;
+    order->environment.push_back("SLURM_LAUNCH_NODE_IPADDR=" + address);
+    order->environment.push_back("SLURM_SRUN_COMM_HOST=" + address);
     handlers_.on_start(*order);
   } else if (const auto* input = std::get_if<Input>(&message)) {
     if (const Status fed = streams_.Feed(*input); !fed.ok()) End(fed.error().message);

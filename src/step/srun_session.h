@@ -11,7 +11,7 @@
 #include "step/stream_link.h"
 #include "step/task_streams.h"
 #include "step/viewers.h"
-#include "wire/tls.h"
+#include "wire/tls_on_demand.h"
 
 namespace drover {
 
@@ -31,7 +31,7 @@ class SrunSession {
   };
 
   // Starts waiting for srun.
-  SrunSession(IoLoop& loop, Tls& tls, std::string secret, Handlers handlers);
+  SrunSession(IoLoop& loop, TlsOnDemand& tls, std::string secret, Handlers handlers);
 
   // A connection from someone who claims to be srun.
   void Offer(Fd socket);
@@ -57,7 +57,7 @@ class SrunSession {
   void End(std::string_view problem);
 
   IoLoop& loop_;
-  Tls& tls_;
+  TlsOnDemand& tls_;
   std::string secret_;
   Handlers handlers_;
   StreamLink link_;
@@ -65,7 +65,7 @@ class SrunSession {
   Viewers viewers_;
   std::map<uint64_t, std::unique_ptr<Channel>> unproven_;
   uint64_t offers_ = 0;
-  std::string address_;  // srun's, as this node sees it.
+  std::string address_;  // srun's, as this node sees it. Empty if it is on this host.
   Loop::TimerId absence_timer_ = Loop::TimerId::kNone;
   Duration absent_since_{};
   TasksEnded ended_;

@@ -81,10 +81,12 @@ struct StartTasks {
   std::string task_prolog;  // The user's own, as is the next.
   std::string task_epilog;
   std::optional<Shared<ContainerOptions>> container;
-  std::string x11_cookie;  // If set, the node has an X display, for which this is the cookie.
+  std::string x11_cookie;    // If set, the node has an X display, for which this is the cookie.
+  std::string srun_address;  // For a supervisor on srun's host, whose connection has none.
   FIELDS(commands, environment, work_dir, input, output, error, append, label, unbuffered, terminal,
          umask, limits, limits_chosen, gpu_binding, cpu_binding, threads_per_core, mpi,
-         oom_kills_step, sample_interval, world, task_prolog, task_epilog, container, x11_cookie)
+         oom_kills_step, sample_interval, world, task_prolog, task_epilog, container, x11_cookie,
+         srun_address)
 };
 
 struct Input {

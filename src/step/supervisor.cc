@@ -85,7 +85,7 @@ StartTasks BatchOrder(const RunPlan& plan, std::string script_path) {
 
 class Supervisor {
  public:
-  Supervisor(IoLoop& loop, RunPlan plan, Fd listener, ProcessTree& tree, Tls& tls)
+  Supervisor(IoLoop& loop, RunPlan plan, Fd listener, ProcessTree& tree, TlsOnDemand& tls)
       : loop_(loop),
         tree_(tree),
         tls_(tls),
@@ -406,7 +406,7 @@ class Supervisor {
 
   IoLoop& loop_;
   ProcessTree& tree_;
-  Tls& tls_;
+  TlsOnDemand& tls_;
   RunPlan plan_;
   Spool spool_;
   ControlSocket control_;
@@ -431,7 +431,7 @@ class Supervisor {
 
 }  // namespace
 
-void Supervise(RunPlan plan, Fd listener, ProcessTree& tree, Tls& tls) {
+void Supervise(RunPlan plan, Fd listener, ProcessTree& tree, TlsOnDemand& tls) {
   const std::unique_ptr<IoLoop> loop = IoLoop::Create();
   Supervisor supervisor(*loop, std::move(plan), std::move(listener), tree, tls);
   loop->Run();

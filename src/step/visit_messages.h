@@ -13,7 +13,7 @@
 
 namespace drover {
 
-// A visitor sends this byte after the preamble, where srun has the first of TLS.
+// A visitor sends this byte after the preamble, where srun has the first of its proof.
 enum class Purpose : char { kUsage = 'U', kStreams = 'A', kOutput = 'O' };
 
 // A visitor's first message.

@@ -4,7 +4,7 @@
 namespace drover {
 
 // Spares it the tables of error texts and old algorithm names, which are a quarter of the time
-// before its first handshake. Call it before any other use of OpenSSL.
+// before its first handshake. Call it before any Tls is made.
 void KeepOpenSslLean();
 
 }  // namespace drover

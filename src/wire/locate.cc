@@ -47,12 +47,12 @@ bool IsSlurmUser(const ClientConfig& config, uint32_t uid) {
   return slurm_uid.ok() && *slurm_uid == uid;
 }
 
-std::vector<std::string> ListSockets(const std::string& folder) {
+std::vector<std::string> ListSockets(const std::string& folder, std::string_view suffix = ".sock") {
   std::vector<std::string> paths;
   DIR* listing = opendir(folder.c_str());
   if (listing == nullptr) return paths;
   while (const dirent* entry = readdir(listing)) {
-    if (std::string_view(entry->d_name).ends_with(".sock")) {
+    if (std::string_view(entry->d_name).ends_with(suffix)) {
       paths.push_back(JoinPath(folder, entry->d_name));
     }
   }
@@ -130,6 +130,19 @@ Result<Fd> ConnectToLocalDaemon(const ClientConfig& config) {
               "no daemon of cluster {} runs on this host (none has a socket in {}); start one with "
               "'drover up', slurmctld, slurmd or sackd",
               config.cluster_name, folder);
+}
+
+std::string StreamSocketPath(const std::string& folder, std::string_view node) {
+  return JoinPath(folder, node).append(kStreamSocketSuffix);
+}
+
+Result<Fd> ConnectToLocalNode(const ClientConfig& config, std::string_view node) {
+  return ConnectIfTrusted(StreamSocketPath(FindSocketFolder(config), node), config);
+}
+
+bool HasLocalNode(const ClientConfig& config, std::string_view node) {
+  if (!node.empty()) return Exists(StreamSocketPath(FindSocketFolder(config), node));
+  return !ListSockets(FindSocketFolder(config), kStreamSocketSuffix).empty();
 }
 
 bool HasDaemonSocket(const ClientConfig& config) {

@@ -250,6 +250,20 @@ bool IsNumericAddress(const std::string& address) {
          inet_pton(AF_INET6, address.c_str(), &parsed) == 1;
 }
 
+// Connecting a datagram socket picks a route and sends nothing.
+std::string SourceAddressTowards(const std::string& address, uint16_t port) {
+  const Result<std::vector<TcpAddress>> candidates = Resolve(address, port);
+  if (!candidates.ok()) return "";
+  for (const TcpAddress& candidate : *candidates) {
+    const Fd probe(socket(candidate.name.ss_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    TcpAddress own{.size = sizeof own.name};
+    if (connect(probe.get(), candidate.get(), candidate.size) == 0 &&
+        getsockname(probe.get(), reinterpret_cast<sockaddr*>(&own.name), &own.size) == 0)
+      return Spell(own, NI_NUMERICHOST);
+  }
+  return "";
+}
+
 std::string PeerAddress(int socket) {
   TcpAddress peer{.size = sizeof peer.name};
   if (getpeername(socket, reinterpret_cast<sockaddr*>(&peer.name), &peer.size) != 0) return "";

@@ -26,6 +26,8 @@ Result<Fd> ConnectTcp(const std::string& address, uint16_t port);
 // The address that ConnectTcp() would try first.
 Result<std::string> ResolveAddress(const std::string& host);
 bool IsNumericAddress(const std::string& address);
+// The numeric address that a connection there would come from. Empty if there is no route.
+std::string SourceAddressTowards(const std::string& address, uint16_t port);
 // Numeric, and empty if the peer has gone.
 std::string PeerAddress(int socket);
 // Up to the first dot. The address itself if it has no name that leads back to it. May block.

@@ -1,17 +1,12 @@
 #include "wire/tls.h"
 
-#define OPENSSL_SUPPRESS_DEPRECATED  // Nothing else loads error texts late.
-#include <openssl/err.h>
-#include <openssl/evp.h>
-#include <openssl/ssl.h>
-
 #include <array>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "base/random.h"
-#include "wire/lean_openssl.h"
+#include "wire/openssl.h"
 #include "wire/socket_channel.h"
 
 namespace drover {
@@ -21,17 +16,19 @@ constexpr std::string_view kIdentity = "drover";
 // A pre-shared key is tied to one hash, so there is one suite.
 constexpr const char* kSuiteName = "TLS_AES_128_GCM_SHA256";
 constexpr std::array<unsigned char, 2> kSuiteId = {0x13, 0x01};
+constexpr int kOwnData = 0;  // The index that OpenSSL keeps for the application.
 constexpr size_t kMaxRecordBytes = 16384;
 // A memory BIO never shrinks, so it is given little at a time.
 constexpr size_t kMaxBufferedBytes = kMaxRecordBytes;
 
-constexpr uint64_t kUsualStart = OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT;
+// Requires that it has been loaded.
+const OpenSsl& Api() { return *LoadOpenSsl(); }
 
 using Context = std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)>;
 
 Error TakeOpenSslError(std::string_view action) {
-  const unsigned long code = ERR_get_error();
-  ERR_clear_error();
+  const unsigned long code = Api().ERR_get_error();
+  Api().ERR_clear_error();
   switch (ERR_GET_REASON(code)) {
     case SSL_R_BINDER_DOES_NOT_VERIFY:
     // How the other end reports that, depending on its release of OpenSSL.
@@ -39,8 +36,8 @@ Error TakeOpenSslError(std::string_view action) {
     case SSL_R_TLSV1_ALERT_DECRYPT_ERROR:
       return Fail(ErrorCode::kDenied, "authentication failed: the two ends have different keys");
     default:
-      ERR_load_SSL_strings();
-      const char* reason = ERR_reason_error_string(code);
+      Api().ERR_load_SSL_strings();
+      const char* reason = Api().ERR_reason_error_string(code);
       if (reason == nullptr && code != 0)
         return Fail("{}: see `openssl errstr {:08X}`", action, code);
       return Fail("{}: {}", action, reason != nullptr ? reason : "no reason given");
@@ -51,7 +48,8 @@ using Digest = std::array<unsigned char, 32>;
 
 Digest Sha256(std::string_view bytes) {
   Digest digest = {};
-  CHECK(EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, EVP_sha256(), nullptr) == 1);
+  CHECK(Api().EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, Api().EVP_sha256(),
+                         nullptr) == 1);
   return digest;
 }
 
@@ -64,27 +62,27 @@ class TlsCipher : public TlsSession {
 
  public:
   TlsCipher(SSL_CTX& context, Tls::Side side, std::span<const Tls::NamedKey> keys)
-      : ssl_(SSL_new(&context), SSL_free),
-        from_peer_(BIO_new(BIO_s_mem())),
-        to_peer_(BIO_new(BIO_s_mem())) {
+      : ssl_(Api().SSL_new(&context), Api().SSL_free),
+        from_peer_(Api().BIO_new(Api().BIO_s_mem())),
+        to_peer_(Api().BIO_new(Api().BIO_s_mem())) {
     CHECK(ssl_ != nullptr && from_peer_ != nullptr && to_peer_ != nullptr && !keys.empty());
     // Key files come in any size.
     for (const Tls::NamedKey& key : keys) keys_.emplace_back(key.name, Sha256(key.key));
-    SSL_set_bio(ssl_.get(), from_peer_, to_peer_);
-    SSL_set_app_data(ssl_.get(), this);
+    Api().SSL_set_bio(ssl_.get(), from_peer_, to_peer_);
+    Api().SSL_set_ex_data(ssl_.get(), kOwnData, this);
     if (side == Tls::Side::kClient) {
       // Nothing is trusted, so a server that offers a certificate in place of the key fails.
-      SSL_set_verify(ssl_.get(), SSL_VERIFY_PEER, nullptr);
-      SSL_set_psk_use_session_callback(ssl_.get(), OfferKey);
-      SSL_set_connect_state(ssl_.get());
+      Api().SSL_set_verify(ssl_.get(), SSL_VERIFY_PEER, nullptr);
+      Api().SSL_set_psk_use_session_callback(ssl_.get(), OfferKey);
+      Api().SSL_set_connect_state(ssl_.get());
     } else {
-      SSL_set_psk_find_session_callback(ssl_.get(), FindKey);
-      SSL_set_accept_state(ssl_.get());
+      Api().SSL_set_psk_find_session_callback(ssl_.get(), FindKey);
+      Api().SSL_set_accept_state(ssl_.get());
     }
   }
 
   ~TlsCipher() override {
-    for (auto& [name, key] : keys_) OPENSSL_cleanse(key.data(), key.size());
+    for (auto& [name, key] : keys_) Api().OPENSSL_cleanse(key.data(), key.size());
   }
 
   bool established() const override { return established_; }
@@ -92,8 +90,8 @@ class TlsCipher : public TlsSession {
   std::string Binding() const override {
     constexpr std::string_view kLabel = "EXPORTER-Channel-Binding";
     Digest bytes = {};
-    CHECK(SSL_export_keying_material(ssl_.get(), bytes.data(), bytes.size(), kLabel.data(),
-                                     kLabel.size(), nullptr, 0, 0) == 1);
+    CHECK(Api().SSL_export_keying_material(ssl_.get(), bytes.data(), bytes.size(), kLabel.data(),
+                                           kLabel.size(), nullptr, 0, 0) == 1);
     return {bytes.begin(), bytes.end()};
   }
 
@@ -102,8 +100,8 @@ class TlsCipher : public TlsSession {
     do {
       const std::string_view piece = from_peer.substr(0, kMaxBufferedBytes);
       from_peer.remove_prefix(piece.size());
-      if (!piece.empty()) BIO_write(from_peer_, piece.data(), static_cast<int>(piece.size()));
-      ERR_clear_error();
+      if (!piece.empty()) Api().BIO_write(from_peer_, piece.data(), static_cast<int>(piece.size()));
+      Api().ERR_clear_error();
       if (!established_) status = ShakeHands();
       if (established_) status = Read(plain);
       TakeOutput(to_peer);
@@ -115,7 +113,7 @@ class TlsCipher : public TlsSession {
     while (!plain.empty()) {
       const std::string_view piece = plain.substr(0, kMaxRecordBytes);
       plain.remove_prefix(piece.size());
-      if (SSL_write(ssl_.get(), piece.data(), static_cast<int>(piece.size())) <= 0) {
+      if (Api().SSL_write(ssl_.get(), piece.data(), static_cast<int>(piece.size())) <= 0) {
         return TakeOpenSslError("TLS failed");
       }
       TakeOutput(to_peer);
@@ -125,14 +123,15 @@ class TlsCipher : public TlsSession {
 
  private:
   static const Keys& KeysOf(SSL* ssl) {
-    return static_cast<const TlsCipher*>(SSL_get_app_data(ssl))->keys_;
+    return static_cast<const TlsCipher*>(Api().SSL_get_ex_data(ssl, kOwnData))->keys_;
   }
 
   static SSL_SESSION* NewSession(SSL* ssl, const Digest& key) {
-    SSL_SESSION* session = SSL_SESSION_new();
-    CHECK(session != nullptr && SSL_SESSION_set1_master_key(session, key.data(), key.size()) == 1 &&
-          SSL_SESSION_set_cipher(session, SSL_CIPHER_find(ssl, kSuiteId.data())) == 1 &&
-          SSL_SESSION_set_protocol_version(session, TLS1_3_VERSION) == 1);
+    SSL_SESSION* session = Api().SSL_SESSION_new();
+    CHECK(session != nullptr &&
+          Api().SSL_SESSION_set1_master_key(session, key.data(), key.size()) == 1 &&
+          Api().SSL_SESSION_set_cipher(session, Api().SSL_CIPHER_find(ssl, kSuiteId.data())) == 1 &&
+          Api().SSL_SESSION_set_protocol_version(session, TLS1_3_VERSION) == 1);
     return session;
   }
 
@@ -157,13 +156,13 @@ class TlsCipher : public TlsSession {
   }
 
   Status ShakeHands() {
-    const int result = SSL_do_handshake(ssl_.get());
+    const int result = Api().SSL_do_handshake(ssl_.get());
     if (result != 1) {
-      if (SSL_get_error(ssl_.get(), result) == SSL_ERROR_WANT_READ) return {};
+      if (Api().SSL_get_error(ssl_.get(), result) == SSL_ERROR_WANT_READ) return {};
       return TakeOpenSslError("the TLS handshake failed");
     }
     // This is how OpenSSL says that the pre-shared key was used.
-    if (SSL_session_reused(ssl_.get()) != 1) {
+    if (Api().SSL_session_reused(ssl_.get()) != 1) {
       return Fail(ErrorCode::kDenied, "authentication failed: the other end has no key");
     }
     established_ = true;
@@ -173,20 +172,20 @@ class TlsCipher : public TlsSession {
   Status Read(std::string& plain) {
     std::array<char, kMaxRecordBytes> record;
     int count = 0;
-    while ((count = SSL_read(ssl_.get(), record.data(), record.size())) > 0) {
+    while ((count = Api().SSL_read(ssl_.get(), record.data(), record.size())) > 0) {
       plain.append(record.data(), count);
     }
-    const int error = SSL_get_error(ssl_.get(), count);
+    const int error = Api().SSL_get_error(ssl_.get(), count);
     if (error == SSL_ERROR_WANT_READ) return {};
     if (error == SSL_ERROR_ZERO_RETURN) return Fail("the other end closed the connection");
     return TakeOpenSslError("TLS failed");
   }
 
   void TakeOutput(std::string& to_peer) {
-    const size_t count = BIO_ctrl_pending(to_peer_);
+    const size_t count = Api().BIO_ctrl_pending(to_peer_);
     if (count == 0) return;
     to_peer.resize(to_peer.size() + count);
-    BIO_read(to_peer_, &to_peer[to_peer.size() - count], static_cast<int>(count));
+    Api().BIO_read(to_peer_, &to_peer[to_peer.size() - count], static_cast<int>(count));
   }
 
   std::unique_ptr<SSL, decltype(&SSL_free)> ssl_;
@@ -229,13 +228,6 @@ class OpenSslTls : public Tls {
 
 }  // namespace
 
-void KeepOpenSslLean() {
-  OPENSSL_init_ssl(kUsualStart | OPENSSL_INIT_NO_LOAD_SSL_STRINGS |
-                       OPENSSL_INIT_NO_LOAD_CRYPTO_STRINGS | OPENSSL_INIT_NO_ADD_ALL_CIPHERS |
-                       OPENSSL_INIT_NO_ADD_ALL_DIGESTS,
-                   nullptr);
-}
-
 Tls::NamedKey Tls::NameKey(std::string_view key) {
   constexpr size_t kFingerprintBytes = 8;
   NamedKey named = {"drover:", std::string(key)};
@@ -245,18 +237,18 @@ Tls::NamedKey Tls::NameKey(std::string_view key) {
 }
 
 Result<std::unique_ptr<Tls>> Tls::Create(Rehearsal rehearsal) {
-  OPENSSL_init_ssl(kUsualStart, nullptr);
-  Context context(SSL_CTX_new(TLS_method()), SSL_CTX_free);
+  RETURN_IF_ERROR(LoadOpenSsl());
+  Context context(Api().SSL_CTX_new(Api().TLS_method()), Api().SSL_CTX_free);
   // SSL_OP_ALLOW_NO_DHE_KEX stays off, so a key that leaks does not open recorded traffic.
-  if (!context || SSL_CTX_set_min_proto_version(context.get(), TLS1_3_VERSION) != 1 ||
-      SSL_CTX_set_ciphersuites(context.get(), kSuiteName) != 1 ||
-      SSL_CTX_set1_groups_list(context.get(), "X25519") != 1 ||
-      SSL_CTX_set_num_tickets(context.get(), 0) != 1) {
+  if (!context || Api().SSL_CTX_set_min_proto_version(context.get(), TLS1_3_VERSION) != 1 ||
+      Api().SSL_CTX_set_ciphersuites(context.get(), kSuiteName) != 1 ||
+      Api().SSL_CTX_set1_groups_list(context.get(), "X25519") != 1 ||
+      Api().SSL_CTX_set_num_tickets(context.get(), 0) != 1) {
     return TakeOpenSslError("cannot set up TLS");
   }
-  SSL_CTX_set_session_cache_mode(context.get(), SSL_SESS_CACHE_OFF);
-  SSL_CTX_set_mode(context.get(), SSL_MODE_RELEASE_BUFFERS);
-  SSL_CTX_clear_options(context.get(), SSL_OP_ENABLE_MIDDLEBOX_COMPAT);
+  Api().SSL_CTX_set_session_cache_mode(context.get(), SSL_SESS_CACHE_OFF);
+  Api().SSL_CTX_set_mode(context.get(), SSL_MODE_RELEASE_BUFFERS);
+  Api().SSL_CTX_clear_options(context.get(), SSL_OP_ENABLE_MIDDLEBOX_COMPAT);
   if (rehearsal == Rehearsal::kYes) RETURN_IF_ERROR(WarmUp(*context));
   return std::unique_ptr<Tls>(std::make_unique<OpenSslTls>(std::move(context)));
 }

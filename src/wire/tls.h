@@ -21,7 +21,8 @@ class TlsSession : public Cipher {
   virtual std::string Binding() const = 0;
 };
 
-// Costs milliseconds to make, so a process makes one. It may be made before a fork.
+// Loads OpenSSL and costs milliseconds to make, so a process makes one. It may be made before a
+// fork.
 class Tls {
  public:
   enum class Side : uint8_t { kClient, kServer };
@@ -34,7 +35,7 @@ class Tls {
     std::string key;
   };
 
-  // Names it by a fingerprint.
+  // Names it by a fingerprint. Requires: Create() has succeeded.
   static NamedKey NameKey(std::string_view key);
 
   static Result<std::unique_ptr<Tls>> Create(Rehearsal rehearsal = Rehearsal::kYes);

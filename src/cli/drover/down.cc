@@ -11,6 +11,7 @@
 #include "cli/drover/local_cluster.h"
 #include "cli/drover/local_federation.h"
 #include "daemon/pid_file.h"
+#include "wire/locate.h"
 #include "wire/sockets.h"
 
 namespace drover {
@@ -54,7 +55,7 @@ void RemoveDeadSockets(const std::string& folder) {
   if (listing == nullptr) return;
   while (const dirent* entry = readdir(listing)) {
     const std::string path = JoinPath(folder, entry->d_name);
-    if (!path.ends_with(".sock")) continue;
+    if (!path.ends_with(".sock") && !path.ends_with(kStreamSocketSuffix)) continue;
     const Result<Fd> probe = ConnectUnix(path);
     if (!probe.ok() && probe.error().code != ErrorCode::kBusy) unlink(path.c_str());
   }

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/host_list.h"
 #include "base/text.h"
+#include "base/variables.h"
 #include "cli/common/members.h"
 #include "cli/interactive/local_program.h"
 #include "cli/interactive/program_broadcast.h"
@@ -190,9 +191,15 @@ Result<LaunchOutcome> RunSteps(std::vector<SrunOptions>& parts, std::vector<Crea
   return outcome;
 }
 
+bool MaySpanNodes(const std::vector<SrunOptions>& parts) {
+  const Result<uint64_t> of_job = ParseUnsigned(VariableOrEmpty("SLURM_JOB_NUM_NODES"));
+  return parts.size() > 1 || parts[0].request.resources.min_nodes > 1 ||
+         (of_job.ok() && *of_job > 1);
+}
+
 Result<LaunchOutcome> RunInOwnJob(std::vector<SrunOptions>& parts, const HeldSignals& signals,
                                   Client& client) {
-  Launcher launcher;
+  Launcher launcher(client.config(), MaySpanNodes(parts));
   ASSIGN_OR_RETURN(const Allocation allocation,
                    Allocate(kSrun, parts.back(), ComponentsIn(parts), signals, client));
   const JobComponents& components = allocation.components;
@@ -221,7 +228,7 @@ Result<LaunchOutcome> RunInOwnJob(std::vector<SrunOptions>& parts, const HeldSig
 
 Result<LaunchOutcome> RunInJob(std::vector<SrunOptions>& parts, const JobRef& job,
                                const HeldSignals& signals, Client& client) {
-  Launcher launcher;
+  Launcher launcher(client.config(), MaySpanNodes(parts));
   client.InterruptOn(signals.fd());
   // The usual step is spared a question.
   if (parts.size() == 1 && !WasTyped(parts[0], "het-group") && job.tasks.empty() &&

@@ -12,6 +12,7 @@
 #include "cli/launch/running_step.h"
 #include "cli/launch/terminal.h"
 #include "step/descriptors.h"
+#include "wire/locate.h"
 
 namespace drover {
 namespace {
@@ -58,7 +59,7 @@ std::optional<WindowSize> TerminalToLend(const LaunchOptions& options) {
   return std::nullopt;
 }
 
-Result<LaunchOutcome> RunStep(IoLoop& loop, Tls& tls, const std::vector<GrantedStep>& steps) {
+Result<LaunchOutcome> RunStep(IoLoop& loop, Routes& routes, const std::vector<GrantedStep>& steps) {
   for (const auto& [grant, options] : steps) {
     if (grant.agents.empty() || grant.agents.size() != grant.step->nodes.size()) {
       return Fail("the controller did not say where the step's nodes are");
@@ -72,7 +73,7 @@ Result<LaunchOutcome> RunStep(IoLoop& loop, Tls& tls, const std::vector<GrantedS
   if (terminal) raw.emplace();
 
   RunningStep step(loop, steps, plans, terminal.has_value());
-  RETURN_IF_ERROR(step.Start(tls));
+  RETURN_IF_ERROR(step.Start(routes));
   const auto watch = loop.WatchFd(signals.get(), [&] { DeliverSignals(signals, step); }, nullptr);
   watch->Want(true, false);
   loop.Run();
@@ -90,16 +91,15 @@ Status CheckLaunchOptions(const LaunchOptions& options) {
   return {};
 }
 
-Launcher::Launcher() : tls_(nullptr), preparer_(StartWorkerThread()) {
-  preparer_->Run([this] { tls_ = Tls::Create(Tls::Rehearsal::kNo); });
+Launcher::Launcher(const ClientConfig& host, bool spans_nodes) : routes_(new Routes{host}) {
+  if (spans_nodes || !HasLocalNode(host)) routes_->tls.Anticipate();
 }
 
 Launcher::~Launcher() = default;
 
 LaunchOutcome Launcher::Launch(const std::vector<GrantedStep>& steps) {
-  preparer_.reset();
   const std::unique_ptr<IoLoop> loop = IoLoop::Create();
-  const Result<LaunchOutcome> outcome = tls_.ok() ? RunStep(*loop, **tls_, steps) : tls_.error();
+  const Result<LaunchOutcome> outcome = RunStep(*loop, *routes_, steps);
   if (outcome.ok()) return *outcome;
   PrintError(outcome.error().message);
   for (const GrantedStep& step : steps) CancelStep(KeyOf(step.grant));

@@ -67,13 +67,13 @@ struct LaunchOutcome {
   bool cancelled = false;  // By a signal to srun.
 };
 
-class Tls;
-class Worker;
+struct ClientConfig;
+struct Routes;
 
-// Make it before asking for the step: it sets up TLS meanwhile, which takes about as long.
+// Make it before asking for the step: if that seems to need TLS, it sets this up meanwhile.
 class Launcher {
  public:
-  Launcher();
+  Launcher(const ClientConfig& host, bool spans_nodes);
   ~Launcher();
 
   // Prints its own messages. Takes over srun's signals, which the caller may have blocked till now.
@@ -84,8 +84,7 @@ class Launcher {
   LaunchOutcome Launch(const std::vector<GrantedStep>& steps);
 
  private:
-  Result<std::unique_ptr<Tls>> tls_;
-  std::unique_ptr<Worker> preparer_;  // Owns `tls_` while it lives.
+  std::unique_ptr<Routes> routes_;
 };
 
 }  // namespace drover

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "step/local_stream.h"
+#include "wire/locate.h"
 #include "wire/sockets.h"
 
 namespace drover {
@@ -17,10 +19,12 @@ static_assert(2 * kLongestPause < kReturnLimit);
 
 }  // namespace
 
-NodeLink::NodeLink(IoLoop& loop, Tls& tls, const StepGrant& grant, size_t node, Handlers handlers)
+NodeLink::NodeLink(IoLoop& loop, Routes& routes, const StepGrant& grant, size_t node,
+                   Handlers handlers)
     : loop_(loop),
-      tls_(tls),
+      routes_(routes),
       grant_(grant),
+      node_(grant.step->nodes[node].node),
       agent_(grant.agents[node]),
       on_lost_(std::move(handlers.on_lost)),
       stream_({.on_message = std::move(handlers.on_message),
@@ -31,13 +35,24 @@ NodeLink::NodeLink(IoLoop& loop, Tls& tls, const StepGrant& grant, size_t node, 
                        answered_before_ = true;
                        pause_ = {};
                        deadline_ = loop_.Uptime() + kExcusedAbsenceLimit;
+                     } else if (local_) {
+                       // It may be a second agent with the node's name, which has no runs.
+                       tries_local_ = answered_before_;
                      }
                      Redial(why);
                    }}),
-      deadline_(loop.Uptime() + kFirstContactLimit) {}
+      deadline_(loop.Uptime() + kFirstContactLimit),
+      tries_local_(grant.settings.cluster_name == routes.host.cluster_name &&
+                   HasLocalNode(routes.host, node_)) {}
+
+std::string NodeLink::OwnAddress() const {
+  return tries_local_ ? SourceAddressTowards(agent_.address, agent_.port) : "";
+}
 
 void NodeLink::Dial() {
-  Result<Fd> socket = ConnectTcp(agent_.address, agent_.port);
+  Result<Fd> socket = tries_local_ ? ConnectToLocalNode(routes_.host, node_) : Fd();
+  local_ = socket.ok() && socket->valid();
+  if (!local_) socket = ConnectTcp(agent_.address, agent_.port);
   if (!socket.ok()) return Redial(socket.error());
   connecting_ = *std::move(socket);
   SendPreamble();
@@ -50,8 +65,13 @@ void NodeLink::SendPreamble() {
   if (send(connecting_.get(), preamble.data(), preamble.size(), MSG_NOSIGNAL) >= 0) {
     loop_.Cancel(timer_);
     connecting_watch_.reset();
-    return stream_.Attach(
-        tls_.Wrap(loop_, std::move(connecting_), Tls::Side::kClient, grant_.secret));
+    Result<std::unique_ptr<Channel>> channel =
+        local_ ? OpenLocalStream(loop_, std::move(connecting_), grant_.secret)
+               : routes_.tls.Wrap(loop_, std::move(connecting_), Tls::Side::kClient, grant_.secret);
+    if (channel.ok()) return stream_.Attach(*std::move(channel));
+    // Dial() is called before the loop runs, and its caller expects no news.
+    timer_ = loop_.After({}, [this, why = channel.error()] { Abandon(why); });
+    return;
   }
   if (errno != EAGAIN) {
     return Redial(SystemError("cannot connect to port {} of {}", agent_.port, agent_.address));

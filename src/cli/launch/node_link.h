@@ -5,9 +5,9 @@
 #include <memory>
 #include <string>
 
+#include "cli/launch/routes.h"
 #include "model/requests.h"
 #include "step/stream_link.h"
-#include "wire/tls.h"
 
 namespace drover {
 
@@ -21,8 +21,10 @@ class NodeLink {
   };
 
   // `node` is its place among the step's.
-  NodeLink(IoLoop& loop, Tls& tls, const StepGrant& grant, size_t node, Handlers handlers);
+  NodeLink(IoLoop& loop, Routes& routes, const StepGrant& grant, size_t node, Handlers handlers);
 
+  // For a supervisor on this host, which cannot see it. Else empty.
+  std::string OwnAddress() const;
   void Dial();
   StreamLink& stream() { return stream_; }
   bool ever_answered() const { return answered_before_ || stream_.answered(); }
@@ -38,8 +40,9 @@ class NodeLink {
   void Abandon(const Error& why);
 
   IoLoop& loop_;
-  Tls& tls_;
+  Routes& routes_;
   const StepGrant& grant_;
+  const std::string& node_;
   const Endpoint& agent_;
   std::function<void(const Error&)> on_lost_;
   StreamLink stream_;
@@ -48,6 +51,8 @@ class NodeLink {
   Loop::TimerId timer_ = Loop::TimerId::kNone;
   Duration pause_{};
   Duration deadline_{};
+  bool tries_local_;    // The socket of an agent on this host, before the port.
+  bool local_ = false;  // Of the present connection.
   bool answered_before_ = false;
   bool dialling_ = true;
   bool step_ended_ = false;

@@ -57,10 +57,10 @@ RunningStep::RunningStep(IoLoop& loop, const std::vector<GrantedStep>& steps,
   }
 }
 
-Status RunningStep::Start(Tls& tls) {
+Status RunningStep::Start(Routes& routes) {
   const StepPlan& first = components_.front().plan;
   if (OffersMpi(first.order().mpi, task_count_)) OpenMpiHub();
-  for (Component& component : components_) RETURN_IF_ERROR(AddNodes(component, tls));
+  for (Component& component : components_) RETURN_IF_ERROR(AddNodes(component, routes));
   for (Node& node : nodes_) {
     if (options_.verbosity > 0) {
       Inform(fmt::format("launching {} on host {}, {}", name_, node.part.node,
@@ -79,7 +79,7 @@ Status RunningStep::Start(Tls& tls) {
   return {};
 }
 
-Status RunningStep::AddNodes(Component& component, Tls& tls) {
+Status RunningStep::AddNodes(Component& component, Routes& routes) {
   const std::vector<StepNode>& parts = component.grant.step->nodes;
   for (size_t i = 0; i < parts.size(); ++i) {
     ASSIGN_OR_RETURN(StartTasks order, component.plan.OrderFor(parts[i]));
@@ -88,12 +88,13 @@ Status RunningStep::AddNodes(Component& component, Tls& tls) {
                                           .number = static_cast<uint32_t>(nodes_left_++),
                                           .needs_input = component.plan.NeedsInput(parts[i])});
     node.link = std::make_unique<NodeLink>(
-        loop_, tls, component.grant, i,
+        loop_, routes, component.grant, i,
         NodeLink::Handlers{
             .on_message = [this, &node](StreamMessage& message) { OnMessage(node, message); },
             .on_acknowledged = [this] { RegulateInput(); },
             .on_lost = [this, &node](const Error& why) { OnLost(node, why); }});
     ForwardX11(node, order);
+    order.srun_address = node.link->OwnAddress();
     node.link->stream().Send(std::move(order));
   }
   return {};

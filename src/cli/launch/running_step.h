@@ -27,7 +27,7 @@ class RunningStep {
   RunningStep(IoLoop& loop, const std::vector<GrantedStep>& steps,
               const std::vector<StepPlan>& plans, bool on_terminal);
 
-  Status Start(Tls& tls);
+  Status Start(Routes& routes);
   void OnSignal(int signal);
   LaunchOutcome outcome() const;
 
@@ -53,7 +53,7 @@ class RunningStep {
     bool done = false;
   };
 
-  Status AddNodes(Component& component, Tls& tls);
+  Status AddNodes(Component& component, Routes& routes);
   void ForwardX11(Node& node, StartTasks& order);
   void OpenMpiHub();
   void OnMessage(Node& node, StreamMessage& message);

@@ -5,6 +5,8 @@
 
 #include "base/random.h"
 
+#include "base/secrets.h"
+
 namespace drover {
 namespace {
 
@@ -34,13 +36,6 @@ std::string SetupWith(std::string_view header, std::string_view cookie) {
     setup.append(field).append(Padded(field.size()) - field.size(), 0);
   }
   return setup;
-}
-
-// Takes as long wherever they differ. Requires: they are of one size.
-bool SameSecret(std::string_view a, std::string_view b) {
-  int difference = 0;
-  for (size_t i = 0; i < a.size(); ++i) difference |= a[i] ^ b[i];
-  return difference == 0;
 }
 
 }  // namespace

@@ -34,12 +34,12 @@ class Sender {
         block_bytes_(std::clamp(order.block_bytes, kMinBlockBytes, kMaxBlockBytes)),
         patience_(patience) {}
 
-  void Dial(Tls& tls, const StepGrant& grant, const IncomingFile& file) {
+  void Dial(Routes& routes, const StepGrant& grant, const IncomingFile& file) {
     for (const StepNode& part : grant.step->nodes) {
       const size_t place = nodes_.size();
       Node& node = nodes_.emplace_back(Node{{.node = part.node, .status = 1}});
       node.link = std::make_unique<NodeLink>(
-          loop_, tls, grant, place,
+          loop_, routes, grant, place,
           NodeLink::Handlers{
               .on_message = [this, &node](StreamMessage& message) { OnMessage(node, message); },
               .on_acknowledged = [this] { OnProgress(); },
@@ -162,7 +162,7 @@ Result<std::vector<NodeOutcome>> BroadcastFile(Client& client, const BroadcastOr
                     .accessed_ns = Nanoseconds(facts.st_atim),
                     .modified_ns = Nanoseconds(facts.st_mtim)};
   ASSIGN_OR_RETURN(file.path, AbsolutePath(order.destination));
-  ASSIGN_OR_RETURN(const std::unique_ptr<Tls> tls, Tls::Create(Tls::Rehearsal::kNo));
+  Routes routes{client.config()};
 
   const Result<StepGrant> grant = CreateStepOncePrepared(
       client, {.job = order.job, .transfer = true, .transfer_to = order.step});
@@ -174,7 +174,7 @@ Result<std::vector<NodeOutcome>> BroadcastFile(Client& client, const BroadcastOr
   const std::unique_ptr<IoLoop> loop = IoLoop::Create();
   Sender sender(*loop, source, file.size, order,
                 order.patience.value_or(client.config().message_timeout));
-  sender.Dial(*tls, *grant, file);
+  sender.Dial(routes, *grant, file);
   loop->Run();
   return sender.TakeOutcomes();
 }
