@@ -68,8 +68,8 @@ fuzz:
 	scripts/fuzz build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 bench: all
-	$(if $(BENCH_OPTIONS),,bench/history build/bin)
-	build/bench/bench-load build/bin $(BENCH_OPTIONS)
+	status=0; $(if $(BENCH_OPTIONS),,bench/history build/bin || status=$$?;) \
+	  build/bench/bench-load build/bin $(BENCH_OPTIONS) && exit $$status
 
 bench-scheduler: all
 	build/bench/bench-scheduler $(BENCH_OPTIONS)

@@ -39,6 +39,10 @@ Agent::Agent(std::string node, AgentInfo info, Surroundings surroundings)
     if (exited.unkillable) surroundings_.on_unkillable(exited.run);
     Send(exited);
   });
+  // The controller launches what a registration does not list.
+  surroundings_.runner.OnUnstarted([this] {
+    if (link_) RegisterAgain();
+  });
   Schedule({}, [this] {
     surroundings_.before_dialling([this] {
       if (!link_) Dial();
@@ -48,6 +52,7 @@ Agent::Agent(std::string node, AgentInfo info, Surroundings surroundings)
 
 Agent::~Agent() {
   surroundings_.runner.OnExit([](const Exited&) {});
+  surroundings_.runner.OnUnstarted([] {});
   HangUp();
 }
 
@@ -60,8 +65,7 @@ void Agent::ReportDevices(std::vector<Device> devices) {
 bool Agent::ReportFault(std::string fault) {
   if (fault == info_.fault) return false;
   info_.fault = std::move(fault);
-  HangUp();
-  Schedule({}, [this] { Dial(); });
+  RegisterAgain();
   return true;
 }
 
@@ -69,6 +73,10 @@ void Agent::ReportHost(const Hardware& hardware, std::string address, uint16_t p
   info_.hardware = hardware;
   info_.address = std::move(address);
   info_.port = port;
+  RegisterAgain();
+}
+
+void Agent::RegisterAgain() {
   HangUp();
   Schedule({}, [this] { Dial(); });
 }

@@ -58,6 +58,7 @@ class Agent {
   void Complain(std::vector<std::string> lines) { Send(ConfigComplaint{std::move(lines)}); }
 
  private:
+  void RegisterAgain();
   void Dial();
   void Introduce();
   void Send(const Report& report);

@@ -27,6 +27,8 @@ constexpr Duration kRedialPause{20};
 constexpr Duration kWaitForOtherPrologs = std::chrono::hours(24);
 constexpr Duration kWaitForEpilog = std::chrono::seconds(5);
 constexpr Duration kLongestClearingPause{10'000};
+constexpr uint32_t kMaxLaunches = 4;
+constexpr size_t kMaxRunsWithLostLaunches = 4096;
 
 // Supervisors leave the agent's working folder, and jobs must find the file from theirs.
 std::string Absolute(const std::string& path) {
@@ -79,6 +81,8 @@ class SpoolRunner : public SupervisorRunner {
   void OnExit(std::function<void(const Exited&)> handler) override {
     on_exit_ = std::move(handler);
   }
+
+  void OnUnstarted(std::function<void()> handler) override { on_unstarted_ = std::move(handler); }
 
   std::string Incarnation() const override { return incarnation_; }
 
@@ -177,6 +181,12 @@ class SpoolRunner : public SupervisorRunner {
     }
     if (record.ok() && record->exited && record->exited->run == key)
       return Conclude(*record->exited);
+    if (!record.ok() && MayLaunchAgain(key)) {
+      LogWarning("run {} lost its supervisor before it began, and is launched again", RunName(key));
+      runs_.erase(key);
+      spool_.Remove(key);
+      return on_unstarted_();
+    }
     LogWarning("the supervisor of run {} has vanished", RunName(key));
     SweepContainersSoon(context_);
     // Its spawner kills all that it left, unless that has died too.
@@ -186,6 +196,13 @@ class SpoolRunner : public SupervisorRunner {
               .exit = {.signal = SIGKILL},
               .time = loop_.Now(),
               .detail = "its supervisor vanished"});
+  }
+
+  // Not for ever, since a node may be unable to make any supervisor.
+  bool MayLaunchAgain(const RunKey& key) {
+    if (lost_launches_.size() > kMaxRunsWithLostLaunches)
+      lost_launches_.erase(lost_launches_.begin());
+    return ++lost_launches_[key] < kMaxLaunches;
   }
 
   void Conclude(const Exited& exited) {
@@ -255,7 +272,9 @@ class SpoolRunner : public SupervisorRunner {
   Loop::TimerId clearing_timer_ = Loop::TimerId::kNone;
   std::string incarnation_;
   std::map<RunKey, Run> runs_;
+  std::map<RunKey, uint32_t> lost_launches_;
   std::function<void(const Exited&)> on_exit_;
+  std::function<void()> on_unstarted_ = [] {};
 };
 
 }  // namespace

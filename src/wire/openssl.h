@@ -29,7 +29,9 @@ struct OpenSsl {
   LIBRARY_TABLE(OPENSSL_FUNCTIONS)
 };
 
-// The first call loads and starts it.
-const Result<OpenSsl>& LoadOpenSsl();
+// Does nothing once it has succeeded.
+Status LoadOpenSsl();
+// Requires that it has.
+const OpenSsl& OpenSslApi();
 
 }  // namespace drover

@@ -21,8 +21,7 @@ constexpr size_t kMaxRecordBytes = 16384;
 // A memory BIO never shrinks, so it is given little at a time.
 constexpr size_t kMaxBufferedBytes = kMaxRecordBytes;
 
-// Requires that it has been loaded.
-const OpenSsl& Api() { return *LoadOpenSsl(); }
+const OpenSsl& Api() { return OpenSslApi(); }
 
 using Context = std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)>;
 

@@ -10,7 +10,7 @@ void TlsOnDemand::Anticipate() {
 
 Status TlsOnDemand::SetUp() {
   preparer_.reset();
-  if (!tls_) tls_ = Tls::Create(rehearsal_);
+  if (!tls_ || !tls_->ok()) tls_ = Tls::Create(rehearsal_);
   RETURN_IF_ERROR(*tls_);
   return {};
 }

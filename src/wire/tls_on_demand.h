@@ -15,6 +15,7 @@ class TlsOnDemand {
 
   // Has it set up on another thread meanwhile. Not for a process that will fork.
   void Anticipate();
+  // A failure may pass, so the next call tries again.
   Status SetUp();
   // As Tls::Wrap(), after SetUp().
   Result<std::unique_ptr<Channel>> Wrap(IoLoop& loop, Fd socket, Tls::Side side,

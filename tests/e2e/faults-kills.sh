@@ -25,14 +25,14 @@ kill_supervisor() {
   kill -STOP "$pid" 2>/dev/null || return
   until_true is_stopped "$pid"
   run=$(find "/proc/$pid/fd" -lname "$CLUSTER/spool/*/runs/[0-9]*" -printf '%l\n' 2>/dev/null) || true
-  if [[ -n $run ]]; then run=${run##*/} && excuse run "${run% (deleted)}"; else excuse launch "$1"; fi
+  run=${run##*/}
+  [[ -z $run ]] || excuse run "${run% (deleted)}"
   kill -KILL "$pid" 2>/dev/null
 }
 
 kill_spawner() {
   local pid
   pid=$(spawner_of "$1")
-  excuse launch "$1"
   [[ -n $pid ]] && kill -KILL "$pid"
 }
 

@@ -34,6 +34,8 @@ cut_off_under_load() {
   touch "go-$ends"
 }
 configure SlurmdTimeout=300
+# The nodes share a folder of sockets, which no cut would reach.
+export STEP_CONF=$FAR_CONF
 start_all
 
 # What ends, is cancelled or is started meanwhile takes effect afterwards, and no job is the worse.

@@ -26,6 +26,9 @@ expect_match "$job.batch" sstat -nP -j "$job.batch" -o JobID
 scancel "$job"
 
 expect_output 'socket 127.0.0.1 127.0.0.1' step_on c1
+if unshare --net true 2>/dev/null; then
+  expect_output 127.0.0.1 unshare --net srun -w c1 printenv SLURM_LAUNCH_NODE_IPADDR
+fi
 
 # Without the socket, with a dead one, and with one whose listener knows of no step.
 mv "$socket" kept

@@ -10,7 +10,7 @@ case $1 in
   long) sleep 1 ;;
   endless) exec sleep 100000 ;;
   litter) sleep 100000 & sleep 0.3 ;;
-  steps) srun -Q ./job.sh long 0 || code=9 ;;
+  steps) SLURM_CONF=${STEP_CONF:-$SLURM_CONF} srun -Q ./job.sh long 0 || code=9 ;;
   gated | loud)
     until [ -e "go-$SLURM_JOB_ID" ]; do
       [ "$1" = gated ] || echo "still here"

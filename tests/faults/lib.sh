@@ -22,6 +22,7 @@ daemons=(slurmctld n1 n2)
 mkdir -p "$CLUSTER/log"
 cp "$FAULTS/job.sh" .
 touch accepted deeds excuses
+write_far_config
 
 # shellcheck disable=SC2120
 prepare_cluster() {
@@ -59,7 +60,7 @@ submit_one_of_each() {
   id=$(job long 0 --no-requeue) && job short 0 -d "afterany:$id" || return
   id=$(job endless 0 --gres=gpu:1) && excuse cancel "$id" || return
   # Its status is not judged, since its supervisors may be killed. What the history says of it is.
-  srun -Q -N2 -J "$BASHPID-$SRANDOM" -o /dev/null ./job.sh long 0 </dev/null >/dev/null 2>&1 &
+  SLURM_CONF=$FAR_CONF srun -Q -N2 -J "$BASHPID-$SRANDOM" -o /dev/null ./job.sh long 0 </dev/null >/dev/null 2>&1 &
   sleep 0.3
   scancel -Q "$id"
 }

@@ -44,14 +44,16 @@ RepeatedCommand::Plan PlanSqueue(Rig& rig, uint32_t user, Duration delay, Durati
 }
 
 // Runs sbatch at that interval, beside the given runs of squeue.
-Result<Timings> TimeCommands(Rig& rig, double seconds, Duration interval,
-                             const std::vector<RepeatedCommand::Plan>& listings) {
+Result<Timings> TimeCommands(
+    Rig& rig, double seconds, Duration interval, const std::vector<RepeatedCommand::Plan>& listings,
+    const std::function<void()>& meanwhile = [] {}) {
   const auto count = 1 + static_cast<uint64_t>(seconds * 1e3) / interval.count();
   uint64_t serial = rig.book().Open(count);
   std::list<RepeatedCommand> commands(listings.begin(), listings.end());
   RepeatedCommand& sbatch = commands.emplace_back(PlanSbatch(rig, serial, count, interval));
   const Stopwatch watch;
   RETURN_IF_ERROR(rig.Until("the commands", [&] {
+    meanwhile();
     if (watch.seconds() < seconds) return false;
     for (RepeatedCommand& command : commands) command.Stop();
     return std::ranges::all_of(commands, &RepeatedCommand::stopped);
@@ -123,6 +125,44 @@ class Flood {
   bool ended_ = false;
 };
 
+// An ordinary user on a link like the flood's, who submits a job and lists their own in turn.
+class Bystander {
+ public:
+  Bystander(Rig& rig, uint32_t user)
+      : rig_(rig), user_(user), link_(rig.NewLink(UserNumbered(user))) {}
+
+  void AskIfDue() {
+    if (link_->busy() || asked_.seconds() * 1e3 < static_cast<double>(kVictimInterval.count()))
+      return;
+    asked_ = {};
+    if (timings_.sbatch.size() == timings_.squeue.size())
+      return rig_.Submit(*link_, user_, [this] { Note(timings_.sbatch); });
+    ListJobs own;
+    own.filter.users = {UserNumbered(user_).owner.uid};
+    link_->Ask(FrameOf(own), [this](std::string_view frame, bool more) {
+      if (const Status status = ErrorIn(frame); !status.ok()) rig_.book().Fault(status.error());
+      if (!more) Note(timings_.squeue);
+    });
+  }
+
+  Result<Timings> Finish() {
+    RETURN_IF_ERROR(rig_.Until("the other user", [this] {
+      if (timings_.squeue.empty()) AskIfDue();
+      return !timings_.squeue.empty() && !link_->busy();
+    }));
+    return timings_;
+  }
+
+ private:
+  void Note(std::vector<double>& times) { times.push_back(asked_.seconds() * 1e3); }
+
+  Rig& rig_;
+  const uint32_t user_;
+  const std::unique_ptr<UserLink> link_;
+  Stopwatch asked_;
+  Timings timings_;
+};
+
 }  // namespace
 
 Status MeasureLatency(const Options& options) {
@@ -160,14 +200,19 @@ Status MeasureFlood(const Options& options) {
     Flood flood(*rig, request);
     const double seconds =
         static_cast<double>(options.seconds) / 2 / static_cast<double>(floods.size());
-    ASSIGN_OR_RETURN(const Timings others,
+    Bystander bystander(*rig, options.users - 1);
+    ASSIGN_OR_RETURN(const Timings local,
                      TimeCommands(*rig, seconds, kVictimInterval,
-                                  {PlanSqueue(*rig, options.users - 1, {}, kVictimInterval)}));
+                                  {PlanSqueue(*rig, options.users - 1, {}, kVictimInterval)},
+                                  [&] { bystander.AskIfDue(); }));
+    ASSIGN_OR_RETURN(const Timings relayed, bystander.Finish());
     Show(fmt::format("A flood of {}: requests answered", name),
          static_cast<double>(flood.answered()));
-    for (const auto& [command, times] :
-         {std::pair("sbatch", others.sbatch), std::pair("squeue -u", others.squeue)}) {
-      Show(fmt::format("  another user's {}: median, ms", command), Percentile(times, 50));
+    for (const auto& [what, times] : {std::pair("another user's submission", relayed.sbatch),
+                                      std::pair("another user's listing", relayed.squeue),
+                                      std::pair("SlurmUser's sbatch", local.sbatch),
+                                      std::pair("SlurmUser's squeue -u", local.squeue)}) {
+      Show(fmt::format("  {}: median, ms", what), Percentile(times, 50));
       Show("    slowest, ms", Percentile(times, 100), AtMost(kLockedOutMilliseconds));
     }
     RETURN_IF_ERROR(flood.End());

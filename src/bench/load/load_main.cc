@@ -41,7 +41,7 @@ class Benchmark {
     if (queue_.cpu_microseconds_a_job == 0) RETURN_IF_ERROR(Queue());
     if (microseconds_a_job_ == 0) RETURN_IF_ERROR(Throughput());
     Options tenth = options_;
-    for (uint32_t* size : {&tenth.nodes, &tenth.jobs, &tenth.seconds})
+    for (uint32_t* size : {&tenth.nodes, &tenth.jobs, &tenth.users, &tenth.seconds})
       *size = std::max(*size / 10, 1U);
     ASSIGN_OR_RETURN(const QueueCosts queue, MeasureQueue(tenth));
     ASSIGN_OR_RETURN(const double microseconds_a_job, MeasureThroughput(tenth));

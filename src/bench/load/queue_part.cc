@@ -78,7 +78,7 @@ Result<double> KillAndReturn(Rig& rig) {
   const RepeatedCommand::Run& query = sinfo.Finish().front();
   RETURN_IF_ERROR(query.output);
   Show("  until sinfo has, which waits for the whole scheduler, s",
-       restarted + query.milliseconds / 1e3);
+       restarted + query.milliseconds / 1e3, AtMost(kServiceTargetSeconds));
   Show("  until a job that is relayed among the agents has, s", relayed);
   Show("  until all agents are back, s", watch.seconds(), AtMost(kAgentsTargetSeconds));
   const Use use = rig.controller().Measure();

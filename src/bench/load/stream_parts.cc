@@ -111,7 +111,8 @@ Result<double> MeasureThroughput(const Options& options) {
        AtLeast(kJobsPerCpuSecondTarget));
   Show("Jobs a second by the clock", jobs / seconds, AtLeast(kJobsPerSecondTarget));
   Show("  in the slowest sixth of the time",
-       static_cast<double>(std::ranges::min(windows)) / window_seconds);
+       static_cast<double>(std::ranges::min(windows)) / window_seconds,
+       AtLeast(kJobsPerSecondTarget));
   Show("The history was behind by at most, s", probe.worst_seconds(),
        AtMost(kHistoryLagTargetSeconds));
   Show("The generator's own processor time a job, us", (OwnCpuSeconds() - own_before) * 1e6 / jobs);
@@ -141,8 +142,8 @@ Status MeasureSoak(const Options& options) {
     peaks[0] =
         std::max(peaks[0], static_cast<double>(controller.Measure().resident_bytes) / kMegabyte);
     peaks[2] = std::max(peaks[2], static_cast<double>(controller.StateBytes()) / kMegabyte);
+    peaks[1] = std::max(peaks[1], static_cast<double>(controller.Descriptors()));
     if (!row_is_due()) return;
-    peaks[1] = static_cast<double>(controller.Descriptors());
     fmt::print("  {:>10}{:>10.0f}{:>14.1f}{:>14.0f}{:>14.1f}\n", rig->book().finished(),
                watch.seconds(), peaks[0], peaks[1], peaks[2]);
     while (row_is_due()) rows.push_back(peaks);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 #include "step/local_stream.h"
 #include "wire/locate.h"
@@ -31,26 +32,28 @@ NodeLink::NodeLink(IoLoop& loop, Routes& routes, const StepGrant& grant, size_t 
                .on_acknowledged = std::move(handlers.on_acknowledged),
                .on_detached =
                    [this](const Error& why, bool had_answered) {
+                     // It may be a second agent with the node's name, which has no runs.
+                     skips_local_ = local_ && !had_answered;
                      if (had_answered) {
                        answered_before_ = true;
                        pause_ = {};
                        deadline_ = loop_.Uptime() + kExcusedAbsenceLimit;
-                     } else if (local_) {
-                       // It may be a second agent with the node's name, which has no runs.
-                       tries_local_ = answered_before_;
                      }
                      Redial(why);
                    }}),
       deadline_(loop.Uptime() + kFirstContactLimit),
-      tries_local_(grant.settings.cluster_name == routes.host.cluster_name &&
-                   HasLocalNode(routes.host, node_)) {}
+      is_local_node_(grant.settings.cluster_name == routes.host.cluster_name &&
+                     HasLocalNode(routes.host, node_)) {}
 
 std::string NodeLink::OwnAddress() const {
-  return tries_local_ ? SourceAddressTowards(agent_.address, agent_.port) : "";
+  if (!is_local_node_) return "";
+  const std::string address = SourceAddressTowards(agent_.address, agent_.port);
+  return address.empty() ? "127.0.0.1" : address;
 }
 
 void NodeLink::Dial() {
-  Result<Fd> socket = tries_local_ ? ConnectToLocalNode(routes_.host, node_) : Fd();
+  const bool tries_local = is_local_node_ && !std::exchange(skips_local_, false);
+  Result<Fd> socket = tries_local ? ConnectToLocalNode(routes_.host, node_) : Fd();
   local_ = socket.ok() && socket->valid();
   if (!local_) socket = ConnectTcp(agent_.address, agent_.port);
   if (!socket.ok()) return Redial(socket.error());

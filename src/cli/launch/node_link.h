@@ -51,8 +51,9 @@ class NodeLink {
   Loop::TimerId timer_ = Loop::TimerId::kNone;
   Duration pause_{};
   Duration deadline_{};
-  bool tries_local_;    // The socket of an agent on this host, before the port.
-  bool local_ = false;  // Of the present connection.
+  const bool is_local_node_;
+  bool skips_local_ = false;  // For one try, in favour of the port.
+  bool local_ = false;        // Of the present connection.
   bool answered_before_ = false;
   bool dialling_ = true;
   bool step_ended_ = false;

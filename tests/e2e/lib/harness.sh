@@ -126,6 +126,14 @@ write_config() {
   fi
 }
 
+# Writes $FAR_CONF, with which commands see no agent on their host, and so dial nodes' ports with TLS.
+write_far_config() {
+  export FAR_CONF=$CLUSTER/far/slurm.conf
+  mkdir -p "$CLUSTER/far"
+  ln -sf "$CLUSTER/sockets/controller.sock" "$CLUSTER/far"
+  printf 'Include %s\nDroverSocketDir=%s\n' "$SLURM_CONF" "$CLUSTER/far" >"$FAR_CONF"
+}
+
 start_daemons() { drover up --dir "$CLUSTER" --config "$SLURM_CONF" >/dev/null; }
 
 # shellcheck disable=SC2120
