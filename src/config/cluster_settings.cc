@@ -299,7 +299,8 @@ constexpr S kSettings[] = {
     S::Honoured(
         "SchedulerParameters", SetSchedulerParameters,
         "kill_invalid_depend, max_array_tasks, max_script_size, max_switch_wait, requeue_delay, "
-        "enable_user_top, assoc_limit_stop, pack_serial_at_end, bf_min_prio_reserve, "
+        "enable_user_top, nohold_on_prolog_fail, assoc_limit_stop, pack_serial_at_end, "
+        "bf_min_prio_reserve, "
         "preempt_youngest_first, and Drover's own promises, small_first and small_first_by; those "
         "that pace the scheduler or its backfill are harmless, and the rest not yet in effect"),
     S::NotYet("SchedulerTimeSlice").Number("30", "sec"),

@@ -1,5 +1,6 @@
 #include "daemon/layout.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <utility>
@@ -105,6 +106,21 @@ Result<TcpPort> Listen(const Endpoint& wanted, std::string_view record_name,
   return failure;
 }
 
+// `drover up` may be given a file in a folder that is not the user's to write.
+std::string LocalKeyFile(const ClusterConfig& config, const DaemonOptions& options) {
+  const std::string& usual = config.auth.key_file;
+  const std::string beside = ParentFolder(config.path);
+  if (usual != JoinPath(beside, "drover.key") || access(usual.c_str(), R_OK) == 0 ||
+      access(beside.c_str(), W_OK) == 0)
+    return usual;
+  const std::string own = JoinPath(options.local_folder, "drover.key");
+  // A controller that root started, and that has become SlurmUser, stays with root's choice.
+  struct stat folder = {};
+  const bool anothers =
+      stat(options.local_folder.c_str(), &folder) == 0 && folder.st_uid != geteuid();
+  return anothers && access(own.c_str(), F_OK) != 0 ? usual : own;
+}
+
 }  // namespace
 
 Result<ClusterConfig> LoadDaemonConfig(const std::string& path, const DaemonOptions& options) {
@@ -124,12 +140,7 @@ Result<ClusterConfig> LoadDaemonConfig(const std::string& path, const DaemonOpti
   FillIn(files.log_file, options, "log/slurmctld.log", "");
   ApplyLogOptions(files, "slurmctld.log", options);
   if (geteuid() != 0) config.slurm_uid = geteuid();
-  // `drover up` may be given a file in a folder that is not the user's to write.
-  if (!options.local_folder.empty() && access(config.auth.key_file.c_str(), R_OK) != 0 &&
-      config.auth.key_file == JoinPath(ParentFolder(config.path), "drover.key") &&
-      access(ParentFolder(config.path).c_str(), W_OK) != 0) {
-    config.auth.key_file = JoinPath(options.local_folder, "drover.key");
-  }
+  if (!options.local_folder.empty()) config.auth.key_file = LocalKeyFile(config, options);
   return config;
 }
 

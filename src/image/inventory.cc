@@ -136,7 +136,8 @@ Result<std::string> TakeInventory(const ImageCache& cache,
   if (action == "list") return Inventory(cache).List();
   if (action == "prune") return Inventory(cache).Prune();
   if (action == "remove") return Inventory(cache).Remove({arguments.begin() + 1, arguments.end()});
-  return Fail("this node's release can't {} images", Quoted(action));
+  return Fail("this node's cache of images knows no request {}; use `drover images`",
+              Quoted(action));
 }
 
 int RunInventory(const ImageCache& cache, const std::vector<std::string>& arguments) {

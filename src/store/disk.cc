@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <utility>
@@ -137,6 +138,11 @@ class RealDisk : public Disk {
 };
 
 }  // namespace
+
+bool HasFile(Disk& disk, const std::string& path) {
+  const Result<std::vector<std::string>> names = disk.ListFolder(ParentFolder(path));
+  return names.ok() && std::ranges::count(*names, BaseName(path)) != 0;
+}
 
 std::unique_ptr<Disk> OpenRealDisk() { return std::make_unique<RealDisk>(); }
 

@@ -51,4 +51,7 @@ class Disk {
 
 std::unique_ptr<Disk> OpenRealDisk();
 
+// Whoever owns it: root may have made it in a folder of SlurmUser's, who could not open it.
+bool HasFile(Disk& disk, const std::string& path);
+
 }  // namespace drover

@@ -80,7 +80,7 @@ std::string FindSocketFolder(const ClientConfig& config) {
   std::string roots = UsualFolder(0, config.cluster_name);
   if (const uint32_t uid = geteuid(); uid != 0) {
     const std::string own = UsualFolder(uid, config.cluster_name);
-    return Exists(own) && (!Exists(roots) || IsSlurmUser(config, uid)) ? own : roots;
+    return Exists(own) && (ListSockets(roots).empty() || IsSlurmUser(config, uid)) ? own : roots;
   }
   if (Exists(roots)) return roots;
   const Result<uint32_t> slurm_uid = ParseUid(config.slurm_user);

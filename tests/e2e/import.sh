@@ -53,3 +53,12 @@ expect_match 'few.txt:4: it has 2 columns' cat errors
 expect_output $'5_3|gone|CANCELLED by 7|04:00:00\n9|gone|NODE_FAIL|00:00:30' past -n -E 2021-01-01 -o JobID,User,State,CPUTime
 sacct -P -o JobID,State >plain.txt
 expect_error 'lacks User, Start' drover import plain.txt
+
+# A heterogeneous job is whole, also where a batch of rows would end inside it.
+{
+  echo 'JobID|User|State|Start|End|AllocCPUS'
+  for id in $(seq 1001 1999) 3000+{0,1,2}; do echo "$id|gone|COMPLETED|2019-01-01T00:00:00|2019-01-01T01:00:00|1"; done
+} >parts.txt
+expect_match '^1,002 jobs added' drover import parts.txt
+expect_output $'3000+0\n3000+1\n3000+2' sacct -nXP -j 3000 -o JobID
+expect_output '3000+1' sacct -nXP -j 3000+1 -o JobID

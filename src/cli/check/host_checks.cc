@@ -27,6 +27,7 @@
 #include "daemon/own_controller.h"
 #include "daemon/pid_file.h"
 #include "wire/client.h"
+#include "wire/locate.h"
 #include "wire/sockets.h"
 
 namespace drover {
@@ -71,11 +72,11 @@ class HostCheck {
       roles.push_back("a login host, since slurm.conf does not name " + ShortHostName());
     Good("role", Join(roles, ", and "));
     const bool has_key = CheckKey();
-    if (is_controller_) {
-      CheckOwnPort("slurmctld", config_.controller_port, config_.controller_files.pid_file);
+    if (is_controller_) CheckOwnPort("slurmctld", config_.controller_port, ControllerRuns());
+    if (node != nullptr) {
+      CheckOwnPort("slurmd", node->port,
+                   Runs(AgentFiles(config_, *node, {}).pid_file, AgentSocketName(*node)));
     }
-    if (node != nullptr)
-      CheckOwnPort("slurmd", node->port, AgentFiles(config_, *node, {}).pid_file);
     CheckClock(has_key ? AskControllerForTime() : std::nullopt);
     if (node != nullptr) CheckNode(config_, *node, findings_);
     CheckHooks(node != nullptr);
@@ -136,8 +137,17 @@ class HostCheck {
     return true;
   }
 
-  void CheckOwnPort(std::string_view daemon, uint16_t port, const std::string& pid_file) {
-    if (PidFileHolder(pid_file)) return Good("ports", fmt::format("{} is running", daemon));
+  // `drover up` keeps pid files in a folder of its own, which slurm.conf does not name.
+  bool Runs(const std::string& pid_file, std::string_view socket) const {
+    if (PidFileHolder(pid_file)) return true;
+    const Result<ClientConfig> client = LoadClientConfig(config_.path);
+    return client.ok() && ConnectUnix(JoinPath(FindSocketFolder(*client), socket)).ok();
+  }
+
+  bool ControllerRuns() const { return Runs(config_.controller_files.pid_file, kControllerSocket); }
+
+  void CheckOwnPort(std::string_view daemon, uint16_t port, bool runs) {
+    if (runs) return Good("ports", fmt::format("{} is running", daemon));
     if (const Result<Fd> socket = ListenTcp("", port); !socket.ok()) {
       return findings_.AddError(
           "ports", fmt::format("{} could not start: {}; is Slurm's still running?", daemon,
@@ -153,9 +163,18 @@ class HostCheck {
     return config_.failover.hosts[leader->index].name + " leads, and";
   }
 
+  // That too may be one of `drover up`'s.
+  void AdoptStateFolder(Client& client) {
+    const Result<ClusterInfo> info = client.Call(GetClusterInfo{true});
+    if (!info.ok()) return;
+    const auto used = std::ranges::find(info->settings, "StateSaveLocation", &ShownSetting::name);
+    if (used != info->settings.end() && used->value.starts_with('/'))
+      config_.controller_files.folder = used->value;
+  }
+
   // A whole request, so it also shows that both hosts have the same key.
   std::optional<Duration> AskControllerForTime() {
-    if (is_controller_ && !PidFileHolder(config_.controller_files.pid_file)) return std::nullopt;
+    if (is_controller_ && !ControllerRuns()) return std::nullopt;
     if (is_controller_ && has_backups_) ReachOtherControllers();
     if (!is_controller_ && !ReachOtherControllers()) return std::nullopt;
     const Result<ClientConfig> client_config = LoadClientConfig(config_.path);
@@ -167,6 +186,7 @@ class HostCheck {
     if (answer.ok()) {
       const Time now = WallClockNow();
       Good("controller", NameLeader(client) + " answers this host");
+      if (is_controller_) AdoptStateFolder(client);
       return answer->now < before ? before - answer->now : std::max(answer->now - now, Duration());
     }
     // With a key file, commands get through only once a daemon runs on this host.
@@ -278,7 +298,7 @@ class HostCheck {
               : findings_.AddError("database", "cannot reach slurmdbd: " + open.error().message);
   }
 
-  const ClusterConfig config_;
+  ClusterConfig config_;
   Findings& findings_;
   const bool has_backups_ = config_.failover.hosts.size() > 1;
   const std::optional<uint32_t> own_index_ =

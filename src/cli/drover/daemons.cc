@@ -108,7 +108,7 @@ constexpr Row kControllerOptions[] = {
     kWorkingFolder,
     Harmless("background", 'd', "It goes to the background unless -D is given"),
     Harmless("recover", 'r', "Jobs and the states of nodes are always recovered"),
-    Refused("recover-all", 'R', "", "partitions are always as slurm.conf has them"),
+    Harmless("recover-all", 'R', "Changes to partitions always outlast a restart"),
     Refused("clear", 'c', "", "to start afresh, move StateSaveLocation's files away"),
     Refused("ignore-state-errors", 'i', "", "a damaged state is never passed over"),
     kSystemd,

@@ -4,8 +4,10 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -42,6 +44,21 @@ constexpr Option<Settings> kOptions[] = {
        return {};
      }},
 };
+
+// A row of a heterogeneous job says only which component it is.
+void CountComponents(std::vector<Shared<Job>>& jobs) {
+  std::map<JobId, uint32_t> sizes;
+  for (const Shared<Job>& job : jobs) {
+    uint32_t& size = sizes[job->het.leader];
+    size = std::max(size, job->het.size);
+  }
+  for (Shared<Job>& job : jobs) {
+    if (job->het.size == sizes[job->het.leader]) continue;
+    Job counted = *job;
+    counted.het.size = sizes[job->het.leader];
+    job = Share(std::move(counted));
+  }
+}
 
 class Importer {
  public:
@@ -132,7 +149,7 @@ class Importer {
   }
 
   Status TakeRow(const simulate::SacctTable& row, size_t bytes) {
-    weight_ += bytes;
+    job_weight_ += bytes;
     if (IsStepRow(row)) {
       if (job_) return reader_.ReadStep(row, *job_);
       return skipping_steps_ ? Status() : Fail("this step comes before any job");
@@ -146,20 +163,25 @@ class Importer {
 
   Status CloseJob() {
     if (!job_) return {};
-    if (job_cluster_ != batch_.cluster) RETURN_IF_ERROR(Send());
+    const bool is_full = weight_ >= kBatchWeight || batch_.jobs.size() >= kMaxBatchJobs;
+    // Components stay in one batch, where they are counted.
+    const bool joins_last = job_->het.leader != JobId::kNone && !batch_.jobs.empty() &&
+                            batch_.jobs.back()->het.leader == job_->het.leader;
+    if (job_cluster_ != batch_.cluster || (is_full && !joins_last)) RETURN_IF_ERROR(Send());
     batch_.cluster = job_cluster_;
     constexpr size_t kNodeWeight = 64;
-    weight_ += job_->allocation.size() * kNodeWeight;
+    weight_ += std::exchange(job_weight_, 0) + job_->allocation.size() * kNodeWeight;
     for (const Shared<Step>& step : job_->steps)
       weight_ += step->nodes.size() * kNodeWeight + TaskCount(*step) * sizeof(uint32_t);
     batch_.jobs.push_back(Share(*std::exchange(job_, std::nullopt)));
-    return weight_ < kBatchWeight && batch_.jobs.size() < kMaxBatchJobs ? Status() : Send();
+    return {};
   }
 
   Status Send() {
     ImportJobs batch = std::exchange(batch_, {});
     weight_ = 0;
     if (batch.jobs.empty()) return {};
+    CountComponents(batch.jobs);
     ImportOutcome outcome{.added = batch.jobs.size()};
     if (store_) {
       if (batch.cluster.empty()) batch.cluster = store_->config().cluster_name;
@@ -196,6 +218,7 @@ class Importer {
 
   std::optional<Job> job_;  // Whose steps may still follow.
   std::string job_cluster_;
+  size_t job_weight_ = 0;
   bool skipping_steps_ = false;
   ImportJobs batch_;
   size_t weight_ = 0;

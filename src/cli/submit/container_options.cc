@@ -156,7 +156,8 @@ constexpr auto kContainerOptions = std::to_array<Option<JobOptions>>({
     {{"container-writable", 0, "", "Make them writable.", PYXIS_VARIABLE("WRITABLE")},
      SetSwitch<&ContainerSwitches::writable, true>},
     {{"container-inventory", 0, "",
-      "For `drover images`: the command is a request to your cache of images on the node."},
+      "`drover images` asks your cache of images on a node through srun with it. Other uses are "
+      "refused."},
      SetContainerFlag<&ContainerOptions::inventory>},
 });
 

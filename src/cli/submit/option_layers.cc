@@ -89,7 +89,8 @@ Status RecordUse(const OptionSpec& spec, const ParsedArguments::Use& use, const 
   const std::string& problem = applied.error().message;
   const std::string where = IsTyped(use) ? "" : use.origin + ": ";
   if (applied.error().code == ErrorCode::kDenied) {
-    return Fail("{}--{}={} is not supported: {}", where, name, Printable(use.value), problem);
+    return Fail("{}--{}{}{} is not supported: {}", where, name, use.value.empty() ? "" : "=",
+                Printable(use.value), problem);
   }
   if (problem.starts_with(kBadNumberPhrase)) {
     const std::string remedy =

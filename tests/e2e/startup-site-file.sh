@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# `drover up` on a site's slurm.conf, which names a SlurmUser and no folders: by root, then by a user.
+# shellcheck source=tests/e2e/lib/harness.sh
+source "$(dirname "$0")/lib/harness.sh"
+# shellcheck source=tests/e2e/lib/lone_daemons.sh
+source "$HARNESS/lone_daemons.sh"
+mount -t tmpfs -o mode=755 tmpfs /run
+mkdir -m 755 "$TOP/site"
+name=site$$
+export SLURM_CONF=$TOP/site/slurm.conf
+cat >"$SLURM_CONF" <<END
+ClusterName=$name
+SlurmctldHost=ctl
+SlurmUser=user2
+NodeName=ctl CPUs=1
+PartitionName=all Nodes=ALL Default=YES
+END
+start_daemons
+scontrol reconfigure
+drover check >findings || fail "$(<findings)"
+expect_match 'slurmctld is running' cat findings
+expect_match 'slurmd is running' cat findings
+expect_match "the state is kept in $CLUSTER/state" cat findings
+
+# Root's word lets a controller go on that has lost its log.
+sbatch -Q -W -o /dev/null --wrap true
+sacct >/dev/null
+kill_daemon slurmctld
+rm "$CLUSTER"/state/log-*
+expect_error "touch $CLUSTER/state/accept-loss" start_daemons
+touch "$CLUSTER/state/accept-loss"
+start_daemons
+drover down --dir "$CLUSTER" >/dev/null
+
+# The folder that root's sockets were in does not hide the user's.
+own=$CLUSTER/home/user1/lab
+as user1 drover up --dir "$own" --config "$SLURM_CONF" >/dev/null
+said=$(as user1 srun -D / id -un 2>&1) || true
+as user1 drover down --dir "$own" >/dev/null
+rmdir "/tmp/drover-$(id -u user1)/$name"
+rmdir --ignore-fail-on-non-empty "/tmp/drover-$(id -u user1)"
+expect_equal user1 "$said"
