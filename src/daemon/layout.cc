@@ -139,6 +139,10 @@ Result<ClusterConfig> LoadDaemonConfig(const std::string& path, const DaemonOpti
   FillIn(files.pid_file, options, "slurmctld.pid", kDefaultControllerPidFile);
   FillIn(files.log_file, options, "log/slurmctld.log", "");
   ApplyLogOptions(files, "slurmctld.log", options);
+  for (ShownSetting& setting : config.shown) {
+    if (setting.name == "StateSaveLocation") setting.value = files.folder;
+    if (setting.name == "SlurmctldPidFile") setting.value = files.pid_file;
+  }
   if (geteuid() != 0) config.slurm_uid = geteuid();
   if (!options.local_folder.empty()) config.auth.key_file = LocalKeyFile(config, options);
   return config;

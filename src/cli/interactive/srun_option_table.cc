@@ -194,7 +194,7 @@ constexpr auto kOptions = std::to_array<Option<SrunOptions>>({
       Support::kHarmless}},
     {{"compress", 0, "[TYPE]", "the program arrives the same either way", "SLURM_COMPRESS",
       Support::kHarmless}},
-    {{"send-libs", 0, "[yes|no]", "No libraries are sent, so values but no are refused.",
+    {{"send-libs", 0, "[yes|no]", "no sends only the program. Other values are refused.",
       "SLURM_SEND_LIBS"},
      CheckNoLibraries},
     {{"no-allocate", 'Z', "", "every step needs a job", "", Support::kRefused}},

@@ -67,7 +67,9 @@ std::string OptionSection(std::string_view title, const std::vector<OptionSpec>&
       const std::string_view verdict = spec.support == Support::kHarmless ? "harmless" : "refused";
       others[{verdict, std::string(spec.help)}].push_back(OptionName(spec));
     } else if (spec.help.ends_with("are refused.")) {
-      others[{"in part", fmt::format("{}: {}", spec.value, spec.help)}].push_back(OptionName(spec));
+      const std::string note =
+          fmt::format("{}{}{}", spec.value, spec.value.empty() ? "" : ": ", spec.help);
+      others[{"in part", note}].push_back(OptionName(spec));
     } else {
       honoured.push_back(OptionName(spec));
     }
