@@ -39,10 +39,6 @@ Agent::Agent(std::string node, AgentInfo info, Surroundings surroundings)
     if (exited.unkillable) surroundings_.on_unkillable(exited.run);
     Send(exited);
   });
-  // The controller launches what a registration does not list.
-  surroundings_.runner.OnUnstarted([this] {
-    if (link_) RegisterAgain();
-  });
   Schedule({}, [this] {
     surroundings_.before_dialling([this] {
       if (!link_) Dial();
@@ -52,7 +48,6 @@ Agent::Agent(std::string node, AgentInfo info, Surroundings surroundings)
 
 Agent::~Agent() {
   surroundings_.runner.OnExit([](const Exited&) {});
-  surroundings_.runner.OnUnstarted([] {});
   HangUp();
 }
 

@@ -21,8 +21,6 @@ class Runner {
   virtual ~Runner() = default;
   // `handler` is called once for each run that ends from now on, never from inside a call here.
   virtual void OnExit(std::function<void(const Exited&)> handler) = 0;
-  // Likewise for a run that has left List() because it never started and never will.
-  virtual void OnUnstarted(std::function<void()> /*handler*/) {}  // NOLINT(performance-*)
   // See Register::incarnation.
   virtual std::string Incarnation() const = 0;
   virtual std::vector<Known> List() const = 0;

@@ -28,7 +28,6 @@ constexpr Duration kWaitForOtherPrologs = std::chrono::hours(24);
 constexpr Duration kWaitForEpilog = std::chrono::seconds(5);
 constexpr Duration kLongestClearingPause{10'000};
 constexpr uint32_t kMaxLaunches = 4;
-constexpr size_t kMaxRunsWithLostLaunches = 4096;
 
 // Supervisors leave the agent's working folder, and jobs must find the file from theirs.
 std::string Absolute(const std::string& path) {
@@ -82,8 +81,6 @@ class SpoolRunner : public SupervisorRunner {
     on_exit_ = std::move(handler);
   }
 
-  void OnUnstarted(std::function<void()> handler) override { on_unstarted_ = std::move(handler); }
-
   std::string Incarnation() const override { return incarnation_; }
 
   std::vector<Known> List() const override {
@@ -95,14 +92,8 @@ class SpoolRunner : public SupervisorRunner {
 
   void Start(const Launch& order, const NodeSettings& settings) override {
     if (runs_.contains(order.run)) return;
-    if (const Status spawned = Spawn(order, settings); !spawned.ok()) {
-      LogError("cannot start run {}: {}", RunName(order.run), spawned.error().message);
-      Exited exited{.run = order.run, .time = loop_.Now(), .detail = spawned.error().message};
-      MarkAsNodeFault(exited);
-      Run& run = runs_[order.run];
-      run.channel.reset();
-      run.timer = loop_.After({}, [this, exited] { Conclude(exited); });
-    }
+    runs_[order.run].untaken.reset(new Untaken{order, settings});
+    TryLaunch(order.run);
     lobby_.OnLaunched(order.run);
   }
 
@@ -136,12 +127,33 @@ class SpoolRunner : public SupervisorRunner {
   }
 
  private:
+  // All that a run has been told, until its supervisor is heard from.
+  struct Untaken {
+    Launch launch;
+    NodeSettings settings;
+    std::vector<std::string> orders;
+    uint32_t losses = 0;
+  };
+
   struct Run {
+    std::unique_ptr<Untaken> untaken;
     std::unique_ptr<Channel> channel;
     std::vector<std::string> unsent;  // Orders that came while there was no channel.
     Loop::TimerId timer = Loop::TimerId::kNone;
     std::optional<Exited> exited;
   };
+
+  void TryLaunch(const RunKey& key) {
+    Run& run = runs_.at(key);
+    run.unsent = run.untaken->orders;
+    const Status spawned = Spawn(run.untaken->launch, run.untaken->settings);
+    if (spawned.ok()) return;
+    LogError("cannot start run {}: {}", RunName(key), spawned.error().message);
+    Exited exited{.run = key, .time = loop_.Now(), .detail = spawned.error().message};
+    MarkAsNodeFault(exited);
+    run.channel.reset();
+    run.timer = loop_.After({}, [this, exited] { Conclude(exited); });
+  }
 
   Status Spawn(const Launch& order, const NodeSettings& settings) {
     RETURN_IF_ERROR(equipment_);
@@ -155,6 +167,7 @@ class SpoolRunner : public SupervisorRunner {
     ASSIGN_OR_RETURN(std::unique_ptr<Channel> channel,
                      DialSupervisor(loop_, spool_.SocketPath(key)));
     const auto on_frame = [this, key](std::string_view frame) {
+      runs_.at(key).untaken.reset();
       Report report;
       const auto* exited = Decode(frame, report).ok() ? std::get_if<Exited>(&report) : nullptr;
       if (exited != nullptr && exited->run == key) Conclude(*exited);
@@ -181,11 +194,11 @@ class SpoolRunner : public SupervisorRunner {
     }
     if (record.ok() && record->exited && record->exited->run == key)
       return Conclude(*record->exited);
-    if (!record.ok() && MayLaunchAgain(key)) {
+    // Not for ever, since a node may be unable to make any supervisor.
+    if (!record.ok() && run.untaken && ++run.untaken->losses < kMaxLaunches) {
       LogWarning("run {} lost its supervisor before it began, and is launched again", RunName(key));
-      runs_.erase(key);
-      spool_.Remove(key);
-      return on_unstarted_();
+      run.timer = loop_.After(kRedialPause, [this, key] { TryLaunch(key); });
+      return;
     }
     LogWarning("the supervisor of run {} has vanished", RunName(key));
     SweepContainersSoon(context_);
@@ -198,17 +211,11 @@ class SpoolRunner : public SupervisorRunner {
               .detail = "its supervisor vanished"});
   }
 
-  // Not for ever, since a node may be unable to make any supervisor.
-  bool MayLaunchAgain(const RunKey& key) {
-    if (lost_launches_.size() > kMaxRunsWithLostLaunches)
-      lost_launches_.erase(lost_launches_.begin());
-    return ++lost_launches_[key] < kMaxLaunches;
-  }
-
   void Conclude(const Exited& exited) {
     Run& run = runs_[exited.run];
     if (run.exited) return;
     run.exited = exited;
+    run.untaken.reset();
     const bool job_is_over = exited.run.step == StepId::kExtern;
     const Duration epilog_due = loop_.Uptime() + kWaitForEpilog;
     if (job_is_over) hooks_spared_until_[HooksCgroup(exited.run)] = epilog_due;
@@ -244,7 +251,9 @@ class SpoolRunner : public SupervisorRunner {
   void Forward(const RunKey& key, const Order& order) {
     const auto found = runs_.find(key);
     if (found == runs_.end()) return;
-    if (Run& run = found->second; run.channel) {
+    Run& run = found->second;
+    if (run.untaken) run.untaken->orders.push_back(Encode(order));
+    if (run.channel) {
       run.channel->Send(Encode(order));
     } else if (!run.exited) {
       run.unsent.push_back(Encode(order));
@@ -272,9 +281,7 @@ class SpoolRunner : public SupervisorRunner {
   Loop::TimerId clearing_timer_ = Loop::TimerId::kNone;
   std::string incarnation_;
   std::map<RunKey, Run> runs_;
-  std::map<RunKey, uint32_t> lost_launches_;
   std::function<void(const Exited&)> on_exit_;
-  std::function<void()> on_unstarted_ = [] {};
 };
 
 }  // namespace

@@ -194,7 +194,7 @@ Status ControllerDaemon::TakeSeat() {
 bool ControllerDaemon::WouldFound() const {
   if (index_ != 0) return false;
   // The replica leaves this mark as soon as it finds a state in etcd, campaign or not.
-  if (config_.etcd) return !HasFile(*disk_, StatePath(kEtcdMarkFile));
+  if (config_.etcd) return !disk_->Has(StatePath(kEtcdMarkFile));
   const Result<bool> has_log = HoldsStore(*disk_, config_.controller_files.folder);
   return has_log.ok() && !*has_log;
 }

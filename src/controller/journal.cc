@@ -26,7 +26,7 @@ Result<std::unique_ptr<Journal>> Journal::Open(const std::string& folder,
                                                HistorySink& history, State& state) {
   if (surroundings.open_journal) return surroundings.open_journal(surroundings, history, state);
   Disk& disk = surroundings.disk;
-  if (HasFile(disk, JoinPath(folder, kEtcdMarkFile))) {
+  if (disk.Has(JoinPath(folder, kEtcdMarkFile))) {
     return Fail(
         "the state of {} is in etcd; put DroverEtcdEndpoints back and, to go on without etcd, "
         "first run `drover etcd leave`",

@@ -19,7 +19,7 @@ constexpr size_t kReplayedRowsInTransaction = 50'000;
 Status CheckForLoss(Disk& disk, const std::string& folder, std::string_view where, uint64_t in_log,
                     uint64_t in_history) {
   const std::string consent = JoinPath(folder, "accept-loss");
-  const bool accepted = HasFile(disk, consent);
+  const bool accepted = disk.Has(consent);
   if (in_log < in_history) {
     const std::string loss = fmt::format(
         "the log in {} ends at batch {}, but the history has seen {}", where, in_log, in_history);

@@ -76,7 +76,8 @@ void ControlSocket::AddAgent(Fd socket) {
     if (Order order; Decode(frame, order).ok()) handlers_.on_order(order);
   };
   agent.Start({.on_frame = on_frame, .on_closed = [this, id](const Error&) { agents_.erase(id); }});
-  if (!announcement_.empty()) agent.Send(announcement_);
+  // Any frame tells the agent that the run has been taken up.
+  agent.Send(announcement_);
 }
 
 }  // namespace drover

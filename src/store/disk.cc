@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <utility>
@@ -126,6 +125,11 @@ class RealDisk : public Disk {
     return std::unique_ptr<DiskFile>(std::make_unique<RealFile>(path, std::move(fd)));
   }
 
+  bool Has(const std::string& path) override {
+    const Result<Fd> file = OpenFile(path, O_PATH | O_NOFOLLOW);
+    return file.ok() && CheckOwner(*file, path).ok();
+  }
+
   Status Rename(const std::string& from, const std::string& to) override {
     if (std::rename(from.c_str(), to.c_str()) == 0) return {};
     return SystemError("cannot rename {} to {}", from, to);
@@ -138,11 +142,6 @@ class RealDisk : public Disk {
 };
 
 }  // namespace
-
-bool HasFile(Disk& disk, const std::string& path) {
-  const Result<std::vector<std::string>> names = disk.ListFolder(ParentFolder(path));
-  return names.ok() && std::ranges::count(*names, BaseName(path)) != 0;
-}
 
 std::unique_ptr<Disk> OpenRealDisk() { return std::make_unique<RealDisk>(); }
 

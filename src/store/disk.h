@@ -45,13 +45,12 @@ class Disk {
   virtual Status SyncFolder(const std::string& path) = 0;
 
   virtual Result<std::unique_ptr<DiskFile>> Open(const std::string& path, IfMissing if_missing) = 0;
+  // Whether that file is there, and is this user's or root's, even if it could not be opened.
+  virtual bool Has(const std::string& path) { return Open(path, IfMissing::kFail).ok(); }
   virtual Status Rename(const std::string& from, const std::string& to) = 0;
   virtual Status Remove(const std::string& path) = 0;
 };
 
 std::unique_ptr<Disk> OpenRealDisk();
-
-// Whoever owns it: root may have made it in a folder of SlurmUser's, who could not open it.
-bool HasFile(Disk& disk, const std::string& path);
 
 }  // namespace drover

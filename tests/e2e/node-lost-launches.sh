@@ -21,14 +21,29 @@ expect_output near srun -w c1 echo near
 in_agents_mounts umount "$library"
 expect_output far env SLURM_CONF="$FAR_CONF" timeout 30 srun -w c1 echo far
 
-# The spawner dies with a launch in its queue.
+# The spawner dies with launches in its queue. A signal that one of them was sent still comes.
 pid=$(spawner)
 kill -STOP "$pid"
+killed=$(submit -w c1 --no-requeue --wrap 'sleep 600')
+await "$killed" RUNNING
+scancel -b -s KILL "$killed"
 job=$(submit -w c1 --no-requeue --wrap 'echo once >>ran')
 until_true compgen -G "$CLUSTER/spool/c1/*/runs/$job.*.sock"
 kill -KILL "$pid"
 await "$job" COMPLETED
 expect_output once cat ran
+await "$killed" FAILED
+
+# A run that did begin is not launched again, even if its record has been removed.
+job=$(submit -w c1 --no-requeue --wrap 'trap "echo \$PPID >supervisor" USR1; echo began >>twice
+  for _ in $(seq 6000); do sleep 0.1; done')
+await_file twice
+scancel -b -s USR1 "$job"
+await_file supervisor
+rm "$CLUSTER"/spool/c1/*/runs/"$job".0.batch
+kill -KILL "$(<supervisor)"
+await "$job" NODE_FAIL
+expect_output began cat twice
 
 # The agent dies before it has passed srun on, and comes back on another port.
 kill -STOP "$(daemon_pid c1)"

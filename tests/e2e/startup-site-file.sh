@@ -21,6 +21,11 @@ drover check >findings || fail "$(<findings)"
 expect_match 'slurmctld is running' cat findings
 expect_match 'slurmd is running' cat findings
 expect_match "the state is kept in $CLUSTER/state" cat findings
+cp "$SLURM_CONF" unedited
+echo StateSaveLocation=/proc/nowhere >>"$SLURM_CONF"
+expect_status 1 drover check >findings
+expect_match 'the disk of /proc/nowhere is full or read-only' cat findings
+cp unedited "$SLURM_CONF"
 
 # Root's word lets a controller go on that has lost its log.
 sbatch -Q -W -o /dev/null --wrap true
@@ -28,6 +33,9 @@ sacct >/dev/null
 kill_daemon slurmctld
 rm "$CLUSTER"/state/log-*
 expect_error "touch $CLUSTER/state/accept-loss" start_daemons
+install -o user1 /dev/null "$CLUSTER/state/accept-loss"
+expect_error "touch $CLUSTER/state/accept-loss" start_daemons
+rm "$CLUSTER/state/accept-loss"
 touch "$CLUSTER/state/accept-loss"
 start_daemons
 drover down --dir "$CLUSTER" >/dev/null
@@ -36,7 +44,9 @@ drover down --dir "$CLUSTER" >/dev/null
 own=$CLUSTER/home/user1/lab
 as user1 drover up --dir "$own" --config "$SLURM_CONF" >/dev/null
 said=$(as user1 srun -D / id -un 2>&1) || true
+as user1 drover check >findings || true
 as user1 drover down --dir "$own" >/dev/null
 rmdir "/tmp/drover-$(id -u user1)/$name"
 rmdir --ignore-fail-on-non-empty "/tmp/drover-$(id -u user1)"
 expect_equal user1 "$said"
+expect_match '^This host is ready' cat findings

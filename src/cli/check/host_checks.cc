@@ -20,6 +20,7 @@
 #include "cli/check/file_checks.h"
 #include "cli/check/node_checks.h"
 #include "config/client_config.h"
+#include "config/slurm_conf.h"
 #include "config/slurmdbd_conf.h"
 #include "daemon/authenticator.h"
 #include "daemon/key_file.h"
@@ -114,6 +115,11 @@ class HostCheck {
   }
 
   bool CheckKey() {
+    if (is_controller_ && !PidFileHolder(config_.controller_files.pid_file) && ControllerRuns() &&
+        config_.auth.type == AuthConfig::Type::kMunge && !CheckMunge(config_.auth).ok()) {
+      findings_.AddNote("key", "munged does not answer; only `drover up` does without it");
+      return true;
+    }
     if (config_.auth.type == AuthConfig::Type::kMunge) {
       const Status works = CheckMunge(config_.auth);
       works.ok() ? Good("key", "munged makes and reads credentials")
@@ -163,8 +169,10 @@ class HostCheck {
     return config_.failover.hosts[leader->index].name + " leads, and";
   }
 
-  // That too may be one of `drover up`'s.
+  // Where slurm.conf names none, it may be one of `drover up`'s.
   void AdoptStateFolder(Client& client) {
+    const Result<ClusterConfig> stated = LoadClusterConfig(config_.path);
+    if (!stated.ok() || !stated->controller_files.folder.empty()) return;
     const Result<ClusterInfo> info = client.Call(GetClusterInfo{true});
     if (!info.ok()) return;
     const auto used = std::ranges::find(info->settings, "StateSaveLocation", &ShownSetting::name);

@@ -194,7 +194,7 @@ constexpr auto kOptions = std::to_array<Option<SrunOptions>>({
       Support::kHarmless}},
     {{"compress", 0, "[TYPE]", "the program arrives the same either way", "SLURM_COMPRESS",
       Support::kHarmless}},
-    {{"send-libs", 0, "[yes|no]", "no sends only the program. Other values are refused.",
+    {{"send-libs", 0, "[yes|no]", "Libraries are never sent, so yes and a bare option are refused.",
       "SLURM_SEND_LIBS"},
      CheckNoLibraries},
     {{"no-allocate", 'Z', "", "every step needs a job", "", Support::kRefused}},

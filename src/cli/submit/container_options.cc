@@ -156,8 +156,7 @@ constexpr auto kContainerOptions = std::to_array<Option<JobOptions>>({
     {{"container-writable", 0, "", "Make them writable.", PYXIS_VARIABLE("WRITABLE")},
      SetSwitch<&ContainerSwitches::writable, true>},
     {{"container-inventory", 0, "",
-      "`drover images` asks your cache of images on a node through srun with it. Other uses are "
-      "refused."},
+      "Only for `drover images`, which passes it to srun. Other uses are refused."},
      SetContainerFlag<&ContainerOptions::inventory>},
 });
 

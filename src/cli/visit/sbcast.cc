@@ -63,7 +63,7 @@ constexpr Option<BroadcastSettings> kSbcastOptions[] = {
       "", Support::kRefused}},
     {{"preserve", 'p', "", "Keep the times of modification and access.", "SBCAST_PRESERVE"},
      TurnOn<&BroadcastSettings::keep_times>},
-    {{"send-libs", 0, "[yes|no]", "no sends only the file. Other values are refused.",
+    {{"send-libs", 0, "[yes|no]", "Libraries are never sent, so yes and a bare option are refused.",
       "SBCAST_SEND_LIBS"},
      CheckNoLibraries},
     {{"size", 's', "BYTES[k|m]", "Send blocks of this size, within 1k to 64k.", "SBCAST_SIZE"},
