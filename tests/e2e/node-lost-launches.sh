@@ -6,7 +6,7 @@ source "$(dirname "$0")/lib/harness.sh"
 # shellcheck source=tests/e2e/lib/lone_daemons.sh
 source "$HARNESS/lone_daemons.sh"
 mkdir -p "$CLUSTER/log"
-lone_config
+lone_config KillWait=1
 write_far_config
 slurmctld
 unshare --mount slurmd -N c1
