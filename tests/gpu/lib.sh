@@ -1,6 +1,6 @@
 # For tests with the stand-in NVML. Source it after the harness, and call use_gpus after needs_root.
 # shellcheck shell=bash
-stand_in=$BIN/../stand-in/libnvidia-ml.so.1
+stand_in=$BUILD/stand-in/libnvidia-ml.so.1
 
 # use_gpus LINE...: the daemons started from now on find these GPUs. See stand_in_nvml.cc.
 use_gpus() {
