@@ -92,7 +92,7 @@ class SpoolRunner : public SupervisorRunner {
 
   void Start(const Launch& order, const NodeSettings& settings) override {
     if (runs_.contains(order.run)) return;
-    runs_[order.run].untaken.reset(new Untaken{order, settings});
+    runs_[order.run].untaken = std::make_unique<Untaken>(Untaken{order, settings});
     TryLaunch(order.run);
     lobby_.OnLaunched(order.run);
   }

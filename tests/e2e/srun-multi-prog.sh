@@ -29,3 +29,9 @@ echo '0 true' >short
 expect_output $'srun: error: Configuration file short invalid, no record for task id 1\nok\nok\nexit 0' \
   try salloc -Q -n2 sh -c 'srun --multi-prog short; srun -Q echo ok'
 await_empty
+
+# A line that begins with its continuation has its tasks on the next.
+printf '%s\n' " \\" '0 echo continued' >continued.conf
+expect_output continued srun --multi-prog continued.conf
+printf '%s\n' " \\" 'echo no task' >taskless.conf
+expect_error 'Invalid task range' srun --multi-prog taskless.conf

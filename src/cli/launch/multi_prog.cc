@@ -73,7 +73,7 @@ Result<MultiProg> MultiProg::Parse(std::string_view text, std::string path) {
       line.back() = ' ';
       line += Trim(lines[next++]);
     }
-    RETURN_IF_ERROR(file.AddRule(number, line));
+    RETURN_IF_ERROR(file.AddRule(number, Trim(line)));
   }
   if (file.rules_.empty())
     return Fail("Configuration file {} invalid, it names no program", file.path_);
@@ -102,6 +102,7 @@ Status MultiProg::AddRule(size_t line, std::string_view text) {
       }
       rule.tasks.push_back(*range);
     }
+    if (rule.tasks.empty()) return BadLine(line, "It names no task");
   }
   rules_.push_back(std::move(rule));
   return {};
