@@ -97,6 +97,13 @@ said '^controller: ok: '
 said '^hardware: ok: '
 said '^database: .* MiB free$'
 
+# A slurmdbd that keeps all in a file needs no database server.
+printf '%s\n' AuthType=auth/slurm DbdHost=localhost DroverStorageFile=accounts.db >"$CLUSTER/slurmdbd.conf"
+chmod 600 "$CLUSTER/slurmdbd.conf"
+expect_check 0 -N c1
+expect_status 1 grep "slurmdbd's login" said
+rm "$CLUSTER/slurmdbd.conf"
+
 sed -i '/^SlurmdParameters/d; s/RealMemory=[0-9]*/RealMemory=900000000/' "$SLURM_CONF"
 echo 'NodeName=g1 Name=gpu Type=A100 File=/dev/absent[0-3]' >"$CLUSTER/gres.conf"
 printf '%s\n' "CgroupMountpoint=$WORK" ConstrainDevices=yes >"$CLUSTER/cgroup.conf"

@@ -288,6 +288,7 @@ class HostCheck {
     const Result<std::string> path = FindServerConfigFile();
     const Result<ServerConfig> server = path.ok() ? LoadServerConfig(*path) : path.error();
     if (!server.ok() || !(server->host.empty() || IsThisHost(server->host))) return;
+    if (!server->storage.file.empty()) return;
     const Status open = ProbeMysql(server->storage);
     open.ok() ? Good("database",
                      fmt::format("the server on {} takes slurmdbd's login", server->storage.host))
