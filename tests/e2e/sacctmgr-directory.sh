@@ -8,6 +8,7 @@ start_cluster
 accounts() { sacctmgr -nP show account format=account | paste -sd' '; }
 restart() { kill_daemon slurmctld && start_daemons; }
 
+expect_match "^A QOS's keys: " sacctmgr --help
 expect_match 'Adding Cluster' sacctmgr -i add cluster lab
 expect_error 'already exists' sacctmgr -i add cluster lab
 expect_match 'Changes Discarded' sacctmgr add account no <<<n

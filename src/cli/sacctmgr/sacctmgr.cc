@@ -212,7 +212,12 @@ const Command kSacctmgr = {
         "users AdminLevel, DefaultAccount, DefaultWCKey and NewName; clusters Features (also += "
         "and -=), Federation and FedState (ACTIVE, INACTIVE, DRAIN or DRAIN+REMOVE). A "
         "federation's "
-        "key is Clusters (also += and -=).",
+        "key is Clusters (also += and -=).\n\n"
+        "A QOS's keys: Description Flags and Preempt (both also += and -=) GraceTime GrpJobs "
+        "GrpJobsAccrue GrpSubmitJobs GrpTRES GrpTRESMins GrpTRESRunMins GrpWall LimitFactor "
+        "MaxTRES MaxTRESMins MaxTRESPerNode MaxWall MinPrioThreshold MinTRES PreemptExemptTime "
+        "PreemptMode Priority RawUsage UsageFactor UsageThreshold. These end in PerUser or "
+        "PerAccount: MaxJobs MaxJobsAccrue MaxSubmitJobs MaxTRES MaxTRESRunMins.",
     .options = [] { return SpecsOf<sacctmgr::Run>(sacctmgr::kOptions); },
     .run = sacctmgr::RunSacctmgr,
 };
