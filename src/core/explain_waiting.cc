@@ -278,8 +278,10 @@ void ExplainKeptBack(Inquiry& inquiry, Reason reason) {
     inquiry.Cause("license", "the licences that are free are reserved, or promised to jobs ahead");
   } else if (static_cast<uint8_t>(reason) >= kFirstLimitReason) {
     inquiry.Cause(
-        "limit", fmt::format("what is left of a limit ({}) is not enough for it and the jobs ahead",
-                             ReasonName(reason)));
+        "limit",
+        fmt::format("a limit ({}) leaves too little for it. Whole cores and exclusive nodes "
+                    "count in full, and any jobs ahead come first",
+                    ReasonName(reason)));
   }
 }
 

@@ -1,6 +1,7 @@
 #include "core/limit_use.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "core/accountant.h"
@@ -33,6 +34,13 @@ uint64_t HeldBy(const Cluster& cluster, const Job& job, const LimitRule& rule) {
   }
   return static_cast<uint64_t>(RateOf(rule, Allocated(job)) * job.started.charging.usage_factor *
                                seconds / 60);
+}
+
+// Returns how many were new, since a node counts once however many jobs share it.
+uint64_t AddNodes(const Job& job, std::set<std::string>& nodes) {
+  const size_t before = nodes.size();
+  for (const NodeShare& share : job.allocation) nodes.insert(share.node);
+  return nodes.size() - before;
 }
 
 LimitUse Describe(const LimitRule& rule, const Weighing& weighing) {
@@ -91,8 +99,11 @@ class UseSurvey {
           }))
         continue;
       if (rule.counter != nullptr) {
-        AddHolders(use, [&](const Job& other) {
-          return CountsTowards(other, rule.counter) ? HeldBy(cluster_, other, rule) : 0;
+        std::map<std::string, std::set<std::string>> nodes_by_user;
+        AddHolders(use, [&](const Job& other) -> uint64_t {
+          if (!CountsTowards(other, rule.counter)) return 0;
+          if (!rule.counts_nodes()) return HeldBy(cluster_, other, rule);
+          return AddNodes(other, nodes_by_user[other.owner.user]);
         });
       }
       uses_.push_back(std::move(use));

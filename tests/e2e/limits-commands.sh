@@ -61,3 +61,18 @@ long=$(as user1 sbatch --parsable --qos=short --hold -t 5 --wrap true)
 scontrol update job "$long" TimeLimit=20
 scontrol release "$long"
 await "$long" COMPLETED
+
+# drover why counts a node once, and tells that a job is charged for more than it asked.
+sleeper() { as user2 sbatch --parsable "$@" --wrap 'sleep 300'; }
+sacctmgr -iQ modify account arts set GrpTRES=node=1
+first=$(sleeper -w c1) second=$(sleeper -w c1) third=$(sleeper -w c2)
+await "$first" RUNNING
+await "$second" RUNNING
+await_reason "$third" AssocGrpNodeLimit
+expect_match 'user2 has 1 node ' drover why "$third"
+scancel "$third" "$second" "$first"
+sacctmgr -iQ modify account arts set GrpTRES=node=-1 MaxTRES=cpu=1
+whole=$(sleeper --exclusive)
+await_reason "$whole" AssocMaxCpuPerJobLimit
+expect_match 'exclusive nodes count in full' drover why "$whole"
+scancel "$whole"
