@@ -8,7 +8,7 @@ source "$HARNESS/../../stored/lib.sh"
 main_is_empty() { local jobs && jobs=$(squeue -h -p main) && [[ -z $jobs ]]; }
 recorded() { sacct -anXP -S 2025-01-01 --name "$1" -o State,ExitCode; }
 
-for archive in "$STORED"/*/*.tar.xz; do
+for archive in "$STORED"/*/{folder,etcd,slurmdbd,federation}.tar.xz; do
   form=$(basename "$archive" .tar.xz)
   echo "${archive#"$STORED"/}"
   settle_in "$form"

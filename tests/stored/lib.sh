@@ -3,6 +3,7 @@
 # Its paths, users and boot are the same each time, since jobs and the spool name them.
 #
 #   settle_in FORM   FORM is folder, etcd, slurmdbd or federation. Writes the settings, in an empty $SITE.
+#   by USER COMMAND  In a fixed environment. `queue USER OPTION...` submits a job so.
 #   answers FORM     What the commands say, without what depends on the time of asking.
 # shellcheck disable=SC2034
 STORED=$(readlink -f "$HARNESS/../../stored")
@@ -17,6 +18,14 @@ mount --bind "$TOP/boot_id" /proc/sys/kernel/random/boot_id || skip "this test n
 ln -s "$BIN" /run/bin
 sed "s|$CLUSTER/home/user.|$SITE/work|" /etc/passwd >"$TOP/passwd" && cat "$TOP/passwd" >/etc/passwd
 (umask 077 && head -c 64 /dev/urandom >/run/drover.key)
+
+# So that its times are in the past wherever it is opened.
+ln -s -- $(($(date -d '2025-01-06 12:00' +%s) - EPOCHSECONDS)) "$TOP/shift"
+in_the_past=(env "LD_PRELOAD=$BUILD/stand-in/libshifted_clock.so" "CLOCK_SHIFT=$TOP/shift")
+# Nothing of the environment of whoever runs this is stored.
+by() { as "$1" env -i PATH=/run/bin:/usr/bin:/bin SLURM_CONF=/run/slurm.conf WORD=kept "${@:2}"; }
+queue() { by "$1" sbatch --parsable "${@:2}"; }
+ln -s "$SLURM_CONF" /run/slurm.conf
 
 settle_in() {
   cd /
