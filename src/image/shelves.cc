@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,6 +19,14 @@ constexpr uint64_t kBlockBytes = 512;
 // Each level holds a descriptor. What lies deeper is not counted.
 constexpr int kMaxMeasuredDepth = 256;
 
+// They name ids that no container has, so `cp -a` fails on them there.
+void DropAccessLists(int parent, const std::string& name) {
+  const Fd file(openat(parent, name.c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC));
+  for (const char* list : {"system.posix_acl_access", "system.posix_acl_default"}) {
+    if (fgetxattr(file.get(), list, nullptr, 0) > 0) fremovexattr(file.get(), list);
+  }
+}
+
 uint64_t MeasureAt(int parent, const std::string& name, Modes modes, int depth,
                    std::set<ino_t>& linked) {
   struct stat info = {};
@@ -25,9 +34,10 @@ uint64_t MeasureAt(int parent, const std::string& name, Modes modes, int depth,
   const bool is_folder = S_ISDIR(info.st_mode);
   if (!is_folder && info.st_nlink > 1 && !linked.insert(info.st_ino).second) return 0;
   const mode_t wanted = is_folder ? S_IRWXU : S_IRUSR;
-  if (modes == Modes::kOpenToOwner && (is_folder || S_ISREG(info.st_mode)) &&
-      (info.st_mode & wanted) != wanted) {
-    fchmodat(parent, name.c_str(), (info.st_mode & ALLPERMS) | wanted, 0);
+  if (modes == Modes::kOpenToOwner && (is_folder || S_ISREG(info.st_mode))) {
+    if ((info.st_mode & wanted) != wanted)
+      fchmodat(parent, name.c_str(), (info.st_mode & ALLPERMS) | wanted, 0);
+    DropAccessLists(parent, name);
   }
   uint64_t bytes = static_cast<uint64_t>(info.st_blocks) * kBlockBytes;
   if (!is_folder || depth == kMaxMeasuredDepth) return bytes;

@@ -41,7 +41,7 @@ bool Evict(const ImageCache& cache, uint64_t room_bytes);
 
 enum class Modes : uint8_t { kLeave, kOpenToOwner };
 // What the tree takes on the disk. kOpenToOwner also lets the owner read each file and change each
-// folder, as root could in the image.
+// folder, as root could in the image, and removes their ACLs.
 uint64_t MeasureTree(const std::string& path, Modes modes);
 
 // As in 512 KiB, 3.4 MiB or 12.0 GiB.

@@ -22,6 +22,18 @@ user srun --container-name=copied test -e /written
 expect_match /copy/written find "$TOP/cache/c1" -name written
 inside -w c1 test ! -e /written
 
+# As systemd's package leaves /var/log/journal: group 4 may read it, and all that is made in it.
+mkdir "$TOP/image/journal"
+python3 - "$TOP/image/journal" <<'END'
+import os, struct, sys
+entries = (0x01, 7, -1), (0x04, 5, -1), (0x08, 5, 4), (0x10, 5, -1), (0x20, 5, -1)
+acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+for kind in "access", "default":
+    os.setxattr(sys.argv[1], f"system.posix_acl_{kind}", acl)
+END
+TAR_OPTIONS='--xattrs --xattrs-include=system.*' archive_image acl.tar "$TOP/image"
+user srun -w c1 --container-image=acl.tar touch /journal/new
+
 job=$(user sbatch --parsable -w c2 -o full --container-image=base.sqsh --wrap true)
 await "$job" FAILED
 expect_match 'cannot start the container: .*(No space left|is full)' cat full
