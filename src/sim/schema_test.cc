@@ -17,6 +17,7 @@
 #include "base/codec.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "container/mounted_root.h"
 #include "core/sibling_messages.h"
 #include "core/stored_forms.h"
 #include "daemon/hook_runner.h"
@@ -176,6 +177,7 @@ std::vector<std::string> PresentSchema() {
   schema.Add<ImageRecord>();
   schema.Add<AliasRecord>();
   schema.Add<ContainerRecord>();
+  schema.Add<RunningContainer>();
   schema.Add<Roster>();
   schema.Add<Hook>();
   schema.Add<HookOutcome>();
@@ -185,6 +187,7 @@ std::vector<std::string> PresentSchema() {
   schema.Add<mpi::Message>("mpi::Message");
   schema.Add<mpi::KeyValues>();
   schema.Add<sibling::Frame>();
+  schema.Add<ReservationFlag>();
   schema.AddValue<StepId::kBatch>();
   return schema.lines();
 }
