@@ -28,6 +28,7 @@
 #include "daemon/own_controller.h"
 #include "daemon/service_user.h"
 #include "store/store.h"
+#include "wire/sockets.h"
 
 namespace drover {
 namespace {
@@ -44,10 +45,18 @@ void LogNotes(const ClusterConfig& config) {
   SetLogLevel(level);
 }
 
-// A lone controller may run anywhere: sites name it by an alias, and `drover up` by anything.
-Result<uint32_t> FindOwnIndex(const ClusterConfig& config) {
-  if (config.failover.hosts.size() < 2) return 0;
+bool MayBeThisHost(const ControllerHost& host) {
+  const Result<std::string> address = ResolveAddress(host.address);
+  return !address.ok() || address->starts_with("127.");
+}
+
+// Sites name a lone controller by an alias, and `drover up` by anything, so it is refused only
+// where its address is another host's. It would answer commands there from an empty queue.
+Result<uint32_t> FindOwnIndex(const ClusterConfig& config, const DaemonOptions& options) {
+  const bool alone = config.failover.hosts.size() == 1;
+  if (config.failover.hosts.empty() || (alone && !options.local_folder.empty())) return 0;
   if (const std::optional<uint32_t> index = FindOwnController(config.failover)) return *index;
+  if (alone && MayBeThisHost(config.failover.hosts.front())) return 0;
   std::vector<std::string> names;
   names.reserve(config.failover.hosts.size());
   for (const ControllerHost& host : config.failover.hosts) names.push_back(host.name);
@@ -274,7 +283,7 @@ void ControllerDaemon::Abandon(const Error& why) {
 Status RunControllerDaemon(const ClusterConfig& config, const DaemonOptions& options,
                            const OnReady& on_ready) {
   umask(022);
-  ASSIGN_OR_RETURN(const uint32_t index, FindOwnIndex(config));
+  ASSIGN_OR_RETURN(const uint32_t index, FindOwnIndex(config, options));
   RETURN_IF_ERROR(MakeStateFolder(config.controller_files.folder, config.slurm_uid));
   return RunDaemon(
       "slurmctld", config.controller_files, config.slurm_uid, options.owner_only,

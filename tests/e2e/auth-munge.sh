@@ -62,6 +62,7 @@ user slurmd -N n2 -f "$TOP/own.conf"
 until_true grep 'a daemon must run as root or SlurmUser, and that at 10.77.0.20 runs as user1' own.log
 ! node_is n2 idle || fail "a user's agent was accepted"
 kill "$(<own.pid)"
+sed -i 's/^SlurmctldHost=.*/SlurmctldHost=login/' "$TOP/own.conf"
 user slurmctld -f "$TOP/own.conf"
 sed 's/^SlurmctldHost=.*/SlurmctldHost=login/; s/=wide/=other/' "$TOP/slurm.conf" >"$TOP/misled.conf"
 expect_error 'runs as uid 61001, which is neither root nor SlurmUser' on n1 env SLURM_CONF="$TOP/misled.conf" sinfo

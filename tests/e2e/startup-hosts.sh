@@ -40,6 +40,7 @@ expect_output user2 ps -o user= -p "$controller"
 expect_output '600 root' on head stat -c '%a %U' "$TOP/site/drover.key"
 expect_error 'running already' on head slurmctld -D
 expect_error 'has no node on host head' on head slurmd
+expect_error 'This host (n1) is not a valid controller' on n1 slurmctld
 expect_error 'copy the key file' on n1 slurmd
 
 give_key n1
