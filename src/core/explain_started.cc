@@ -277,7 +277,8 @@ void ExplainEnded(Explanation& answer, const Job& job, Time now) {
   Say(answer, "ended",
       HasStarted(job) ? fmt::format("It ran for {} on {}, and ended {} ago.",
                                     Spoken(RunTime(job, now)), Hosts(NodesOf(job)), ago)
-                      : fmt::format("It never started, and ended {} ago.", ago),
+                      : fmt::format("It never started{}, and ended {} ago.",
+                                    job.attempt == 0 ? "" : " after its last requeue", ago),
       {TextFact("nodes", NodeList(job)), SecondsFact("run_s", RunTime(job, now)),
        SecondsFact("wait_s", job.start_time - job.submit_time)})
       .time = job.end_time;

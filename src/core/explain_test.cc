@@ -184,6 +184,13 @@ TEST_F(ExplainTest, SaysThatAPreemptionRequeuedTheJob) {
   EXPECT_THAT(Text(WhyJob("1")), HasSubstr("was preempted by another job."));
 }
 
+TEST_F(ExplainTest, DoesNotDenyTheEarlierRunOfAJobCancelledWhileRequeued) {
+  Preempt(PreemptMode::kRequeue);
+  ExitScript("1");
+  Control(ControlJobs::Action::kCancel, "1");
+  EXPECT_THAT(Text(WhyJob("1")), HasSubstr("It never started after its last requeue"));
+}
+
 TEST_F(ExplainTest, NamesTheJobThatPreemptedOne) {
   Preempt(PreemptMode::kCancel);
   ExitScript("1");
