@@ -82,5 +82,7 @@ await_event all.events job.ended ".job.display_id == \"${array}_1\""
 touch last
 status=0
 drover wait "$array" >waited || status=$?
-expect_equal "1 ${array}_1 FAILED 3:0"$'\n'"${array}_2 COMPLETED 0:0" "$status $(sort waited)"
+expect_equal "1 ${array}_1 FAILED 3:0"$'\n'"${array}_2 COMPLETED 0:0" "$status $(<waited)"
+array=$(submit -a 1-3 --wrap true)
+expect_output "$(printf '%s COMPLETED 0:0\n' "${array}_"{1,2,3})" drover wait "$array"
 stop_gateway

@@ -89,7 +89,12 @@ class Awaited {
       if (!IsOutage(ended.error())) return ended;
       std::this_thread::sleep_for(kPauseBeforeLooking);
     }
-    return AddDepartedTasks();
+    RETURN_IF_ERROR(AddDepartedTasks());
+    // An array's last task has its lowest job id.
+    std::ranges::stable_sort(records_, {}, [](const Shared<Job>& job) {
+      return job->array.tasks.empty() ? 0U : job->array.tasks.front();
+    });
+    return {};
   }
 
  private:
