@@ -97,6 +97,9 @@ said '^controller: ok: '
 said '^hardware: ok: '
 said '^database: .* MiB free$'
 
+expect_check 1 -N nope
+expect_status 1 grep '^role: ok' said
+
 # A slurmdbd that keeps all in a file needs no database server.
 printf '%s\n' AuthType=auth/slurm DbdHost=localhost DroverStorageFile=accounts.db >"$CLUSTER/slurmdbd.conf"
 chmod 600 "$CLUSTER/slurmdbd.conf"

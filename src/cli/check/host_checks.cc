@@ -65,7 +65,8 @@ class HostCheck {
   void Run(const std::string& node_name) {
     const Result<NodeIdentity> identity = FindIdentity(config_, {}, {.name = node_name});
     const NodeConfig* node = identity.ok() ? &identity->node : nullptr;
-    if (node == nullptr && !node_name.empty()) findings_.AddError("role", identity.error().message);
+    if (node == nullptr && !node_name.empty())
+      return findings_.AddError("role", identity.error().message);
     std::vector<std::string> roles;
     if (is_controller_) roles.push_back(NameControllerRole());
     if (node != nullptr) roles.push_back("node " + node->name);
