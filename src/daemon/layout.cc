@@ -34,6 +34,12 @@ void ApplyLogOptions(DaemonFiles& files, std::string_view name, const DaemonOpti
   if (options.verbose) files.log_level = LogLevel::kDebug;
 }
 
+void ShowAs(ClusterConfig& config, std::string_view name, std::string_view value) {
+  for (ShownSetting& setting : config.shown) {
+    if (setting.name == name) setting.value = value;
+  }
+}
+
 // All daemons of `drover up` are on one host, and need no munged.
 void UseKeyInPlaceOfMunge(ClusterConfig& config) {
   config.auth.type = AuthConfig::Type::kKey;
@@ -42,9 +48,7 @@ void UseKeyInPlaceOfMunge(ClusterConfig& config) {
     config.notes.push_back(config.path +
                            ": AuthType=auth/munge is read as auth/slurm by `drover up`");
   }
-  for (ShownSetting& setting : config.shown) {
-    if (setting.name == "AuthType") setting.value = "auth/slurm";
-  }
+  ShowAs(config, "AuthType", "auth/slurm");
 }
 
 void LeaveOutBackups(ClusterConfig& config) {
@@ -58,6 +62,20 @@ void MarkWithNode(std::string& path) {
   if (path.find("%n") != std::string::npos || path.starts_with("/dev/null")) return;
   const size_t dot = path.rfind('.');
   path.insert(dot != std::string::npos && dot > path.rfind('/') ? dot : path.size(), "-%n");
+}
+
+DaemonFiles AgentFilePatterns(const ClusterConfig& config, const DaemonOptions& options) {
+  DaemonFiles files = config.agent_files;
+  FillIn(files.folder, options, "spool/%n", kDefaultSpoolFolder);
+  FillIn(files.pid_file, options, "slurmd-%n.pid", kDefaultAgentPidFile);
+  FillIn(files.log_file, options, "log/slurmd-%n.log", "");
+  // A file that was written for one agent on each host must serve several on this one.
+  if (!options.local_folder.empty() && config.nodes.size() > 1) {
+    if (files.folder.find("%n") == std::string::npos) files.folder = JoinPath(files.folder, "%n");
+    MarkWithNode(files.pid_file);
+    MarkWithNode(files.log_file);
+  }
+  return files;
 }
 
 // Other names are not even looked up: asking about another site's hosts can take many seconds.
@@ -106,12 +124,14 @@ Result<TcpPort> Listen(const Endpoint& wanted, std::string_view record_name,
   return failure;
 }
 
-// `drover up` may be given a file in a folder that is not the user's to write.
-std::string LocalKeyFile(const ClusterConfig& config, const DaemonOptions& options) {
+// `drover up` may be given a file in a folder that is not the user's to write, or that of a site
+// which a key beside it would turn from MUNGE.
+std::string LocalKeyFile(const ClusterConfig& config, const DaemonOptions& options,
+                         bool meant_for_munge) {
   const std::string& usual = config.auth.key_file;
   const std::string beside = ParentFolder(config.path);
   if (usual != JoinPath(beside, "drover.key") || access(usual.c_str(), R_OK) == 0 ||
-      access(beside.c_str(), W_OK) == 0)
+      (!meant_for_munge && access(beside.c_str(), W_OK) == 0))
     return usual;
   const std::string own = JoinPath(options.local_folder, "drover.key");
   // A controller that root started, and that has become SlurmUser, stays with root's choice.
@@ -125,6 +145,7 @@ std::string LocalKeyFile(const ClusterConfig& config, const DaemonOptions& optio
 
 Result<ClusterConfig> LoadDaemonConfig(const std::string& path, const DaemonOptions& options) {
   ASSIGN_OR_RETURN(ClusterConfig config, LoadClusterConfig(path));
+  const bool meant_for_munge = config.auth.type == AuthConfig::Type::kMunge;
   if (!options.local_folder.empty()) {
     UseKeyInPlaceOfMunge(config);
     LeaveOutBackups(config);
@@ -139,27 +160,22 @@ Result<ClusterConfig> LoadDaemonConfig(const std::string& path, const DaemonOpti
   FillIn(files.pid_file, options, "slurmctld.pid", kDefaultControllerPidFile);
   FillIn(files.log_file, options, "log/slurmctld.log", "");
   ApplyLogOptions(files, "slurmctld.log", options);
-  for (ShownSetting& setting : config.shown) {
-    if (setting.name == "StateSaveLocation") setting.value = files.folder;
-    if (setting.name == "SlurmctldPidFile") setting.value = files.pid_file;
-  }
+  ShowAs(config, "StateSaveLocation", files.folder);
+  ShowAs(config, "SlurmctldPidFile", files.pid_file);
   if (geteuid() != 0) config.slurm_uid = geteuid();
-  if (!options.local_folder.empty()) config.auth.key_file = LocalKeyFile(config, options);
+  if (options.local_folder.empty()) return config;
+  config.auth.key_file = LocalKeyFile(config, options, meant_for_munge);
+  const DaemonFiles agents = AgentFilePatterns(config, options);
+  ShowAs(config, "SlurmctldLogFile", files.log_file);
+  ShowAs(config, "SlurmdSpoolDir", agents.folder);
+  ShowAs(config, "SlurmdPidFile", agents.pid_file);
+  ShowAs(config, "SlurmdLogFile", agents.log_file);
   return config;
 }
 
 DaemonFiles AgentFiles(const ClusterConfig& config, const NodeConfig& node,
                        const DaemonOptions& options) {
-  DaemonFiles files = config.agent_files;
-  FillIn(files.folder, options, "spool/%n", kDefaultSpoolFolder);
-  FillIn(files.pid_file, options, "slurmd-%n.pid", kDefaultAgentPidFile);
-  FillIn(files.log_file, options, "log/slurmd-%n.log", "");
-  // A file that was written for one agent on each host must serve several on this one.
-  if (!options.local_folder.empty() && config.nodes.size() > 1) {
-    if (files.folder.find("%n") == std::string::npos) files.folder = JoinPath(files.folder, "%n");
-    MarkWithNode(files.pid_file);
-    MarkWithNode(files.log_file);
-  }
+  DaemonFiles files = AgentFilePatterns(config, options);
   ApplyLogOptions(files, "slurmd.log", options);
   for (std::string* path : {&files.folder, &files.pid_file, &files.log_file}) {
     *path = ExpandNodePath(*path, node);

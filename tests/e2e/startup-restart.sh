@@ -80,3 +80,15 @@ start_daemons
 srun -N3 printenv SLURMD_NODENAME | sort >nodes
 expect_output $'controller\nworker1\nworker2' cat nodes
 [[ -s $CLUSTER/site/slurmd-worker2.pid ]] || fail 'the agents do not have a pid file each'
+expect_match "^SlurmdSpoolDir += $CLUSTER/site/spool/%n$" scontrol show config
+expect_match "^SlurmdLogFile += $CLUSTER/log/slurmd-%n.log$" scontrol show config
+
+# A key beside a site's file would turn that site's own daemons from MUNGE.
+drover down --dir "$CLUSTER" >/dev/null
+rm "$CLUSTER/drover.key"
+mkdir "$CLUSTER/etc"
+mv "$SLURM_CONF" "$CLUSTER/etc"
+SLURM_CONF=$CLUSTER/etc/slurm.conf
+start_daemons
+expect_output worker1 srun -w worker1 printenv SLURMD_NODENAME
+expect_output "$CLUSTER/drover.key" find "$CLUSTER" -name drover.key
