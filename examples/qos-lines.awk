@@ -1,6 +1,7 @@
 # Turns the output of `sacctmgr -P show qos` into lines for `sacctmgr load`, since a dump has no QOS.
+# Several listings, with different columns, may follow each other.
 BEGIN { FS = "|" }
-NR == 1 { split($0, keys); next }
+$1 == "Name" { split($0, keys); next }
 {
   line = "QOS - '" $1 "'"
   for (i = 2; i <= NF; i++) {

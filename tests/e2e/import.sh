@@ -12,9 +12,9 @@ tr '\n' '\r' <"$saved/history.txt" >old-mac.txt
 expect_error 'carriage return' drover import --dry-run old-mac.txt
 start_cluster FirstJobId=200001
 
-awk -f "$HARNESS/../../../examples/qos-lines.awk" "$saved/qos.txt" | cat - "$saved/dump.cfg" >accounts.cfg
+awk -f "$HARNESS/../../../examples/qos-lines.awk" "$saved"/qos{,-rest}.txt | cat - "$saved/dump.cfg" >accounts.cfg
 sacctmgr -i load accounts.cfg >/dev/null
-for kind in qos:qos assoc:associations; do
+for kind in qos:qos qos:qos-rest assoc:associations; do
   file=$saved/${kind#*:}.txt
   expect_equal "$(tail -n +2 "$file" | sort)" "$(sacctmgr -nP show "${kind%:*}" format="$(columns_of "$file")" | sort)"
 done
