@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "base/log.h"
+#include "base/paths.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "base/users.h"
@@ -246,7 +247,11 @@ Status ControllerDaemon::Adopt(const ClusterConfig& fresh) {
     ASSIGN_OR_RETURN(TcpPort port, ListenAsController(fresh, options_));
     Serve(fresh.controller_port, std::move(port));
   }
-  RETURN_IF_ERROR(access_.authenticator->Reload(fresh.auth));
+  // Root's `drover up` may have made the key in a folder that is closed to SlurmUser.
+  const bool key_is_hidden = !options_.local_folder.empty() &&
+                             fresh.auth.key_file == JoinPath(options_.local_folder, "drover.key") &&
+                             !Exists(fresh.auth.key_file);
+  if (!key_is_hidden) RETURN_IF_ERROR(access_.authenticator->Reload(fresh.auth));
   FollowLogSettings(fresh.controller_files);
   config_ = fresh;
   seat_->OnReloaded();

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/paths.h"
 #include "base/text.h"
 #include "base/users.h"
 #include "config/client_config.h"
@@ -79,7 +80,7 @@ DaemonFiles AgentFilePatterns(const ClusterConfig& config, const DaemonOptions& 
 }
 
 // Other names are not even looked up: asking about another site's hosts can take many seconds.
-bool MayBeThisHost(const std::string& address) {
+bool IsWorthBinding(const std::string& address) {
   return IsNumericAddress(address) || address.substr(0, address.find('.')) == ShortHostName();
 }
 
@@ -105,7 +106,7 @@ Result<TcpPort> Listen(const Endpoint& wanted, std::string_view record_name,
   std::erase(ports, 0);
   ports.push_back(0);
   std::vector<std::string> addresses = {std::string(kLoopback)};
-  if (!options.owner_only && MayBeThisHost(wanted.address)) {
+  if (!options.owner_only && IsWorthBinding(wanted.address)) {
     addresses.insert(addresses.begin(), wanted.address);
   }
   Error failure;
@@ -138,7 +139,7 @@ std::string LocalKeyFile(const ClusterConfig& config, const DaemonOptions& optio
   struct stat folder = {};
   const bool anothers =
       stat(options.local_folder.c_str(), &folder) == 0 && folder.st_uid != geteuid();
-  return anothers && access(own.c_str(), F_OK) != 0 ? usual : own;
+  return anothers && Exists(usual) && !Exists(own) ? usual : own;
 }
 
 }  // namespace

@@ -89,6 +89,7 @@ rm "$CLUSTER/drover.key"
 mkdir "$CLUSTER/etc"
 mv "$SLURM_CONF" "$CLUSTER/etc"
 SLURM_CONF=$CLUSTER/etc/slurm.conf
+((EUID != 0)) || chown 61001 "$CLUSTER"
 start_daemons
 expect_output worker1 srun -w worker1 printenv SLURMD_NODENAME
 expect_output "$CLUSTER/drover.key" find "$CLUSTER" -name drover.key

@@ -40,6 +40,16 @@ touch "$CLUSTER/state/accept-loss"
 start_daemons
 drover down --dir "$CLUSTER" >/dev/null
 
+# The key is in root's own folder, which SlurmUser can't enter.
+printf '%s\n' StateSaveLocation="$CLUSTER/state" SlurmctldLogFile=/dev/null >>"$SLURM_CONF"
+mkdir -m 700 "$TOP/closed"
+drover up --dir "$TOP/closed/lab" --config "$SLURM_CONF" >/dev/null
+said=$(scontrol reconfigure 2>&1) || true
+drover down --dir "$TOP/closed/lab" >/dev/null
+expect_equal '' "$said"
+cp unedited "$SLURM_CONF"
+expect_output slurm.conf ls "$TOP/site"
+
 # The folder that root's sockets were in does not hide the user's.
 own=$CLUSTER/home/user1/lab
 as user1 drover up --dir "$own" --config "$SLURM_CONF" >/dev/null
