@@ -87,7 +87,6 @@ expect_check 1 array
 
 # The host, as the controller and as a node.
 write_config AuthType=auth/slurm
-sed -i 's/^SlurmctldHost=.*/SlurmctldHost=localhost/' "$SLURM_CONF"
 start_daemons
 expect_check 0 -N c1
 said '^role: ok: the controller, and node c1$'

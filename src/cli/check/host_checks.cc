@@ -314,7 +314,7 @@ class HostCheck {
   const std::optional<uint32_t> own_index_ =
       has_backups_ ? FindOwnController(config_.failover) : std::nullopt;
   const bool is_controller_ =
-      has_backups_ ? own_index_.has_value() : IsThisHost(config_.controller_host);
+      FindOwnController(config_.failover) || (!has_backups_ && IsThisHost(config_.controller_host));
 };
 
 }  // namespace
