@@ -5,11 +5,10 @@ PREFIX ?= /usr/local
 TEST_JOBS ?= $(shell echo $$((2 * $$(nproc))))
 # For each target.
 FUZZ_SECONDS ?= 600
-# The full sizes of docs/fault-tests.md, and the version of the stored test data.
+# The full sizes of docs/fault-tests.md.
 KILLS ?= 1000
 ROUNDS ?= 10
 SEEDS ?= 10000
-VERSION ?= v1
 
 .PHONY: all test test-build test-faults test-seeds stored-data test-clients test-gpu test-kubernetes test-threads fuzz bench bench-scheduler bench-containers bench-failover bench-etcd demo install package image chart lint clean
 .NOTPARALLEL:
