@@ -213,7 +213,7 @@ const Command kSacctmgr = {
         "and -=), Federation and FedState (ACTIVE, INACTIVE, DRAIN or DRAIN+REMOVE). A "
         "federation's "
         "key is Clusters (also += and -=).\n\n"
-        "A QOS's keys: Description Flags and Preempt (both also += and -=) GraceTime GrpJobs "
+        "A QOS's keys: Description Flags (also += and -=) Preempt (likewise) GraceTime GrpJobs "
         "GrpJobsAccrue GrpSubmitJobs GrpTRES GrpTRESMins GrpTRESRunMins GrpWall LimitFactor "
         "MaxTRES MaxTRESMins MaxTRESPerNode MaxWall MinPrioThreshold MinTRES PreemptExemptTime "
         "PreemptMode Priority RawUsage UsageFactor UsageThreshold. These end in PerUser or "
