@@ -22,8 +22,8 @@ rm "$CLUSTER/state/filler"
 until_true logged slurmctld 'the history has caught up'
 
 # The controller stops when it can't store a job. Its sbatch waits, and the running jobs go on.
-fill "$CLUSTER/state"
 controller=$(daemon_pid slurmctld)
+fill "$CLUSTER/state"
 BALLAST=$(printf '%0100000d' 0) MORE=$(printf '%0100000d' 0) MOST=$(printf '%0100000d' 0) job short 0 >large &
 waiting=$!
 until_true has_ended "$controller"
@@ -33,12 +33,11 @@ touch "go-$first"
 until_true has_finished "$first"
 
 # Whether or not it gets far on the full disk, it damages nothing.
-if slurmctld 2>refusal; then
-  controller=$(daemon_pid slurmctld)
+if ! slurmctld 2>refusal; then
+  expect_match 'No space left|disk is full|I/O error' cat refusal
+elif controller=$(daemon_pid slurmctld 2>/dev/null); then
   kill -KILL "$controller" 2>/dev/null || true
   until_true has_ended "$controller"
-else
-  expect_match 'No space left|disk is full|I/O error' cat refusal
 fi
 rm "$CLUSTER/state/filler"
 start_daemon slurmctld
