@@ -224,6 +224,7 @@ Status CheckLimits(const StepRequest& r) {
                                 {"the list of excluded nodes", r.excluded_nodes},
                                 {"the command line", r.submit_line}},
                                2 * kMaxArgumentBytes));
+  RETURN_IF_ERROR(CheckLength("the constraint", r.constraint, kMaxTextBytes));
   RETURN_IF_ERROR(
       CheckCounts({r.min_nodes, r.max_nodes, r.tasks, r.tasks_per_node, r.cpus_per_task,
                    r.cpus_per_gpu, r.gpus_per_step.count, r.gpus_per_task.count,

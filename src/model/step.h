@@ -54,11 +54,13 @@ struct StepRequest {
   uint32_t least_id = 0;
   uint32_t first_task = 0;
   std::optional<Shared<ContainerName>> container;
+  std::string constraint;
   FIELDS(name, min_nodes, max_nodes, tasks, tasks_per_node, cpus_per_task, cpus_per_gpu,
          memory_per_node_mib, memory_per_cpu_mib, gres_per_node, gpus_per_step, gpus_per_task,
          required_nodes, excluded_nodes, relative, distribution, exact, overlap, overcommit,
          no_kill, time_limit, submit_line, gpus_per_socket, tasks_per_gpu, memory_per_gpu_mib,
-         threads_per_core, gres_binding, external_launcher, least_id, first_task, container)
+         threads_per_core, gres_binding, external_launcher, least_id, first_task, container,
+         constraint)
 };
 
 // A step's part on one node.

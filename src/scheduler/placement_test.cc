@@ -135,6 +135,26 @@ TEST_F(PlacementTest, StepsDealTasksAsAsked) {
   EXPECT_EQ(StartStep({.tasks = 9, .overcommit = true}), "n1:0,1,2,3,4 n2:5,6,7,8");
 }
 
+TEST_F(PlacementTest, StepsKeepToNodesWithTheirFeatures) {
+  nodes_[0].features = {"old", "ib"};
+  nodes_[1].features = {"new", "ib"};
+  Start({.min_nodes = 2, .max_nodes = 2, .constraint = "[old*1&new*1]"});
+  const auto step = [&](const std::string& constraint, const std::string& node = "") {
+    return StartStep({.required_nodes = node, .overlap = true, .constraint = constraint});
+  };
+  EXPECT_EQ(step("new"), "n2:0");
+  EXPECT_EQ(step("ib&old"), "n1:0");
+  EXPECT_EQ(step("old|new"), "n1:0 n2:1");
+  EXPECT_EQ(step("[old*1&new*1]"), "n1:0 n2:1");
+  EXPECT_EQ(step("eth"),
+            "Requested node configuration is not available: no node of the job meets 'eth'");
+  EXPECT_EQ(step("new", "n1"),
+            "Requested node configuration is not available: node 'n1' does not meet 'new'");
+  EXPECT_EQ(step("ib*2"),
+            "Invalid feature specification: a step's constraint has no counts or brackets");
+  EXPECT_TRUE(step("new&").starts_with("Invalid feature specification"));
+}
+
 TEST_F(PlacementTest, StepsWaitForWhatOthersHold) {
   nodes_[0].gres = {{"gpu", "", 1}};
   Start({.tasks = 3, .gres_per_node = {{"gpu", "", 1}}});

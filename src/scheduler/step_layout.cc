@@ -9,6 +9,7 @@
 #include "base/host_list.h"
 #include "base/text.h"
 #include "model/limits.h"
+#include "scheduler/constraint.h"
 #include "scheduler/deal.h"
 #include "scheduler/step_demand.h"
 
@@ -34,6 +35,7 @@ class Layout {
                      ExpandHostList(request_.excluded_nodes));
     excluded_.insert(excluded.begin(), excluded.end());
     for (const std::string& node : listed_) ++required_[node];
+    RETURN_IF_ERROR(ExcludeByFeatures());
     for (const auto& [node, count] : required_) {
       const NodeShare* share = FindShare(job_, node);
       if (share == nullptr || share->failed || excluded_.contains(node)) {
@@ -68,6 +70,28 @@ class Layout {
   }
 
  private:
+  Status ExcludeByFeatures() {
+    const std::string& text = request_.constraint;
+    // The allocation has met the job's own, whatever its form.
+    if (text.empty() || text == job_.request->resources.constraint) return {};
+    ASSIGN_OR_RETURN(const Constraint constraint, ParseConstraint(text));
+    if (!constraint.alternatives.empty() || !constraint.counted.empty())
+      return Fail("Invalid feature specification: a step's constraint has no counts or brackets");
+    bool any_passes = false;
+    for (const NodeShare& share : job_.allocation) {
+      const std::optional<NodeIndex> node = table_.Find(share.node);
+      if (node && constraint.every_node.Passes(table_.nodes[*node].features)) {
+        any_passes = true;
+      } else if (required_.contains(share.node)) {
+        return Fail("{}: node {} does not meet {}", kUnavailable, Quoted(share.node), Quoted(text));
+      } else {
+        excluded_.insert(share.node);
+      }
+    }
+    if (!any_passes) return Fail("{}: no node of the job meets {}", kUnavailable, Quoted(text));
+    return {};
+  }
+
   bool IsArbitrary() const { return request_.distribution.kind == Distribution::Kind::kArbitrary; }
   bool AmongListed() const {
     return !IsArbitrary() && request_.max_nodes != 0 && required_.size() > request_.max_nodes;

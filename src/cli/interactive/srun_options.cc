@@ -181,6 +181,14 @@ Status CheckPlacement(const SrunOptions& options) {
     if (!WasTyped(options, name)) continue;
     ReportError(kSrun, Fail("--{} is ignored because nodes are already allocated.", name));
   }
+  // Scripts often repeat these, and Slurm says nothing.
+  for (const std::string_view name :
+       {"account",     "comment", "contiguous", "deadline", "licenses", "mail-type", "mail-user",
+        "mincpus",     "nice",    "partition",  "prefer",   "priority", "qos",       "reboot",
+        "reservation", "signal",  "spread-job", "switches", "time-min", "tmp",       "wckey"}) {
+    if (WasTyped(options, name))
+      Hint(kSrun, fmt::format("--{} is for a new job, and does nothing in a step", name));
+  }
   return {};
 }
 
@@ -306,6 +314,7 @@ StepRequest BuildStepRequest(const SrunOptions& options, const Job* own_job) {
     step.tasks_per_gpu = asked.tasks_per_gpu;
     step.gpus_per_step = asked.gpus_per_job;
     step.excluded_nodes = asked.excluded_nodes;
+    step.constraint = asked.constraint;
     step.relative = options.relative;
     step.time_limit = request.time_limit;
   } else if (step.tasks == 0 && (asked.tasks_per_gpu != 0 || asked.gpus_per_task.count != 0)) {
