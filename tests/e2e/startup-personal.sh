@@ -57,6 +57,21 @@ expect_output "$held" own squeue -h -o %i
 expect_match '^CANCELLED' own sacct -nXP -j "$running" -o State
 own srun -N3 printenv SLURMD_NODENAME | sort >nodes
 expect_output $'node1\nnode2\nnode3' cat nodes
+
+# After a crash it comes back with the same nodes, and so finds their jobs.
+job=$(own sbatch --parsable -w node3 --wrap 'echo ran >>runs; until [ -e go ]; do sleep 0.05; done')
+await_file runs
+mapfile -t daemons < <(cat "$state"/*.pid)
+kill -KILL "${daemons[@]}"
+for pid in "${daemons[@]}"; do until_true has_ended "$pid"; done
+expect_error "stopped with job $job on node3" own drover up --nodes 2
+expect_output 'Cluster drover is up, with nodes node[1-3].' own drover up
+touch go
+own drover wait "$job" >/dev/null
+expect_output 'COMPLETED|node3' own sacct -nXDP -j "$job" -o State,NodeList
+expect_output ran cat runs
+own drover down >/dev/null
+expect_output "Cluster drover is up, with node $node." own drover up --nodes 1
 own drover down >/dev/null
 
 # Nothing could stop daemons that have lost their files, so they end by themselves.

@@ -7,6 +7,7 @@
 
 #include "agent/hardware.h"
 #include "base/files.h"
+#include "base/host_list.h"
 #include "base/text.h"
 #include "base/users.h"
 #include "gpu/survey.h"
@@ -121,6 +122,21 @@ Status CheckPersonalFolder(const std::string& folder) {
     return {};
   }
   return Fail("{0} is not of a personal cluster; to start it, add --config {0}", path);
+}
+
+uint32_t WrittenNodeCount(const std::string& folder) {
+  constexpr std::string_view kKey = "NodeName=";
+  constexpr size_t kMaxBytes = 1 << 20;
+  const Result<std::string> text = ReadFile(JoinPath(folder, "host.conf"), kMaxBytes);
+  if (!text.ok()) return 0;
+  uint32_t count = 0;
+  for (const std::string& line : Split(*text, '\n')) {
+    if (!line.starts_with(kKey)) continue;
+    const Result<std::vector<std::string>> names =
+        ExpandHostList(line.substr(kKey.size(), line.find(' ') - kKey.size()));
+    if (names.ok()) count += static_cast<uint32_t>(names->size());
+  }
+  return count;
 }
 
 Status WritePersonalConfig(const std::string& folder, uint32_t node_count,

@@ -20,6 +20,9 @@ struct PersonalMember {
   uint16_t server_port = 0;
 };
 
+// The `node_count` that the folder's files were last written with, or 0.
+uint32_t WrittenNodeCount(const std::string& folder);
+
 // FOLDER/slurm.conf is written once, and is then the user's to edit. It includes FOLDER/host.conf,
 // which is written each time, from this host's hardware. So it is with gres.conf and
 // host-gres.conf.

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <deque>
 #include <optional>
@@ -24,6 +25,7 @@
 #include "daemon/key_file.h"
 #include "daemon/pid_file.h"
 #include "model/node_policy.h"
+#include "step/spool.h"
 #include "wire/locate.h"
 #include "wire/sockets.h"
 
@@ -46,7 +48,8 @@ struct UpSettings {
 
 constexpr Option<UpSettings> kUpOptions[] = {
     {{"nodes", 'N', "N",
-      "Run N nodes, which each claim all this host's CPUs and memory, and divide its GPUs"},
+      "Run N nodes, which each claim all this host's CPUs and memory, and divide its GPUs. "
+      "The default is as many as last time, or one"},
      [](UpSettings& s, std::string_view value) -> Status {
        const Result<uint64_t> count = ParseUnsigned(value, kMaxLocalNodes);
        if (!count.ok() || *count == 0) {
@@ -205,15 +208,34 @@ Result<std::vector<NodeRow>> DaemonStarter::Run(LocalCluster& cluster) {
   }
 }
 
-// While a personal cluster runs, its nodes stay as they are.
+// A job outlives its node's agent. If the node went, the job would be requeued and run twice.
+Status CheckNoRunsLeft(const std::string& config_path, const DaemonOptions& options) {
+  const Result<ClusterConfig> config = LoadDaemonConfig(config_path, options);
+  if (!config.ok()) return {};  // It may name the nodes that are about to be made.
+  for (const NodeConfig& node : config->nodes) {
+    const Spool spool(AgentFiles(*config, node, options).folder, node.name);
+    if (const Result<std::vector<RunKey>> runs = spool.List(); runs.ok() && !runs->empty()) {
+      return Fail(
+          "the cluster stopped with job {} on {}; start it without --nodes, and run `drover down` "
+          "first",
+          runs->front().job, node.name);
+    }
+  }
+  return {};
+}
+
+// A personal cluster keeps its nodes until --nodes says otherwise, which takes a clean stop.
 Result<ClusterConfig> PreparePersonal(const UpSettings& settings, const DaemonOptions& options,
                                       const LocalCluster& cluster) {
   const bool running = !cluster.RunningDaemons().empty();
-  if (!running)
-    RETURN_IF_ERROR(
-        WritePersonalConfig(settings.folder, settings.nodes.value_or(1), settings.member));
-  ASSIGN_OR_RETURN(ClusterConfig config,
-                   LoadDaemonConfig(JoinPath(settings.folder, "slurm.conf"), options));
+  const std::string path = JoinPath(settings.folder, "slurm.conf");
+  if (!running) {
+    const uint32_t before = WrittenNodeCount(settings.folder);
+    const uint32_t count = settings.nodes.value_or(std::max(before, 1U));
+    if (count != before) RETURN_IF_ERROR(CheckNoRunsLeft(path, options));
+    RETURN_IF_ERROR(WritePersonalConfig(settings.folder, count, settings.member));
+  }
+  ASSIGN_OR_RETURN(ClusterConfig config, LoadDaemonConfig(path, options));
   if (running && settings.nodes && *settings.nodes != config.nodes.size()) {
     return Fail("the cluster is running with {} node(s); run `drover down` first",
                 config.nodes.size());
