@@ -47,9 +47,6 @@ void HideCommandLine(auto& request_or_step) {
   if constexpr (requires { request_or_step.container; }) request_or_step.container.reset();
 }
 
-// As sbatch --wait reports it in Slurm.
-ExitStatus OutcomeOf(const Job& job) { return {.code = job.exit.signal != 0 ? 1 : job.exit.code}; }
-
 bool HasReached(const Job& job, const ArrayIndex* array, AwaitJob::Until until) {
   switch (until) {
     case AwaitJob::Until::kStarted:

@@ -241,8 +241,10 @@ class Applier {
       *place = Share(WithRunEnded(**place, event));
       if (!HasEnded((*place)->state)) return ReleaseIdleShares(job);
       if (!IsHidden(event.step)) changes_.steps.push_back({job.id, job.attempt, *place});
-      // As in Slurm, history keeps the status that the job had when it ended.
-      if (event.step == StepId::kBatch && HasEnded(job.state) && !job.requeue_when_stopped) {
+      // As in Slurm, history keeps the status that the job had when it ended. A script that went
+      // with its node has none, and must not pass for a success.
+      if (event.step == StepId::kBatch && HasEnded(job.state) && !job.requeue_when_stopped &&
+          job.state != JobState::kNodeFail) {
         job.exit = (*place)->exit;
       }
       if (IsNumbered(event.step))

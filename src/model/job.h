@@ -205,6 +205,10 @@ inline bool IsFinished(const Job& job) {
   return HasEnded(job.state) && job.steps.empty() && !job.requeue_when_stopped &&
          job.stage != JobStage::kControllerEpilog;
 }
+// What sbatch --wait reports, as in Slurm: a signal counts as code 1.
+inline ExitStatus OutcomeOf(const Job& job) {
+  return {.code = job.exit.signal != 0 ? 1 : job.exit.code};
+}
 // kCompleting while an ended job still has processes.
 inline JobState ShownState(const Job& job) {
   if (job.federated && (*job.federated)->standing == FederatedPart::Standing::kAway &&

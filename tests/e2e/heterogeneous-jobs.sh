@@ -7,6 +7,11 @@ start_cluster SchedulerParameters=requeue_delay=0
 states() { squeue -h -t all -S i -j "$1" -o %T | xargs; }
 in_states() { [[ $(states "$1") == "$2" ]]; }
 
+sbatch -Q -W -n1 : -n1 -o wrapped.out --wrap 'echo text'
+expect_output text cat wrapped.out
+expect_match "note: 'b.out' is not used" script -qec 'sbatch -W -o a.out : -o b.out --wrap true' /dev/null </dev/null
+await_empty
+
 cat >job.sh <<'END'
 #!/bin/bash
 #SBATCH -J pair -t 5 -n1 -c2 -w c1

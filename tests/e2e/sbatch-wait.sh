@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# sbatch --wait gives the exit status of a job that has left the queue before it could ask.
+# sbatch --wait gives the exit status of a job that has left the queue before it could ask, or that
+# has lost its node.
 # shellcheck disable=SC2016
 # shellcheck source=tests/e2e/lib/harness.sh
 source "$(dirname "$0")/lib/harness.sh"
@@ -29,3 +30,8 @@ expect_status 0 wait "${waiters[good]}"
 expect_status 7 wait "${waiters[bad]}"
 expect_status 1 wait "${waiters[killed]}"
 expect_status 5 wait "${waiters[array]}"
+
+sbatch -Q --wait --no-requeue -w c2 --wrap 'echo up >began; exec sleep 600' &
+await_file began
+scontrol update nodename=c2 state=down reason=test
+expect_status 1 wait $!

@@ -112,9 +112,8 @@ Result<ExitStatus> AwaitWorstExit(Client& client, JobId id) {
   ASSIGN_OR_RETURN(const std::vector<Shared<Job>> past, FindFinishedJobs(client, {id}));
   ExitStatus worst;
   for (const Shared<Job>& job : past) {
-    // As in JobStatus: a heterogeneous job's is its leader's, and a signal counts as code 1.
-    if (job->het.offset == 0)
-      worst = Worse(worst, {.code = job->exit.signal != 0 ? 1 : job->exit.code});
+    // As in JobStatus: a heterogeneous job's is its leader's.
+    if (job->het.offset == 0) worst = Worse(worst, OutcomeOf(*job));
   }
   return worst;
 }
@@ -123,6 +122,18 @@ Result<int> AwaitExit(Client& client, JobId id) {
   const Result<ExitStatus> worst = AwaitWorstExit(client, id);
   if (!worst.ok()) return RequestFailure(fmt::format("Cannot wait for job {}", id), worst.error());
   return ShellStatus(*worst);
+}
+
+// The script runs in the leader alone. As in Slurm, --wrap's files may be named beside it.
+void SettleLeaderFiles(std::vector<SbatchOptions>& components) {
+  JobRequest& leader = components.front().request;
+  const SbatchOptions& last = components.back();
+  for (const auto file : {&JobRequest::input, &JobRequest::output, &JobRequest::error}) {
+    if ((leader.*file).empty() && WasTyped(last, "wrap")) leader.*file = last.request.*file;
+    if (leader.*file == last.request.*file) continue;
+    Hint(kSbatch, fmt::format("{} is not used: the script has the first component's files",
+                              Quoted(last.request.*file)));
+  }
 }
 
 Result<int> SubmitScript(const Arguments& arguments) {
@@ -137,6 +148,7 @@ Result<int> SubmitScript(const Arguments& arguments) {
     RETURN_IF_ERROR(SettleOptions(kSbatch, arguments, component));
     NameJob(script, WasTyped(options, "wrap"), component.request);
   }
+  SettleLeaderFiles(components);
   ASSIGN_OR_RETURN(BatchContext context, GatherContext(components, typed.back().operands));
 
   ASSIGN_OR_RETURN(std::vector<Client> clients, OpenClusters(options.clusters));
