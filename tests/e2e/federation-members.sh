@@ -59,6 +59,17 @@ expect_output 'a|2|ACTIVE b|1|ACTIVE' states
 expect_output PENDING own squeue -h -j "$held" -o %T
 expect_output 'a|COMPLETED' own sacct -nXP -j "$job" -o cluster,state
 
+# A job that a crash has left on the last member keeps the nodes of all as they are.
+own sbatch -Q -M a -w a-node2 --wrap 'echo up >began; exec sleep 600'
+await_file began
+mapfile -t daemons < <(cat "$members"/*/*.pid)
+kill -KILL "${daemons[@]}"
+for pid in "${daemons[@]}"; do until_true has_ended "$pid"; done
+expect_error 'cluster a: the cluster stopped with job' own drover up --clusters b,a --nodes 1
+expect_match '^Cluster b is up, with nodes b-node.1-2' own drover up --clusters b,a
+own scancel -M a -n wrap
+until_true states_are 'a|2|ACTIVE b|1|ACTIVE'
+
 expect_output $' Deleting federations...\n  drover' own sacctmgr -i delete federation drover
 expect_output '' own scontrol show federation
 expect_error 'federation' own sbatch --cluster-constraint=fast --wrap true

@@ -66,11 +66,14 @@ kill -KILL "${daemons[@]}"
 for pid in "${daemons[@]}"; do until_true has_ended "$pid"; done
 expect_error "stopped with job $job on node3" own drover up --nodes 2
 expect_output 'Cluster drover is up, with nodes node[1-3].' own drover up
+record=$state/spool/node3/drover-node3/runs/$job.0.batch
+cp -p "$record" record
 touch go
 own drover wait "$job" >/dev/null
 expect_output 'COMPLETED|node3' own sacct -nXDP -j "$job" -o State,NodeList
 expect_output ran cat runs
 own drover down >/dev/null
+cp -p record "$record" # As when an agent stops before it hears that the controller has the end.
 expect_output "Cluster drover is up, with node $node." own drover up --nodes 1
 own drover down >/dev/null
 

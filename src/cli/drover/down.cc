@@ -71,6 +71,9 @@ Result<bool> StopOneCluster(const std::string& folder) {
     if (const Status asked = CancelJobsAndShutDown(*cluster); !asked.ok()) {
       Inform(kDroverDown,
              fmt::format("jobs that were running may go on: {}", asked.error().message));
+    } else {
+      // On a full disk the daemons must still stop.
+      static_cast<void>(cluster->NoteCleanStop());
     }
     RETURN_IF_ERROR(StopDaemons(cluster->RunningDaemons()));
     // One that stopped by itself has let go of its pid file a moment before it ends.

@@ -52,6 +52,8 @@ Result<LocalCluster> LocalCluster::Open(const std::string& folder, bool create) 
 }
 
 Status LocalCluster::Note(Record record) {
+  if (StoppedCleanly() && unlink(CleanStopPath().c_str()) != 0)
+    return SystemError("cannot remove {}", CleanStopPath());
   for (const std::string& path : record_.pid_files) {
     if (PidFileHolder(path)) record.pid_files.insert(path);
   }
@@ -61,6 +63,10 @@ Status LocalCluster::Note(Record record) {
   for (const std::string& path : record_.pid_files) text += path + "\n";
   return ReplaceFile(record_path_, text, 0600);
 }
+
+Status LocalCluster::NoteCleanStop() const { return ReplaceFile(CleanStopPath(), "", 0600); }
+
+bool LocalCluster::StoppedCleanly() const { return access(CleanStopPath().c_str(), F_OK) == 0; }
 
 std::vector<pid_t> LocalCluster::RunningDaemons() const {
   std::vector<pid_t> pids;

@@ -30,6 +30,9 @@ class LocalCluster {
   const Record& record() const { return record_; }
   // Earlier pid files stay noted for as long as they are held.
   Status Note(Record record);
+  // That the controller has ended every job. It holds until the next Note.
+  Status NoteCleanStop() const;
+  bool StoppedCleanly() const;
 
   // Those of another host, which shares the folder, are given as 0.
   std::vector<pid_t> RunningDaemons() const;
@@ -38,6 +41,8 @@ class LocalCluster {
  private:
   LocalCluster(std::string record_path, Fd lock)
       : record_path_(std::move(record_path)), lock_(std::move(lock)) {}
+
+  std::string CleanStopPath() const { return record_path_ + ".stopped"; }
 
   std::string record_path_;
   Fd lock_;

@@ -208,9 +208,20 @@ Result<std::vector<NodeRow>> DaemonStarter::Run(LocalCluster& cluster) {
   }
 }
 
+DaemonOptions OptionsOf(const UpSettings& settings) {
+  return {.local_folder = settings.folder,
+          .owner_only = settings.config_path.empty(),
+          .federated = settings.member.has_value()};
+}
+
 // A job outlives its node's agent. If the node went, the job would be requeued and run twice.
-Status CheckNoRunsLeft(const std::string& config_path, const DaemonOptions& options) {
-  const Result<ClusterConfig> config = LoadDaemonConfig(config_path, options);
+Status CheckNodesMayChange(const UpSettings& settings, const LocalCluster& cluster) {
+  if (!settings.nodes || *settings.nodes == WrittenNodeCount(settings.folder)) return {};
+  // A clean stop may leave records too, but the controller has their ends.
+  if (cluster.StoppedCleanly() || !cluster.RunningDaemons().empty()) return {};
+  const DaemonOptions options = OptionsOf(settings);
+  const Result<ClusterConfig> config =
+      LoadDaemonConfig(JoinPath(settings.folder, "slurm.conf"), options);
   if (!config.ok()) return {};  // It may name the nodes that are about to be made.
   for (const NodeConfig& node : config->nodes) {
     const Spool spool(AgentFiles(*config, node, options).folder, node.name);
@@ -228,14 +239,13 @@ Status CheckNoRunsLeft(const std::string& config_path, const DaemonOptions& opti
 Result<ClusterConfig> PreparePersonal(const UpSettings& settings, const DaemonOptions& options,
                                       const LocalCluster& cluster) {
   const bool running = !cluster.RunningDaemons().empty();
-  const std::string path = JoinPath(settings.folder, "slurm.conf");
   if (!running) {
-    const uint32_t before = WrittenNodeCount(settings.folder);
-    const uint32_t count = settings.nodes.value_or(std::max(before, 1U));
-    if (count != before) RETURN_IF_ERROR(CheckNoRunsLeft(path, options));
+    RETURN_IF_ERROR(CheckNodesMayChange(settings, cluster));
+    const uint32_t count = settings.nodes.value_or(std::max(WrittenNodeCount(settings.folder), 1U));
     RETURN_IF_ERROR(WritePersonalConfig(settings.folder, count, settings.member));
   }
-  ASSIGN_OR_RETURN(ClusterConfig config, LoadDaemonConfig(path, options));
+  ASSIGN_OR_RETURN(ClusterConfig config,
+                   LoadDaemonConfig(JoinPath(settings.folder, "slurm.conf"), options));
   if (running && settings.nodes && *settings.nodes != config.nodes.size()) {
     return Fail("the cluster is running with {} node(s); run `drover down` first",
                 config.nodes.size());
@@ -291,9 +301,7 @@ Result<UpSettings> ReadUpSettings(const Arguments& arguments) {
 // Adds the daemons that it starts to `started`, and returns the path of the cluster's slurm.conf.
 Result<std::string> StartOneCluster(const UpSettings& settings, std::vector<pid_t>& started) {
   const bool personal = settings.config_path.empty();
-  const DaemonOptions options{.local_folder = settings.folder,
-                              .owner_only = personal,
-                              .federated = settings.member.has_value()};
+  const DaemonOptions options = OptionsOf(settings);
   ClusterConfig config;
   if (personal) {
     RETURN_IF_ERROR(CheckPersonalFolder(settings.folder));
@@ -326,11 +334,18 @@ Result<std::string> StartFederation(const UpSettings& settings, std::vector<pid_
   ASSIGN_OR_RETURN(const LocalCluster lock, LocalCluster::Open(folder, /*create=*/true));
   ASSIGN_OR_RETURN(const uint16_t port, EnsureLocalServer(folder, started));
   const auto count = static_cast<uint32_t>(names.size());
+  std::vector<UpSettings> members;
   for (uint32_t place = 0; place < count; ++place) {
-    const UpSettings one{.folder = JoinPath(folder, names[place]),
-                         .nodes = settings.nodes,
-                         .member = PersonalMember{names[place], place, count, port}};
-    if (const Result<std::string> path = StartOneCluster(one, started); !path.ok())
+    members.push_back({.folder = JoinPath(folder, names[place]),
+                       .nodes = settings.nodes,
+                       .member = PersonalMember{names[place], place, count, port}});
+    // Before any member's nodes have changed.
+    const Result<LocalCluster> known = LocalCluster::Open(members.back().folder, /*create=*/false);
+    const Status allowed = known.ok() ? CheckNodesMayChange(members.back(), *known) : Status();
+    if (!allowed.ok()) return Fail("cluster {}: {}", names[place], allowed.error().message);
+  }
+  for (uint32_t place = 0; place < count; ++place) {
+    if (const Result<std::string> path = StartOneCluster(members[place], started); !path.ok())
       return Fail("cluster {}: {}", names[place], path.error().message);
   }
   RETURN_IF_ERROR(FormFederation(folder, names));
