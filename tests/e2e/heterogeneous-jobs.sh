@@ -8,7 +8,9 @@ states() { squeue -h -t all -S i -j "$1" -o %T | xargs; }
 in_states() { [[ $(states "$1") == "$2" ]]; }
 
 sbatch -Q -W -n1 : -n1 -o wrapped.out --wrap 'echo text'
-expect_output text cat wrapped.out
+SBATCH_OUTPUT=other.out sbatch -Q -W -n1 : -n1 -o wrapped.out --open-mode=append --wrap 'echo more'
+expect_output $'text\nmore' cat wrapped.out
+expect_output '' script -qec 'sbatch -Q -W -o a.out : -o b.out --wrap true' /dev/null </dev/null
 expect_match "note: 'b.out' is not used" script -qec 'sbatch -W -o a.out : -o b.out --wrap true' /dev/null </dev/null
 await_empty
 

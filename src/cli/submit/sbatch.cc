@@ -128,9 +128,15 @@ Result<int> AwaitExit(Client& client, JobId id) {
 void SettleLeaderFiles(std::vector<SbatchOptions>& components) {
   JobRequest& leader = components.front().request;
   const SbatchOptions& last = components.back();
-  for (const auto file : {&JobRequest::input, &JobRequest::output, &JobRequest::error}) {
-    if ((leader.*file).empty() && WasTyped(last, "wrap")) leader.*file = last.request.*file;
-    if (leader.*file == last.request.*file) continue;
+  const auto beside_wrap = [&](std::string_view name) {
+    return WasTyped(last, "wrap") && WasTyped(last, name) && !WasTyped(components.front(), name);
+  };
+  if (beside_wrap("open-mode")) leader.open_mode = last.request.open_mode;
+  for (const auto& [name, file] : {std::pair{"input", &JobRequest::input},
+                                   {"output", &JobRequest::output},
+                                   {"error", &JobRequest::error}}) {
+    if (beside_wrap(name)) leader.*file = last.request.*file;
+    if (leader.*file == last.request.*file || last.quiet) continue;
     Hint(kSbatch, fmt::format("{} is not used: the script has the first component's files",
                               Quoted(last.request.*file)));
   }
