@@ -150,6 +150,8 @@ TEST_F(PlacementTest, StepsKeepToNodesWithTheirFeatures) {
             "Requested node configuration is not available: no node of the job meets 'eth'");
   EXPECT_EQ(step("new", "n1"),
             "Requested node configuration is not available: node 'n1' does not meet 'new'");
+  EXPECT_TRUE(StartStep({.min_nodes = 2, .overlap = true, .constraint = "new"})
+                  .ends_with("2 nodes are wanted and the job can offer 1 with 'new'"));
   EXPECT_EQ(step("ib*2"),
             "Invalid feature specification: a step's constraint has no counts or brackets");
   EXPECT_TRUE(step("new&").starts_with("Invalid feature specification"));

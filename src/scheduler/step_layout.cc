@@ -54,7 +54,8 @@ class Layout {
     const size_t usable = rooms.size();
     const size_t nodes = WantedNodes(usable);
     if (nodes > usable || nodes == 0) {
-      return Fail("{}: {} nodes are wanted and the job can offer {}", kUnavailable, nodes, usable);
+      return Fail("{}: {} nodes are wanted and the job can offer {}{}", kUnavailable, nodes, usable,
+                  request_.constraint.empty() ? "" : " with " + Quoted(request_.constraint));
     }
     if (const uint64_t gpus = request_.gpus_per_step.count; gpus != 0 && gpus < nodes) {
       return Fail(
@@ -72,7 +73,7 @@ class Layout {
  private:
   Status ExcludeByFeatures() {
     const std::string& text = request_.constraint;
-    // The allocation has met the job's own, whatever its form.
+    // The job's own was the allocation's to meet, or to pass over for --prefer.
     if (text.empty() || text == job_.request->resources.constraint) return {};
     ASSIGN_OR_RETURN(const Constraint constraint, ParseConstraint(text));
     if (!constraint.alternatives.empty() || !constraint.counted.empty())

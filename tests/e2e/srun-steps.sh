@@ -18,6 +18,7 @@ expect_output 'c2' in_job placed -n1 -x c1
 expect_error "no node of the job meets 'big'" in_job srun -N1 -C big true
 expect_output 'c1 c2' in_job placed -n2 -C small
 expect_match '^srun: note: --qos is for a new job' script -qec 'salloc -Q srun -q normal true' /dev/null </dev/null
+expect_output '' script -qec 'salloc -Q srun -Q -q normal true' /dev/null </dev/null
 expect_output 'c1 c2' in_job placed --external-launcher --ntasks-per-node=1 --ntasks=2 --mpi=none --cpu-bind=none
 expect_output 'c2 c1 c2' placed -m arbitrary -w c2,c1,c2
 await_empty # srun may return before its job has left c1.

@@ -186,7 +186,7 @@ Status CheckPlacement(const SrunOptions& options) {
        {"account",     "comment", "contiguous", "deadline", "licenses", "mail-type", "mail-user",
         "mincpus",     "nice",    "partition",  "prefer",   "priority", "qos",       "reboot",
         "reservation", "signal",  "spread-job", "switches", "time-min", "tmp",       "wckey"}) {
-    if (WasTyped(options, name))
+    if (WasTyped(options, name) && !options.quiet)
       Hint(kSrun, fmt::format("--{} is for a new job, and does nothing in a step", name));
   }
   return {};
